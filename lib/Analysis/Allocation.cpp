@@ -70,8 +70,8 @@ static FailureOr<Allocation> placeAll(const ModuleAnalysis &module,
   return allocation;
 }
 
-static FailureOr<Allocation> placeLeast(const ModuleAnalysis &module,
-                                        const AllocationOptions &options) {
+FailureOr<Allocation> smem::placeLeast(const ModuleAnalysis &module,
+                                       const AllocationOptions &options) {
   return placeAll(module, options,
                   [](const Function &) { return PlacementGoal(); });
 }

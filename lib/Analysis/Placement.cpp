@@ -54,6 +54,8 @@ public:
                               std::move(least->heaviestClique)};
     for (Extent extent : best)
       result.size = std::max(result.size, extent.end);
+    if (options.keepsProblems)
+      result.problem = std::move(problem);
     allocation[&function] = std::move(result);
     return success();
   }

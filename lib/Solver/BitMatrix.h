@@ -33,6 +33,10 @@ public:
     (*this)[row][column / 64] &= ~getMask(column);
   }
 
+  void flip(unsigned row, unsigned column) {
+    (*this)[row][column / 64] ^= getMask(column);
+  }
+
   /// Calls `visit` with each column that is set in `row`, in increasing order.
   template <typename Fn>
   void forEach(unsigned row, Fn visit) const {

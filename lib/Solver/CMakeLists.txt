@@ -1,17 +1,43 @@
+find_package(Threads REQUIRED)
+
 smem_add_library(SmemSolver NO_MLIR
   Check.cpp
   Cliques.cpp
-  Components.cpp
-  FirstFit.cpp
+  Csv/Header.cpp
+  Csv/Reader.cpp
+  Csv/Records.cpp
+  Csv/Writer.cpp
+  Envelope.cpp
+  Greedy/Fit.cpp
+  Greedy/Occupancy.cpp
+  Greedy/Portfolio.cpp
+  Greedy/Skyline.cpp
+  Greedy/SpanTree.cpp
+  Greedy/StartOffsets.cpp
+  Incumbent.cpp
+  InfeasibleSet.cpp
   Instance.cpp
   LowerBound.cpp
-  Occupancy.cpp
   PaddedLoad.cpp
-  Search.cpp
+  Search/Components.cpp
+  Search/GraphSearch.cpp
+  Search/Items.cpp
+  Search/LineSearch.cpp
+  Search/Narrowing.cpp
+  Search/Preferences.cpp
+  Search/ShapeSearch.cpp
+  Search/Terrain.cpp
   Solver.cpp
-  StartOffsets.cpp
   Strategies/Auto.cpp
+  Strategies/BestFit.cpp
   Strategies/Coloring.cpp
   Strategies/Exact.cpp
-  Strategies/NoReuse.cpp)
+  Strategies/HillClimb.cpp
+  Strategies/NoReuse.cpp
+  Strategies/StorageGroups.cpp
+  Subproblem.cpp
+  LINK Threads::Threads)
 target_include_directories(SmemSolver PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+# Fused multiply-adds round differently, so heuristics would choose differently
+# from one machine to the next.
+target_compile_options(SmemSolver PRIVATE -ffp-contract=off)

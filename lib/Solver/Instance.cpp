@@ -3,38 +3,65 @@
 #include "Instance.h"
 
 #include <algorithm>
-#include <tuple>
 
 using namespace smem::solver;
 
-std::vector<Event> smem::solver::getEvents(const Problem &problem) {
-  std::vector<Event> events;
-  events.reserve(2 * problem.buffers.size());
-  for (unsigned i = 0; i < problem.buffers.size(); ++i) {
-    if (problem.buffers[i].size == 0)
-      continue;
-    for (Interval interval : problem.buffers[i].lifetime) {
-      events.push_back({interval.lower, true, i});
-      events.push_back({interval.upper, false, i});
-    }
-  }
-  std::sort(events.begin(), events.end(), [](const Event &a, const Event &b) {
-    return std::tie(a.time, a.isStart, a.buffer) <
-           std::tie(b.time, b.isStart, b.buffer);
-  });
-  return events;
+static std::optional<Envelope> makeEnvelope(const Problem &problem) {
+  if (!hasShapes(problem))
+    return std::nullopt;
+  return Envelope(problem);
 }
 
-Instance::Instance(const Problem &problem)
-    : problem(problem), events(solver::getEvents(problem)) {
+Instance::Instance(const Problem &original)
+    : original(original), envelope(makeEnvelope(original)),
+      problem(envelope ? envelope->problem : original),
+      line(!envelope && problem.conflicts.empty()) {
   movable.reserve(size());
-  for (unsigned i = 0; i < size(); ++i)
-    if ((*this)[i].size > 0)
-      ((*this)[i].pinnedOffset ? pinned : movable).push_back(i);
+  for (unsigned i = 0; i < size(); ++i) {
+    if ((*this)[i].size == 0)
+      continue;
+    ((*this)[i].pinnedOffset ? pinned : movable).push_back(i);
+    line &= (*this)[i].lifetime.size() <= 1;
+  }
+  buildEvents();
+  buildSections();
   if (size() <= kMaxGraphSize)
     buildGraph();
-  else
+  if (!problem.conflicts.empty() && (!graph || envelope))
     buildLists();
+}
+
+void Instance::buildEvents() {
+  events.reserve(size_t{2} * size());
+  firstSpans.reserve(size() + 1);
+  for (unsigned i = 0; i < size(); ++i) {
+    firstSpans.push_back(events.size() / 2);
+    const Buffer &buffer = (*this)[i];
+    for (unsigned k = 0; buffer.size > 0 && k < buffer.lifetime.size(); ++k) {
+      events.push_back({buffer.lifetime[k].lower, i, k, true});
+      events.push_back({buffer.lifetime[k].upper, i, k, false});
+    }
+  }
+  firstSpans.push_back(events.size() / 2);
+  std::sort(events.begin(), events.end(), [](const Event &a, const Event &b) {
+    if (a.time != b.time)
+      return a.time < b.time;
+    return a.isStart != b.isStart ? !a.isStart : a.buffer < b.buffer;
+  });
+}
+
+void Instance::buildSections() {
+  spans.resize(events.size() / 2);
+  bool isAfterEnd = true;
+  for (const Event &event : events) {
+    numSections += event.isStart && isAfterEnd;
+    isAfterEnd = !event.isStart;
+    Span &span = spans[firstSpans[event.buffer] + event.interval];
+    if (event.isStart)
+      span.begin = numSections - 1;
+    else
+      span.end = numSections;
+  }
 }
 
 void Instance::buildGraph() {
@@ -75,14 +102,79 @@ void Instance::buildLists() {
         listed[b].push_back(a);
 }
 
-std::vector<int64_t> Instance::getInitialOffsets() const {
-  std::vector<int64_t> offsets(size());
+Span Instance::getHullSpan(unsigned buffer) const {
+  unsigned first = firstSpans[buffer];
+  unsigned end = firstSpans[buffer + 1];
+  return first == end ? Span() : Span{spans[first].begin, spans[end - 1].end};
+}
+
+std::vector<int64_t> Instance::getLoads() const {
+  std::vector<int64_t> loads(numSections + 1);
+  for (unsigned i = 0; i < size(); ++i) {
+    for (unsigned k = 0; k < firstSpans[i + 1] - firstSpans[i]; ++k) {
+      ByteRange bytes = getBytes(i, k);
+      loads[getSpan(i, k).begin] += bytes.end - bytes.begin;
+      loads[getSpan(i, k).end] -= bytes.end - bytes.begin;
+    }
+  }
+  loads.pop_back();
+  std::partial_sum(loads.begin(), loads.end(), loads.begin());
+  return loads;
+}
+
+const Order &Instance::getListedConflicts(unsigned buffer) const {
+  static const Order kNone;
+  return listed.empty() ? kNone : listed[buffer];
+}
+
+bool Instance::areInConflict(unsigned a, unsigned b) const {
+  if (graph)
+    return graph->test(a, b);
+  if (a == b)
+    return false;
+  for (unsigned i = firstSpans[a], j = firstSpans[b];
+       i < firstSpans[a + 1] && j < firstSpans[b + 1];
+       ++(spans[i].end <= spans[j].begin ? i : j))
+    if (spans[i].meets(spans[j]))
+      return true;
+  const Order &others = getListedConflicts(a);
+  return std::binary_search(others.begin(), others.end(), b);
+}
+
+std::vector<Clash> Instance::getClashes() const {
+  std::vector<Clash> clashes;
+  std::vector<Event> live;
+  for (const Event &event : events) {
+    if (!event.isStart) {
+      live.erase(
+          std::find_if(live.begin(), live.end(), [&](const Event &start) {
+            return start.buffer == event.buffer;
+          }));
+      continue;
+    }
+    for (const Event &other : live)
+      clashes.push_back({other.buffer, event.buffer,
+                         getBytes(other.buffer, other.interval),
+                         getBytes(event.buffer, event.interval)});
+    live.push_back(event);
+  }
+  for (auto [a, b] : original.conflicts) {
+    int64_t sizeA = original.buffers[a].size;
+    int64_t sizeB = original.buffers[b].size;
+    if (sizeA > 0 && sizeB > 0)
+      clashes.push_back({getHolder(a), getHolder(b), {0, sizeA}, {0, sizeB}});
+  }
+  return clashes;
+}
+
+Offsets Instance::getInitialOffsets() const {
+  Offsets offsets(size());
   for (unsigned i = 0; i < size(); ++i)
     offsets[i] = (*this)[i].pinnedOffset.value_or(0);
   return offsets;
 }
 
-int64_t Instance::getPeak(const std::vector<int64_t> &offsets) const {
+int64_t Instance::getPeak(const Offsets &offsets) const {
   int64_t peak = 0;
   for (unsigned i = 0; i < size(); ++i)
     peak = std::max(peak, offsets[i] + (*this)[i].size);

@@ -4,8 +4,8 @@
 #define SMEM_LIB_SOLVER_INSTANCE_H
 
 #include "BitMatrix.h"
+#include "Envelope.h"
 #include "Support.h"
-#include "smem/Solver/Problem.h"
 
 #include <optional>
 #include <vector>
@@ -15,46 +15,103 @@ namespace smem::solver {
 /// Up to this many buffers, the whole conflict graph is built.
 constexpr unsigned kMaxGraphSize = 1024;
 
-/// Refers to a problem that `checkProblem` accepts. A small instance has all
-/// its conflicts in a graph. A large one leaves those of lifetimes implicit,
-/// because they can be quadratic in number.
+/// One end of one interval of a buffer's lifetime.
+struct Event {
+  int64_t time;
+  unsigned buffer;
+  /// An index into the lifetime.
+  unsigned interval : 31;
+  unsigned isStart : 1;
+};
+
+/// Bytes of two buffers that may not overlap.
+struct Clash {
+  unsigned first;
+  unsigned second;
+  ByteRange firstBytes;
+  ByteRange secondBytes;
+};
+
+/// Refers to a problem that `checkProblem` accepts. If that has shapes, the
+/// instance's buffers are those of its envelope, so a strategy is safe without
+/// knowing of shapes, and tighter if it asks `getBytes`.
+///
+/// A small instance has all its conflicts in a graph. A large one leaves those
+/// of lifetimes implicit, because they can be quadratic in number.
 class Instance {
 public:
-  explicit Instance(const Problem &problem);
+  explicit Instance(const Problem &original);
+  Instance(const Instance &) = delete;
 
+  const Problem &getOriginal() const { return original; }
   const Problem &getProblem() const { return problem; }
   unsigned size() const { return problem.buffers.size(); }
   const Buffer &operator[](unsigned index) const {
     return problem.buffers[index];
   }
 
+  bool hasShapes() const { return envelope.has_value(); }
+  /// Whether each buffer is whole for one interval, which says all about it.
+  bool isLine() const { return line; }
+  /// The buffer of the instance that stands for one of the original.
+  unsigned getHolder(unsigned buffer) const {
+    return envelope ? envelope->holders[buffer] : buffer;
+  }
+  /// What a buffer needs during one interval of its lifetime.
+  ByteRange getBytes(unsigned buffer, unsigned interval) const {
+    return envelope ? envelope->bytes[buffer][interval]
+                    : ByteRange{0, (*this)[buffer].size};
+  }
+
   /// The buffers that take bytes and have no pin, in increasing order.
-  const std::vector<unsigned> &getMovable() const { return movable; }
+  const Order &getMovable() const { return movable; }
   /// The buffers that take bytes and have a pin, in increasing order.
-  const std::vector<unsigned> &getPinned() const { return pinned; }
+  const Order &getPinned() const { return pinned; }
+  /// Of the buffers that take bytes, by time, with ends before starts.
   const std::vector<Event> &getEvents() const { return events; }
+
+  /// A section is a run of starts and the run of ends after it. Two intervals
+  /// meet exactly if they share one.
+  unsigned getNumSections() const { return numSections; }
+  Span getSpan(unsigned buffer, unsigned interval) const {
+    return spans[firstSpans[buffer] + interval];
+  }
+  /// From a buffer's first section to its last. Empty without a lifetime.
+  Span getHullSpan(unsigned buffer) const;
+  /// The bytes that are needed in each section.
+  std::vector<int64_t> getLoads() const;
 
   /// Null for a large instance.
   const BitMatrix *getGraph() const { return graph ? &*graph : nullptr; }
-  /// The explicit conflicts of a buffer, sorted. Only for a large instance.
-  const std::vector<unsigned> &getListedConflicts(unsigned buffer) const {
-    return listed[buffer];
-  }
+  /// The explicit conflicts of a buffer, sorted. Only for a large instance, or
+  /// one with shapes.
+  const Order &getListedConflicts(unsigned buffer) const;
+  bool areInConflict(unsigned a, unsigned b) const;
+  /// All that the original asks of pairs. Quadratic in number.
+  std::vector<Clash> getClashes() const;
 
   /// Each pinned buffer at its pin and every other at 0.
-  std::vector<int64_t> getInitialOffsets() const;
-  int64_t getPeak(const std::vector<int64_t> &offsets) const;
+  Offsets getInitialOffsets() const;
+  int64_t getPeak(const Offsets &offsets) const;
 
 private:
+  void buildEvents();
+  void buildSections();
   void buildGraph();
   void buildLists();
 
+  const Problem &original;
+  std::optional<Envelope> envelope;
   const Problem &problem;
-  std::vector<unsigned> movable;
-  std::vector<unsigned> pinned;
+  bool line = true;
+  Order movable;
+  Order pinned;
   std::vector<Event> events;
+  unsigned numSections = 0;
+  std::vector<unsigned> firstSpans;
+  std::vector<Span> spans;
   std::optional<BitMatrix> graph;
-  std::vector<std::vector<unsigned>> listed;
+  std::vector<Order> listed;
 };
 
 } // namespace smem::solver

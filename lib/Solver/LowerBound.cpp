@@ -172,22 +172,37 @@ static void addMaximalCliques(const Instance &instance,
       });
 }
 
-/// Whether every clique is live at some one moment.
-static bool isIntervalProblem(const Problem &problem) {
-  return problem.conflicts.empty() &&
-         std::all_of(problem.buffers.begin(), problem.buffers.end(),
-                     [](const Buffer &b) { return b.lifetime.size() == 1; });
-}
-
-LowerBound smem::solver::computeLowerBound(const Instance &instance) {
+static LowerBound boundByCliques(const Instance &instance) {
   BoundCollector bounds(instance);
   for (int64_t pitch : bounds.getPitches())
     bounds.add(findBusiestMoment(instance, pitch));
-  if (isIntervalProblem(instance.getProblem()))
+  // On a line, every clique is live at some one moment, or is a single buffer
+  // that is never live.
+  if (instance.isLine()) {
+    for (unsigned i = 0; i < instance.size(); ++i)
+      if (instance[i].size > bounds.getHeaviestWeight())
+        bounds.add({i});
     return bounds.take();
+  }
   if (instance.getGraph())
     addMaximalCliques(instance, bounds);
   else
     addGreedyCliques(instance, bounds);
   return bounds.take();
+}
+
+LowerBound smem::solver::computeLowerBound(const Instance &instance) {
+  if (!instance.hasShapes())
+    return boundByCliques(instance);
+  // An envelope asks more than its problem, so this bounds one that asks less.
+  Problem relaxed = instance.getOriginal();
+  relaxed.sameOffset.clear();
+  for (Buffer &buffer : relaxed.buffers)
+    buffer.windows.clear();
+  LowerBound bound = boundByCliques(Instance(relaxed));
+  bound.bytes =
+      std::max(bound.bytes, instance.getPeak(instance.getInitialOffsets()));
+  for (int64_t load : instance.getLoads())
+    bound.bytes = std::max(bound.bytes, load);
+  return bound;
 }

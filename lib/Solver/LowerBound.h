@@ -10,7 +10,7 @@ namespace smem::solver {
 
 struct LowerBound {
   int64_t bytes = 0;
-  /// In increasing order.
+  /// Buffers of the original problem, in increasing order.
   Clique heaviestClique;
 };
 

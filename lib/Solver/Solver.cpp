@@ -2,6 +2,7 @@
 
 #include "smem/Solver/Solver.h"
 
+#include "Greedy/Fit.h"
 #include "Instance.h"
 #include "LowerBound.h"
 #include "Strategy.h"
@@ -22,6 +23,9 @@ static constexpr std::array kStrategies = {
     NamedStrategy{"auto", runAuto},
     NamedStrategy{"exact", runExact},
     NamedStrategy{"coloring", runColoring},
+    NamedStrategy{"best-fit", runBestFit},
+    NamedStrategy{"hill-climb", runHillClimb},
+    NamedStrategy{"storage-groups", runStorageGroups},
     NamedStrategy{"no-reuse", runNoReuse},
 };
 
@@ -51,12 +55,26 @@ static Error makeUnknownStrategyError(const std::string &name) {
 }
 
 static Status getStatus(const Incumbent &best) {
-  if (best.getLowerBound() > best.getCapacity())
+  const Goal &goal = best.getGoal();
+  if (goal.lowerBound > goal.capacity)
     return Status::Infeasible;
-  if (best.getPeak() > best.getCapacity())
+  if (best.getPeak() > goal.capacity)
     return Status::OutOfBudget;
-  return best.getPeak() == best.getLowerBound() ? Status::ProvenLeast
-                                                : Status::Feasible;
+  return best.getPeak() == goal.lowerBound ? Status::ProvenLeast
+                                           : Status::Feasible;
+}
+
+/// Offers the hints, with the other buffers around them, as the one to beat.
+static void offerHints(const Instance &instance, Incumbent &best) {
+  auto hasHint = [&](unsigned i) { return instance[i].hint.has_value(); };
+  const Order &movable = instance.getMovable();
+  if (std::none_of(movable.begin(), movable.end(), hasHint))
+    return;
+  Order order = movable;
+  sortByKey(order, [&](unsigned i) {
+    return std::pair(!hasHint(i), -instance[i].size);
+  });
+  best.offer(placeInOrder(instance, order, Fit::Hinted));
 }
 
 std::variant<Solution, Error> smem::solver::solve(const Problem &problem,
@@ -70,10 +88,17 @@ std::variant<Solution, Error> smem::solver::solve(const Problem &problem,
   Instance instance(problem);
   LowerBound bound = computeLowerBound(instance);
   Incumbent best(instance, options, bound.bytes);
-  strategy(instance, options, best);
+  // Hints could make buffers share, which `no-reuse` is there to rule out.
+  if (strategy != runNoReuse)
+    offerHints(instance, best);
+  if (!best.isDone())
+    strategy(instance, options, best);
 
-  if (auto error = checkPlacement(problem, best.getOffsets()))
+  Offsets offsets(problem.buffers.size());
+  for (unsigned i = 0; i < offsets.size(); ++i)
+    offsets[i] = best.getOffsets()[instance.getHolder(i)];
+  if (auto error = checkPlacement(problem, offsets))
     return *error;
-  return Solution{getStatus(best), best.getOffsets(), best.getPeak(),
-                  best.getLowerBound(), std::move(bound.heaviestClique)};
+  return Solution{getStatus(best), std::move(offsets), best.getPeak(),
+                  best.getGoal().lowerBound, std::move(bound.heaviestClique)};
 }

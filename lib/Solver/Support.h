@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <numeric>
+#include <random>
 #include <utility>
 #include <vector>
 
@@ -28,15 +30,55 @@ inline int64_t alignUp(int64_t value, int64_t alignment) {
   return excess == 0 ? value : addSaturating(value, alignment - excess);
 }
 
-/// The bytes [begin, end) of the arena.
-struct ByteRange {
-  int64_t begin = 0;
-  int64_t end = 0;
+/// The least common multiple of two positive values. Saturates.
+inline int64_t getCommonMultiple(int64_t a, int64_t b) {
+  int64_t factor = b / std::gcd(a, b);
+  return a > kInfinity / factor ? kInfinity : a * factor;
+}
+
+using Offsets = std::vector<int64_t>;
+/// Indices of buffers.
+using Order = std::vector<unsigned>;
+
+/// The sections [begin, end) of time. See `Instance::getSpan`.
+struct Span {
+  unsigned begin = 0;
+  unsigned end = 0;
+
+  unsigned size() const { return end - begin; }
+  bool meets(Span other) const {
+    return begin < other.end && other.begin < end;
+  }
+  void include(Span other) {
+    *this = {std::min(begin, other.begin), std::max(end, other.end)};
+  }
+  bool operator==(Span other) const {
+    return begin == other.begin && end == other.end;
+  }
 };
 
 /// From the first moment of a lifetime, which may not be empty, to its last.
 inline Interval getHull(const Buffer &buffer) {
   return {buffer.lifetime.front().lower, buffer.lifetime.back().upper};
+}
+
+/// The length of the hull, or 0 without a lifetime.
+inline uint64_t getDuration(const Buffer &buffer) {
+  Interval hull = buffer.lifetime.empty() ? Interval() : getHull(buffer);
+  return static_cast<uint64_t>(hull.upper) - static_cast<uint64_t>(hull.lower);
+}
+
+/// Visits the fewest nodes that make up a span, in a segment tree whose node
+/// `numLeaves + i` is section `i` and whose node `n / 2` is the parent of `n`.
+template <typename Fn>
+void forEachTreeNode(Span span, size_t numLeaves, Fn visit) {
+  for (size_t left = numLeaves + span.begin, right = numLeaves + span.end;
+       left < right; left /= 2, right /= 2) {
+    if (left % 2 == 1)
+      visit(left++);
+    if (right % 2 == 1)
+      visit(--right);
+  }
 }
 
 /// Work that may still be done, in steps of a few instructions each.
@@ -51,6 +93,41 @@ private:
   int64_t steps;
 };
 
+/// Gives the same numbers with every standard library, which the standard's
+/// distributions do not.
+class Random {
+public:
+  Random(unsigned seed, unsigned stream) : engine(seed * 65'537 + stream) {}
+  size_t below(size_t count) { return engine() % count; }
+  /// In [0, 1).
+  double fraction() { return static_cast<double>(engine()) * 0x1p-32; }
+  bool chance(unsigned percent) { return below(100) < percent; }
+
+private:
+  std::mt19937 engine;
+};
+
+/// Sets of indices, each led by its least member.
+class DisjointSets {
+public:
+  explicit DisjointSets(size_t count) : leaders(count) {
+    std::iota(leaders.begin(), leaders.end(), 0);
+  }
+  unsigned find(unsigned index) {
+    while (leaders[index] != index)
+      index = leaders[index] = leaders[leaders[index]];
+    return index;
+  }
+  void join(unsigned a, unsigned b) {
+    a = find(a);
+    b = find(b);
+    leaders[std::max(a, b)] = std::min(a, b);
+  }
+
+private:
+  std::vector<unsigned> leaders;
+};
+
 /// Sorts indices by increasing `key(index)`, and ties by index, so that every
 /// standard library gives the same order.
 template <typename KeyFn>
@@ -59,16 +136,6 @@ void sortByKey(std::vector<unsigned> &indices, KeyFn key) {
     return std::make_pair(key(a), a) < std::make_pair(key(b), b);
   });
 }
-
-/// One end of one interval of a buffer's lifetime.
-struct Event {
-  int64_t time;
-  bool isStart;
-  unsigned buffer;
-};
-
-/// The events of the buffers that take bytes, by time, with ends before starts.
-std::vector<Event> getEvents(const Problem &problem);
 
 } // namespace smem::solver
 

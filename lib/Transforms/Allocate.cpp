@@ -1,5 +1,6 @@
 //===- Allocate.cpp - The smem-allocate pass ------------------------------===//
 
+#include "Export.h"
 #include "smem/Analysis/Allocation.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
@@ -199,6 +200,9 @@ struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
     std::unique_ptr<ModuleAnalysis> module =
         ModuleAnalysis::build(model, getOperation());
     if (!module)
+      return failure();
+    if (!exportFolder.empty() &&
+        failed(exportProblems(*module, *options, exportFolder)))
       return failure();
     FailureOr<Allocation> allocation = allocate(*module, *options);
     if (failed(allocation))

@@ -1,5 +1,6 @@
 smem_add_library(SmemTransforms
   Allocate.cpp
+  Export.cpp
   InsertBarriers.cpp
   Pipeline.cpp
   Verify.cpp

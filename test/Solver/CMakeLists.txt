@@ -3,10 +3,13 @@ include(../Unittest.cmake)
 smem_add_unittest(SmemSolverTests
   CheckTest.cpp
   ColoringTest.cpp
+  CsvTest.cpp
   LargeTest.cpp
+  LineTest.cpp
   Oracle.cpp
   PropertyTest.cpp
   SolverTest.cpp
+  StrategyTest.cpp
   LINK SmemSolver)
 target_compile_definitions(SmemSolverTests PRIVATE
   SMEM_TRITON_PROBLEMS="${CMAKE_CURRENT_SOURCE_DIR}/Inputs/triton")

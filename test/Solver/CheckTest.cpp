@@ -81,7 +81,7 @@ TEST(CheckProblem, RejectsOverflow) {
 TEST(CheckOptions, RejectsAnUnknownStrategy) {
   expectError(std::get<Error>(solve({}, {"fastest"})), Kind::UnknownStrategy,
               "unknown strategy 'fastest'; expected one of: auto, exact, "
-              "coloring, no-reuse",
+              "coloring, best-fit, hill-climb, storage-groups, no-reuse",
               {});
 }
 
@@ -114,4 +114,60 @@ TEST(CheckPlacement, RejectsBadOffsets) {
 TEST(CheckPlacement, RejectsABadProblem) {
   expectError(checkPlacement({{makeBuffer(4, {}, 0)}}, {0}),
               Kind::InvalidBuffer, "alignment 0 is below 1", {0});
+}
+
+static Buffer makeWindowed(std::vector<Window> windows) {
+  Buffer buffer = makeBuffer(8, {{0, 2}, {6, 8}});
+  buffer.windows = std::move(windows);
+  return buffer;
+}
+
+TEST(CheckProblem, RejectsBadWindows) {
+  auto expectBad = [](std::vector<Window> windows, const std::string &fault) {
+    expectBadBuffer(makeWindowed(std::move(windows)), Kind::InvalidBuffer,
+                    "the window at " + fault);
+  };
+  expectBad({{{3, 3}, {0, 4}}}, "[3, 3) is empty");
+  expectBad({{{2, 7}, {0, 4}}}, "[2, 7) meets the lifetime");
+  expectBad({{{2, 5}, {0, 4}}, {{4, 6}, {0, 4}}},
+            "[4, 6) starts before the previous one ends");
+  expectBad({{{2, 6}, {4, 9}}},
+            "[2, 6) has the bytes [4, 9), which are not a part of the buffer");
+  EXPECT_FALSE(checkProblem({{makeWindowed({{{2, 6}, {4, 8}}})}}));
+}
+
+TEST(CheckProblem, RejectsBadSharedOffsets) {
+  Problem valid{{makeBuffer(4, {{0, 2}}, 2), makeBuffer(4, {{2, 4}}, 3),
+                 makeBuffer(4, {{4, 6}})},
+                {},
+                {},
+                {{0, 1}, {1, 2}}};
+  EXPECT_FALSE(checkProblem(valid));
+  const std::string tied = "buffers that must share an offset ";
+
+  Problem problem = valid;
+  problem.sameOffset.emplace_back(0, 3);
+  expectRejected(problem, Kind::InvalidBuffer,
+                 "a shared offset names a buffer that does not exist", {});
+  problem = valid;
+  problem.conflicts = {{2, 0}};
+  expectRejected(problem, Kind::InvalidBuffer,
+                 tied + "are listed as a conflict", {0, 2});
+  problem = valid;
+  problem.buffers[2].lifetime = {{1, 2}};
+  expectRejected(problem, Kind::InvalidBuffer, tied + "are both live at time 1",
+                 {0, 2});
+  problem = valid;
+  problem.buffers[2].pinnedOffset = 4;
+  expectRejected(problem, Kind::InvalidPin,
+                 "pinned offset 4 is not a multiple of the alignment 3", {1});
+  problem.buffers[0].pinnedOffset = 6;
+  expectRejected(problem, Kind::InvalidPin, tied + "have different pins",
+                 {0, 2});
+  problem = valid;
+  problem.buffers[0].alignment = int64_t{1} << 62;
+  expectRejected(problem, Kind::Overflow,
+                 "the total size of the buffers overflows 64 bits", {1});
+  expectError(checkPlacement(valid, {0, 0, 6}), Kind::InvalidPlacement,
+              tied + "are placed at 0 and 6", {1, 2});
 }

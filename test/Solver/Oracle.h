@@ -30,18 +30,31 @@ Buffer makeBuffer(int64_t size, std::vector<Interval> lifetime = {},
 /// included), alignments, twins, gaps, pins and explicit conflicts.
 Problem makeRandomProblem(Random &random, unsigned numBuffers);
 
+/// As `makeRandomProblem`, with small sizes, and also with windows, hints and
+/// shared offsets.
+Problem makeShapedProblem(Random &random, unsigned numBuffers);
+
+/// Pieces that fill a rectangle of this height, cut so that no straight line
+/// crosses it. Each has its place as its hint.
+Problem makeTiling(Random &random, unsigned numPieces, int64_t height);
+
 /// The problem followed by so many empty buffers that the solver builds no
 /// graph for it.
 Problem makeLarge(Problem problem);
 
+/// Whether no byte of the two may overlap.
 bool areInConflict(const Problem &problem, unsigned a, unsigned b);
 
 /// Looks at every pair.
 bool isValidPlacement(const Problem &problem,
                       const std::vector<int64_t> &offsets);
 
-/// The best of first fit in every order, of which one is optimal.
+/// The best of first fit in every order, of which one is optimal unless there
+/// are windows or shared offsets.
 int64_t findLeastPeak(const Problem &problem);
+
+/// Tries every offset for every buffer.
+bool canFit(const Problem &problem, int64_t capacity);
 
 /// The greatest total size of a clique, out of all subsets.
 int64_t findHeaviestCliqueWeight(const Problem &problem);
@@ -49,6 +62,7 @@ int64_t findHeaviestCliqueWeight(const Problem &problem);
 /// Throws, and so fails the test, if the solver reports an error.
 Solution solveWith(const Problem &problem, std::string_view strategy = "auto",
                    unsigned effort = 1, bool anyFit = false);
+Solution solveWith(const Problem &problem, const Options &options);
 
 } // namespace smem::solver::test
 

@@ -99,31 +99,94 @@ TEST(Property, BoundsAndSearchHoldWithoutAGraph) {
   });
 }
 
-TEST(Property, FirstFitIsTheSameWithAndWithoutAGraph) {
+TEST(Property, GreedyIsTheSameWithAndWithoutAGraph) {
   forEachProblem(400, 60, [](const Problem &problem) {
-    std::vector<int64_t> offsets =
-        solveWith(makeLarge(problem), "exact", /*effort=*/0).offsets;
-    offsets.resize(problem.buffers.size());
-    EXPECT_EQ(offsets, solveWith(problem, "exact", /*effort=*/0).offsets);
+    for (const char *strategy : {"best-fit", "hill-climb", "storage-groups"}) {
+      std::vector<int64_t> offsets =
+          solveWith(makeLarge(problem), strategy, /*effort=*/0).offsets;
+      offsets.resize(problem.buffers.size());
+      EXPECT_EQ(offsets, solveWith(problem, strategy, /*effort=*/0).offsets)
+          << strategy;
+    }
   });
 }
 
-TEST(Property, EveryStrategyIsValidAndAutoIsNeverWorseThanColoring) {
-  forEachProblem(1000, 50, [](const Problem &problem) {
-    for (std::string_view strategy : getStrategyNames()) {
-      Solution solution = solveWith(problem, strategy, /*effort=*/0);
-      ASSERT_TRUE(isValidPlacement(problem, solution.offsets)) << strategy;
-      int64_t peak = 0;
-      for (size_t i = 0; i < problem.buffers.size(); ++i)
-        peak = std::max(peak, solution.offsets[i] + problem.buffers[i].size);
-      EXPECT_EQ(solution.peak, peak);
-      EXPECT_EQ(solution.status, solution.lowerBound == peak
-                                     ? Status::ProvenLeast
-                                     : Status::Feasible);
+static void expectAutoWins(const Problem &problem, unsigned effort) {
+  Solution best = solveWith(problem, "auto", effort);
+  for (std::string_view strategy : getStrategyNames()) {
+    Solution solution = solveWith(problem, strategy, effort);
+    ASSERT_TRUE(isValidPlacement(problem, solution.offsets)) << strategy;
+    int64_t peak = 0;
+    for (size_t i = 0; i < problem.buffers.size(); ++i)
+      peak = std::max(peak, solution.offsets[i] + problem.buffers[i].size);
+    EXPECT_EQ(solution.peak, peak);
+    EXPECT_EQ(solution.status, solution.lowerBound == peak ? Status::ProvenLeast
+                                                           : Status::Feasible);
+    EXPECT_LE(best.peak, peak) << strategy;
+    EXPECT_LE(solution.lowerBound, best.peak) << strategy;
+  }
+}
+
+TEST(Property, EveryStrategyIsValidAndNoneBeatsAuto) {
+  forEachProblem(1000, 50, [](const Problem &p) { expectAutoWins(p, 0); });
+  forEachProblem(12, 40, [](const Problem &p) { expectAutoWins(p, 2); });
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    Problem problem = makeShapedProblem(random, 30);
+    expectAutoWins(seed % 4 == 0 ? makeLarge(problem) : problem, seed < 20);
+  }
+}
+
+TEST(Property, ExactMatchesBruteForceOnTheWholeModel) {
+  unsigned numImproved = 0;
+  unsigned numRaised = 0;
+  for (unsigned seed = 0; seed < 6000 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    Problem problem = makeShapedProblem(random, 6 - seed % 4);
+    Solution solution = solveWith(problem, "exact");
+    expectLeast(problem, solution, solution.peak);
+    EXPECT_TRUE(canFit(problem, solution.peak));
+    EXPECT_FALSE(canFit(problem, solution.peak - 1));
+    Solution greedy = solveWith(problem, "exact", /*effort=*/0);
+    EXPECT_LE(greedy.lowerBound, solution.peak);
+    numImproved += greedy.peak > solution.peak;
+    numRaised += greedy.lowerBound < solution.peak;
+  }
+  EXPECT_GT(numImproved, 300U);
+  EXPECT_GT(numRaised, 300U);
+}
+
+TEST(Property, InfeasibleSetsAreMinimal) {
+  unsigned numSmaller = 0;
+  for (unsigned seed = 0; seed < 1000 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    Problem problem = makeShapedProblem(random, 5);
+    int64_t capacity = solveWith(problem).peak - random.between(1, 3);
+    if (capacity < 0)
+      continue;
+    problem.capacity = capacity;
+    InfeasibleSet set = findInfeasibleSet(problem, solveWith(problem));
+    // An empty buffer with no alignment or pin asks for nothing.
+    auto keepOnly = [&](const std::vector<unsigned> &kept) {
+      Problem rest = problem;
+      for (unsigned i = 0; i < rest.buffers.size(); ++i)
+        if (std::count(kept.begin(), kept.end(), i) == 0)
+          rest.buffers[i] = Buffer();
+      return rest;
+    };
+    EXPECT_TRUE(set.isMinimal);
+    EXPECT_FALSE(canFit(keepOnly(set.buffers), capacity));
+    for (size_t i = 0; i < set.buffers.size(); ++i) {
+      std::vector<unsigned> fewer = set.buffers;
+      fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(i));
+      EXPECT_TRUE(canFit(keepOnly(fewer), capacity));
     }
-    EXPECT_LE(solveWith(problem, "auto", /*effort=*/0).peak,
-              solveWith(problem, "coloring").peak);
-  });
+    numSmaller += set.buffers.size() > 1 && set.buffers.size() < 5;
+  }
+  EXPECT_GT(numSmaller, 300U);
 }
 
 /// Beyond brute force, a bound must still hold for what another search finds.
@@ -177,15 +240,18 @@ TEST(Property, NoReuseSharesNothing) {
 TEST(Property, CheckerAgreesWithThePairwiseCheck) {
   Random random(1);
   unsigned numAccepted = 0;
-  forEachProblem(4000, 12, [&](const Problem &problem) {
-    Solution solution = solveWith(problem, "coloring");
+  auto check = [&](const Problem &problem) {
+    Solution solution = solveWith(problem, "best-fit");
     auto last = static_cast<int64_t>(problem.buffers.size()) - 1;
     int64_t moved = random.between(0, last);
     solution.offsets[moved] = random.between(-1, solution.peak);
     bool isValid = isValidPlacement(problem, solution.offsets);
     EXPECT_EQ(!checkPlacement(problem, solution.offsets), isValid);
     numAccepted += isValid;
-  });
-  EXPECT_GT(numAccepted, 400U);
-  EXPECT_LT(numAccepted, 3600U);
+  };
+  forEachProblem(4000, 12, check);
+  for (unsigned i = 0; i < 4000; ++i)
+    check(makeShapedProblem(random, 8));
+  EXPECT_GT(numAccepted, 800U);
+  EXPECT_LT(numAccepted, 7200U);
 }

@@ -4,6 +4,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 using namespace smem::solver;
 using namespace smem::solver::test;
 using Offsets = std::vector<int64_t>;
@@ -107,4 +109,54 @@ TEST(Solver, AnyFitStopsAtTheFirstPlacementThatFits) {
   problem.capacity = first.peak;
   EXPECT_EQ(solveWith(problem, "auto", 1, /*anyFit=*/true).offsets,
             first.offsets);
+}
+
+TEST(Solver, GivesTheSameResultWithAnyThreads) {
+  Random random(2);
+  Problem large;
+  for (int64_t i = 0; i < 9000; ++i)
+    large.buffers.push_back(
+        makeBuffer(random.between(1, 999), {{i, i + random.between(1, 900)}}));
+  for (const Problem &problem : {makeHardProblem(), large}) {
+    Options options = {"exact", /*effort=*/4};
+    Solution alone = solveWith(problem, options);
+    EXPECT_EQ(alone.status, Status::Feasible);
+    options.threads = 2;
+    EXPECT_EQ(solveWith(problem, options).offsets, alone.offsets);
+    options.seed = 1;
+    EXPECT_NE(solveWith(problem, options).offsets, alone.offsets);
+  }
+}
+
+TEST(Solver, ReportsProgressAndStopsOnRequest) {
+  Problem problem = makeHardProblem();
+  for (const char *strategy : {"auto", "exact", "hill-climb"}) {
+    std::vector<int64_t> peaks;
+    unsigned numPolls = 0;
+    Options options = {strategy, kUnlimitedEffort};
+    options.onProgress = [&](int64_t peak, int64_t) { peaks.push_back(peak); };
+    options.shouldStop = [&] { return ++numPolls == 60; };
+    Solution solution = solveWith(problem, options);
+    EXPECT_EQ(numPolls, 60U);
+    EXPECT_EQ(solution.status, Status::Feasible);
+    ASSERT_GT(peaks.size(), 1U);
+    EXPECT_TRUE(std::is_sorted(peaks.rbegin(), peaks.rend()));
+    EXPECT_EQ(peaks.back(), solution.peak);
+  }
+}
+
+TEST(Solver, BlamesTheCycleAndNotWhatHangsOnIt) {
+  Problem problem = makeOddCycle(7);
+  problem.buffers.push_back(makeBuffer(30));
+  problem.conflicts.emplace_back(7, 0);
+  problem.capacity = 47;
+  InfeasibleSet set = findInfeasibleSet(problem, solveWith(problem));
+  EXPECT_EQ(set.buffers, (std::vector<unsigned>{0, 1, 2, 3, 4, 5, 6}));
+  EXPECT_TRUE(set.isMinimal);
+
+  Options stopped;
+  stopped.shouldStop = [] { return true; };
+  set = findInfeasibleSet(problem, solveWith(problem), stopped);
+  EXPECT_EQ(set.buffers.size(), 8U);
+  EXPECT_FALSE(set.isMinimal);
 }

@@ -25,6 +25,7 @@ struct AllocationOptions {
   std::optional<int64_t> registersPerThread;
   /// Let proven complete overwrites end the old contents of buffers.
   bool overwrites = true;
+  bool keepsProblems = false;
 
   std::optional<int64_t> getLimit() const {
     return capacity || !target ? capacity : target->bytesPerBlock;
@@ -38,9 +39,15 @@ struct FunctionAllocation {
   int64_t lowerBound = 0;
   /// Buffers that are live together at the peak.
   std::vector<unsigned> peak;
+  /// What the solver was asked, with `keepsProblems`.
+  solver::Problem problem;
 };
 
 using Allocation = DenseMap<const Function *, FunctionAllocation>;
+
+/// Places the buffers of all functions in the fewest bytes, whatever the limit.
+FailureOr<Allocation> placeLeast(const ModuleAnalysis &module,
+                                 const AllocationOptions &options);
 
 /// Places the buffers of all functions. Fails if a root exceeds the limit.
 FailureOr<Allocation> allocate(const ModuleAnalysis &module,

@@ -5,6 +5,8 @@
 
 #include "smem/Solver/Problem.h"
 
+#include <functional>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -14,6 +16,9 @@ namespace smem::solver {
 /// The names that `Options::strategy` accepts, the default first.
 std::vector<std::string_view> getStrategyNames();
 
+/// As `Options::effort`: search until there is a proof or `shouldStop` says so.
+constexpr unsigned kUnlimitedEffort = std::numeric_limits<unsigned>::max();
+
 struct Options {
   std::string strategy = "auto";
   /// Scales the budget of the searches, which is counted in work and never in
@@ -21,6 +26,20 @@ struct Options {
   unsigned effort = 1;
   /// Stop at the first placement that fits the capacity.
   bool anyFit = false;
+  /// The most threads to use, of which two are of use. The result is the same
+  /// for any number.
+  unsigned threads = 1;
+  /// Picks the stream of random choices.
+  unsigned seed = 0;
+  /// The cap on the swaps that `hill-climb` tries, whatever the effort.
+  unsigned maxIterations = 99'999;
+
+  // These two are called on the thread that called `solve`.
+
+  /// Polled once there is a placement. True makes the best so far the result.
+  std::function<bool()> shouldStop;
+  /// Told of each better peak or lower bound.
+  std::function<void(int64_t peak, int64_t lowerBound)> onProgress;
 };
 
 enum class Status {
@@ -43,7 +62,7 @@ struct Solution {
   int64_t peak = 0;
   /// No placement has a lower peak.
   int64_t lowerBound = 0;
-  /// Buffers that all conflict with each other, with the greatest total size
+  /// Buffers of which no two may overlap at all, with the greatest total size
   /// that was found: what is live at the peak. In increasing order.
   std::vector<unsigned> heaviestClique;
 };
@@ -52,7 +71,8 @@ struct Solution {
 struct Error {
   enum class Kind {
     UnknownStrategy,
-    /// A negative size, an alignment below 1, a malformed lifetime or conflict.
+    /// A negative size, an alignment below 1, or a malformed lifetime, window,
+    /// conflict or shared offset.
     InvalidBuffer,
     /// Sizes or offsets add up to more than 64 bits hold.
     Overflow,
@@ -69,7 +89,7 @@ struct Error {
 
 std::optional<Error> checkProblem(const Problem &problem);
 
-/// Checks alignments, pins and conflicts, but not the capacity.
+/// Checks all that the problem asks but the capacity.
 std::optional<Error> checkPlacement(const Problem &problem,
                                     const std::vector<int64_t> &offsets);
 
@@ -77,6 +97,20 @@ std::optional<Error> checkPlacement(const Problem &problem,
 /// gives the same result on every machine.
 std::variant<Solution, Error> solve(const Problem &problem,
                                     const Options &options = {});
+
+/// Buffers that do not fit the capacity even without the others.
+struct InfeasibleSet {
+  /// In increasing order.
+  std::vector<unsigned> buffers;
+  /// Whether they fit once any one is left out. False if the effort did not
+  /// suffice to show that.
+  bool isMinimal = false;
+};
+
+/// Explains a solution of `problem` whose status is `Infeasible`.
+InfeasibleSet findInfeasibleSet(const Problem &problem,
+                                const Solution &solution,
+                                const Options &options = {});
 
 } // namespace smem::solver
 

@@ -32,6 +32,8 @@ def SmemAllocate : Pass<"smem-allocate"> {
            "Registers per thread, for objective=occupancy; 0 if unknown">,
     Option<"overwrites", "overwrites", "bool", "true",
            "Free a buffer between its last read and a complete overwrite">,
+    Option<"exportFolder", "export", "std::string", [{""}],
+           "A folder for each function's problem, as CSV for smem-solve">,
   ];
 }
 

@@ -1,75 +1,45 @@
-//===- Auto.cpp - Greedy orders, then search ------------------------------===//
+//===- Auto.cpp - The best of all strategies ------------------------------===//
+//
+// Each strategy runs as it would alone, so none can beat this one. The order
+// only decides how soon the goal is met, which ends them all.
+//
+//===----------------------------------------------------------------------===//
 
-#include "FirstFit.h"
 #include "Strategy.h"
-
-#include <tuple>
 
 using namespace smem::solver;
 
-using Order = std::vector<unsigned>;
-
-/// Strictest first, and then with the least padding, so that the most padding
-/// ends up on top, where it is free.
-static Order orderByAlignment(const Instance &instance) {
-  Order order = instance.getMovable();
-  sortByKey(order, [&](unsigned i) {
-    const Buffer &buffer = instance[i];
-    int64_t padding = alignUp(buffer.size, buffer.alignment) - buffer.size;
-    return std::tuple(padding > 0, -buffer.alignment, padding, -buffer.size);
-  });
-  return order;
-}
-
-/// How many buffers each one conflicts with. For a large instance, an estimate:
-/// its explicit conflicts and the starts and ends during its lifetime.
-static std::vector<int64_t> countConflicts(const Instance &instance) {
-  std::vector<int64_t> counts(instance.size());
-  if (const BitMatrix *graph = instance.getGraph()) {
-    for (unsigned i : instance.getMovable())
-      graph->forEach(i, [&](unsigned) { ++counts[i]; });
-    return counts;
-  }
-  int64_t position = 0;
-  for (const Event &event : instance.getEvents()) {
-    counts[event.buffer] += event.isStart ? -position : position;
-    ++position;
-  }
-  for (unsigned i : instance.getMovable())
-    counts[i] += static_cast<int64_t>(instance.getListedConflicts(i).size());
-  return counts;
-}
-
-/// Most conflicts first: a long-lived buffer at the bottom splits no hole.
-static Order orderByConflicts(const Instance &instance) {
-  std::vector<int64_t> counts = countConflicts(instance);
-  Order order = instance.getMovable();
-  sortByKey(order, [&](unsigned i) {
-    return std::pair(-counts[i], -instance[i].size);
-  });
-  return order;
-}
-
-/// Earliest first, which is optimal for equal sizes on a line.
-static Order orderByStart(const Instance &instance) {
-  Order order = instance.getMovable();
-  sortByKey(order, [&](unsigned i) {
-    const Buffer &buffer = instance[i];
-    return std::pair(buffer.lifetime.empty() ? kInfinity
-                                             : getHull(buffer).lower,
-                     -buffer.size);
-  });
-  return order;
+/// First fit takes much longer for a buffer than a skyline does, and seldom
+/// wins on a large problem.
+static bool canAffordGreedy(const Instance &instance, const Options &options) {
+  constexpr int64_t kMinBuffers = 32'768;
+  constexpr int64_t kStepsPerBuffer = 4'000;
+  return instance.size() <=
+         std::max(kMinBuffers, getSteps(options) / kStepsPerBuffer);
 }
 
 void smem::solver::runAuto(const Instance &instance, const Options &options,
                            Incumbent &best) {
-  for (auto *getOrder :
-       {orderBySize, orderByAlignment, orderByConflicts, orderByStart}) {
-    best.offer(placeFirstFit(instance, getOrder(instance)));
+  const Incumbent start = best.fork();
+  auto run = [&](Strategy *strategy, const Options &how) {
     if (best.isDone())
       return;
+    Incumbent own = start;
+    strategy(instance, how, own);
+  };
+  if (!canAffordGreedy(instance, options))
+    return run(runExact, options);
+
+  // A short search settles most problems. A long one may never end.
+  Options brief = options;
+  brief.effort = std::min(options.effort, 1U);
+  run(runExact, brief);
+  for (Strategy *strategy :
+       {runBestFit, runColoring, runStorageGroups, runNoReuse})
+    run(strategy, options);
+  if (options.effort > brief.effort) {
+    run(runHillClimb, brief);
+    run(runExact, options);
   }
-  runColoring(instance, options, best);
-  runExact(instance, options, best);
+  run(runHillClimb, options);
 }

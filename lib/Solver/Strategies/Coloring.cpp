@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "FirstFit.h"
-#include "StartOffsets.h"
+#include "Greedy/Fit.h"
+#include "Greedy/StartOffsets.h"
 #include "Strategy.h"
 
 #include <algorithm>
@@ -15,7 +15,6 @@
 
 using namespace smem::solver;
 
-using Offsets = std::vector<int64_t>;
 using OverlapGraph = std::vector<std::vector<unsigned>>;
 
 namespace {
@@ -82,9 +81,12 @@ static OverlapGraph findOverlaps(const Instance &instance,
   constexpr size_t kStepsPerEvent = 16;
   OverlapGraph overlaps(instance.size());
   auto connect = [&](unsigned a, unsigned b) {
+    budget.spend(kStepsPerOverlap);
+    // Of two pins, only the envelopes can overlap.
+    if (instance[a].pinnedOffset && instance[b].pinnedOffset)
+      return;
     overlaps[a].push_back(b);
     overlaps[b].push_back(a);
-    budget.spend(kStepsPerOverlap);
   };
   LiveBuffers live(instance, offsets, order);
   for (const Event &event : instance.getEvents()) {
@@ -155,5 +157,5 @@ void smem::solver::runColoring(const Instance &instance, const Options &,
   std::vector<unsigned> order = orderBySize(instance);
   // The rounds can take quadratic work and more, which first fit cannot.
   std::optional<Offsets> offsets = color(instance, order);
-  best.offer(offsets ? std::move(*offsets) : placeFirstFit(instance, order));
+  best.offer(offsets ? std::move(*offsets) : placeInOrder(instance, order));
 }

@@ -29,7 +29,8 @@ class Variant:
 
 
 AUTO, NO_REUSE = Variant("strategy=auto"), Variant("strategy=no-reuse")
-STRATEGIES = (AUTO, Variant("strategy=exact"), Variant("strategy=coloring"), NO_REUSE)
+RIVALS = ("exact", "coloring", "best-fit", "hill-climb", "storage-groups")
+STRATEGIES = (AUTO, *(Variant(f"strategy={name}") for name in RIVALS), NO_REUSE)
 # The programs are small, so it takes this target's few bytes a block to make
 # sharing win a block for some and not for others.
 OCCUPANCY = Variant("objective=occupancy target=sm_75")

@@ -1,7 +1,7 @@
 //===- DeadEnds.h - States that a search has refuted ------------*- C++ -*-===//
 
-#ifndef SMEM_LIB_SOLVER_DEADENDS_H
-#define SMEM_LIB_SOLVER_DEADENDS_H
+#ifndef SMEM_LIB_SOLVER_SEARCH_DEADENDS_H
+#define SMEM_LIB_SOLVER_SEARCH_DEADENDS_H
 
 #include "Support.h"
 
@@ -67,4 +67,4 @@ private:
 
 } // namespace smem::solver
 
-#endif // SMEM_LIB_SOLVER_DEADENDS_H
+#endif // SMEM_LIB_SOLVER_SEARCH_DEADENDS_H

@@ -1,4 +1,4 @@
-//===- Search.cpp - Complete search on a conflict graph -------------------===//
+//===- GraphSearch.cpp - Complete search on a conflict graph --------------===//
 //
 // Of the placements within the limit, the search looks only for one with the
 // least sum of offsets. There, no buffer can move down, so each rests on the
@@ -13,7 +13,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Search.h"
+#include "Search/GraphSearch.h"
 
 #include "Cliques.h"
 
@@ -27,50 +27,84 @@ using namespace smem::solver;
 // Setting up
 //===----------------------------------------------------------------------===//
 
-Search::Search(const Problem &problem, Budget &budget)
-    : budget(budget), items(problem.buffers.size()) {
-  Instance instance(problem);
-  unplaced = instance.getMovable();
-  pins = instance.getPinned();
-  pitches = choosePitches(instance);
-  addNeighbors(instance);
+static constexpr int64_t kFailuresPerRestart = 64;
+
+/// How far the offset of a buffer must be above that of a neighbour below it.
+/// Without shapes, that is the neighbour's size.
+class GraphSearch::Lifts {
+public:
+  explicit Lifts(const Instance &instance) : instance(instance) {
+    if (!instance.hasShapes())
+      return;
+    lifts.resize(size_t{instance.size()} * instance.size());
+    for (auto [a, b, bytesA, bytesB] : instance.getClashes()) {
+      lifts[getIndex(a, b)] = std::max(lifts[getIndex(a, b)], bytesA.end);
+      lifts[getIndex(b, a)] = std::max(lifts[getIndex(b, a)], bytesB.end);
+      exact &= bytesA.begin == 0 && bytesB.begin == 0;
+    }
+  }
+
+  int64_t get(unsigned below, unsigned above) const {
+    return lifts.empty() ? instance[below].size : lifts[getIndex(below, above)];
+  }
+  bool areExact() const { return exact; }
+
+private:
+  size_t getIndex(size_t below, size_t above) const {
+    return below * instance.size() + above;
+  }
+
+  const Instance &instance;
+  std::vector<int64_t> lifts;
+  bool exact = true;
+};
+
+GraphSearch::GraphSearch(const Instance &instance, Random &random)
+    : random(random), items(instance.size()), pins(instance.getPinned()),
+      pitches(choosePitches(instance)), restarts(kFailuresPerRestart),
+      unplaced(instance.getMovable()) {
+  Lifts lifts(instance);
+  complete = lifts.areExact();
+  addNeighbors(instance, lifts);
   for (unsigned i = 0; i < instance.size(); ++i) {
     Item &item = items[i];
     item.size = instance[i].size;
     item.alignment = instance[i].alignment;
     item.state = instance[i].pinnedOffset ? State::Pinned : State::Ready;
     item.least = item.floor = instance[i].pinnedOffset.value_or(fit(item, 0));
-    for (int64_t pitch : pitches)
-      itemLoads.push_back(PaddedLoad::get(instance[i], pitch));
+    item.twinClass = i;
   }
-  addTwins(instance);
-  addCliques(instance);
+  if (!instance.hasShapes())
+    addTwins(instance);
+  addCliques(instance, lifts);
 }
 
-void Search::addNeighbors(const Instance &instance) {
-  const BitMatrix &graph = *instance.getGraph();
-  std::vector<int64_t> offsets = instance.getInitialOffsets();
-  sortByKey(pins, [&](unsigned pin) { return offsets[pin]; });
+void GraphSearch::addNeighbors(const Instance &instance, const Lifts &lifts) {
+  Offsets offsets = instance.getInitialOffsets();
   for (unsigned i : unplaced) {
-    for (unsigned other : unplaced)
-      if (graph.test(i, other))
-        items[i].neighbors.push_back(other);
-    for (unsigned pin : pins)
-      if (graph.test(i, pin))
-        items[i].obstacles.push_back(
-            {offsets[pin], offsets[pin] + instance[pin].size});
-    budget.spend(instance.size());
+    Item &item = items[i];
+    instance.getGraph()->forEach(i, [&](unsigned other) {
+      int64_t above = lifts.get(i, other);
+      int64_t below = lifts.get(other, i);
+      if (instance[other].pinnedOffset)
+        item.obstacles.push_back(
+            {offsets[other] - above, offsets[other] + below});
+      else
+        item.neighbors.push_back({other, above, below});
+    });
+    std::sort(item.obstacles.begin(), item.obstacles.end(),
+              [](ByteRange a, ByteRange b) { return a.begin < b.begin; });
   }
 }
 
-void Search::addTwins(const Instance &instance) {
+void GraphSearch::addTwins(const Instance &instance) {
   BitMatrix closed = *instance.getGraph();
   for (unsigned i : unplaced)
     closed.set(i, i);
   for (unsigned i : unplaced) {
     Item &item = items[i];
-    item.twinClass = i;
-    for (unsigned other : item.neighbors) {
+    for (const Neighbor &neighbor : item.neighbors) {
+      unsigned other = neighbor.item;
       if (other < i && items[other].size == item.size &&
           items[other].alignment == item.alignment &&
           std::equal(closed[i], closed[i] + closed.getNumWords(),
@@ -82,13 +116,19 @@ void Search::addTwins(const Instance &instance) {
   }
 }
 
+unsigned GraphSearch::addLoads(const Buffer &buffer) {
+  for (int64_t pitch : pitches)
+    memberLoads.push_back(PaddedLoad::get(buffer, pitch));
+  return memberLoads.size() - pitches.size();
+}
+
 /// Any set of cliques is sound. A dense graph has too many, so this keeps the
-/// heaviest of those that a share of the budget finds.
-void Search::addCliques(const Instance &instance) {
+/// heaviest of those that a fixed amount of work finds.
+void GraphSearch::addCliques(const Instance &instance, const Lifts &lifts) {
+  constexpr int64_t kStepsPerItem = 16384;
   std::vector<Clique> found;
   std::vector<int64_t> weights;
-  int64_t share = std::min<int64_t>(budget.getRemaining() / 4, 1 << 24);
-  Budget enumeration(share);
+  Budget enumeration(kStepsPerItem * instance.size());
   forEachMaximalClique(instance, 0, enumeration, [&](const Clique &clique) {
     enumeration.spend(32);
     found.push_back(clique);
@@ -97,15 +137,28 @@ void Search::addCliques(const Instance &instance) {
       weights.back() += items[member].size;
     return 0;
   });
-  budget.spend(share - enumeration.getRemaining());
 
   std::vector<unsigned> order(found.size());
   std::iota(order.begin(), order.end(), 0);
   sortByKey(order, [&](unsigned i) { return -weights[i]; });
   order.resize(std::min(order.size(), 2 * items.size()));
-  for (unsigned i = 0; i < order.size(); ++i)
-    for (unsigned member : found[order[i]])
-      items[member].cliques.push_back(i);
+  std::vector<unsigned> wholeLoads;
+  wholeLoads.reserve(items.size());
+  for (const Buffer &buffer : instance.getProblem().buffers)
+    wholeLoads.push_back(addLoads(buffer));
+  for (unsigned i = 0; i < order.size(); ++i) {
+    const Clique &clique = found[order[i]];
+    for (unsigned member : clique) {
+      // A member counts for the least by which it lifts another.
+      Buffer least = {items[member].size, items[member].alignment};
+      for (size_t k = 0; instance.hasShapes() && k < clique.size(); ++k)
+        if (clique[k] != member)
+          least.size = std::min(least.size, lifts.get(member, clique[k]));
+      bool isWhole = least.size == items[member].size;
+      items[member].cliques.push_back(
+          {i, isWhole ? wholeLoads[member] : addLoads(least)});
+    }
+  }
   cliques.resize(order.size());
   cliqueLoads.resize(order.size() * pitches.size());
 }
@@ -115,43 +168,43 @@ void Search::addCliques(const Instance &instance) {
 //===----------------------------------------------------------------------===//
 
 /// The lowest offset from `height` on that is aligned and clear of pins.
-int64_t Search::fit(const Item &item, int64_t height) const {
+int64_t GraphSearch::fit(const Item &item, int64_t height) {
   int64_t offset = alignUp(height, item.alignment);
   budget.spend(item.obstacles.size());
   for (ByteRange obstacle : item.obstacles)
-    if (obstacle.end > offset && obstacle.begin - item.size < offset)
+    if (obstacle.end > offset && obstacle.begin < offset)
       offset = alignUp(obstacle.end, item.alignment);
   return offset;
 }
 
-bool Search::isUnplaced(unsigned item) const {
+bool GraphSearch::isUnplaced(unsigned item) const {
   return items[item].state != State::Placed;
 }
 
-void Search::change(unsigned item, State state, int64_t floor) {
+void GraphSearch::change(unsigned item, State state, int64_t floor) {
   trail.push_back({item, items[item].state, items[item].floor});
   items[item].state = state;
   items[item].floor = floor;
 }
 
-void Search::undo(size_t trailSize) {
+void GraphSearch::undo(size_t trailSize) {
   for (; trail.size() > trailSize; trail.pop_back()) {
     items[trail.back().item].state = trail.back().state;
     items[trail.back().item].floor = trail.back().floor;
   }
 }
 
-void Search::place(unsigned item) {
-  int64_t top = items[item].floor + items[item].size;
-  change(item, State::Placed, items[item].floor);
+void GraphSearch::place(unsigned item) {
+  int64_t offset = items[item].floor;
+  change(item, State::Placed, offset);
   budget.spend(2 * items[item].neighbors.size());
-  for (unsigned other : items[item].neighbors)
-    if (isUnplaced(other) && items[other].floor < top)
-      change(other, State::Ready, fit(items[other], top));
+  for (auto [other, above, below] : items[item].neighbors)
+    if (isUnplaced(other) && items[other].floor < offset + above)
+      change(other, State::Ready, fit(items[other], offset + above));
 }
 
 /// Postpones the group's first item, and its twins, which would fare no better.
-void Search::postpone(Group group) {
+void GraphSearch::postpone(Group group) {
   unsigned twinClass = items[unplaced[group.begin]].twinClass;
   for (unsigned i = group.begin; i < group.end; ++i)
     if (items[unplaced[i]].twinClass == twinClass)
@@ -162,20 +215,20 @@ void Search::postpone(Group group) {
 // Finding dead ends
 //===----------------------------------------------------------------------===//
 
-bool Search::isWithinLimit(int64_t top) {
+bool GraphSearch::isWithinLimit(int64_t top) {
   if (top > limit)
     leastExcess = std::min(leastExcess, top);
   return top <= limit;
 }
 
-uint64_t Search::getKey(Group group) const {
+uint64_t GraphSearch::getKey(Group group) const {
   uint64_t key = 0;
   for (unsigned i = group.begin; i < group.end; ++i)
     key += DeadEnds::getKeyPart(unplaced[i]);
   return key;
 }
 
-bool Search::isKnownDeadEnd(Group group) {
+bool GraphSearch::isKnownDeadEnd(Group group) {
   budget.spend(group.end - group.begin);
   std::optional<int64_t> top =
       deadEnds.find(getKey(group), limit, [&](DeadEnds::Floor floor) {
@@ -186,7 +239,7 @@ bool Search::isKnownDeadEnd(Group group) {
   return top && !isWithinLimit(*top);
 }
 
-void Search::recordDeadEnd(Group group) {
+void GraphSearch::recordDeadEnd(Group group) {
   DeadEnds::Entry entry = {{}, leastExcess};
   entry.floors.reserve(group.end - group.begin);
   for (unsigned i = group.begin; i < group.end; ++i)
@@ -196,7 +249,7 @@ void Search::recordDeadEnd(Group group) {
 }
 
 /// Updates the level and the least offsets. Returns false at a dead end.
-bool Search::propagate(Group group) {
+bool GraphSearch::propagate(Group group) {
   budget.spend(size_t{8} * (group.end - group.begin + pins.size()));
   level = kInfinity;
   for (unsigned i = group.begin; i < group.end; ++i)
@@ -220,17 +273,17 @@ bool Search::propagate(Group group) {
 
 /// A postponed item must rest on a neighbour that is not placed yet, and some
 /// such neighbour must keep it off its floor.
-bool Search::liftPostponed(Item &item) {
+bool GraphSearch::liftPostponed(Item &item) {
   budget.spend(item.neighbors.size());
-  int64_t lowestOffset = kInfinity;
+  bool isKeptOff = false;
   int64_t lowestTop = kInfinity;
-  for (unsigned other : item.neighbors) {
+  for (auto [other, above, below] : item.neighbors) {
     if (!isUnplaced(other))
       continue;
-    lowestOffset = std::min(lowestOffset, items[other].least);
-    lowestTop = std::min(lowestTop, items[other].least + items[other].size);
+    isKeptOff |= items[other].least < item.floor + above;
+    lowestTop = std::min(lowestTop, addSaturating(items[other].least, below));
   }
-  if (item.floor + item.size <= lowestOffset)
+  if (!isKeptOff)
     return false;
   item.least = fit(item, std::max(lowestTop, item.floor + 1));
   return true;
@@ -238,7 +291,7 @@ bool Search::liftPostponed(Item &item) {
 
 /// For every height, the members of a clique that start at or above it must fit
 /// between it and the limit.
-bool Search::checkCliques(Group group) {
+bool GraphSearch::checkCliques(Group group) {
   scratch.assign(unplaced.data() + group.begin, unplaced.data() + group.end);
   scratch.insert(scratch.end(), pins.begin(), pins.end());
   sortByKey(scratch, [&](unsigned i) { return -items[i].least; });
@@ -248,7 +301,7 @@ bool Search::checkCliques(Group group) {
     const Item &item = items[i];
     budget.spend(item.cliques.size() * (numPitches + 1));
     bool isCandidate = item.state == State::Ready && item.floor == level;
-    for (unsigned c : item.cliques) {
+    for (auto [c, firstLoad] : item.cliques) {
       CliqueState &clique = cliques[c];
       PaddedLoad *loads = &cliqueLoads[c * numPitches];
       if (clique.visitedAt != clock) {
@@ -257,7 +310,7 @@ bool Search::checkCliques(Group group) {
       }
       clique.numCandidates += isCandidate;
       for (size_t p = 0; p < numPitches; ++p) {
-        loads[p].add(itemLoads[i * numPitches + p]);
+        loads[p].add(memberLoads[firstLoad + p]);
         clique.top =
             std::max(clique.top, loads[p].getTop(item.least, pitches[p]));
       }
@@ -276,7 +329,7 @@ bool Search::checkCliques(Group group) {
 
 /// The position of the item to branch on: one on the lowest floor, in the
 /// clique that failed most and leaves the least choice, with many neighbours.
-unsigned Search::choose(Group group) {
+unsigned GraphSearch::choose(Group group) {
   unsigned best = group.begin;
   std::tuple<int64_t, int64_t, size_t, int64_t> bestScore = {-1, 0, 0, 0};
   for (unsigned i = group.begin; i < group.end; ++i) {
@@ -285,13 +338,13 @@ unsigned Search::choose(Group group) {
       continue;
     budget.spend(2 * item.cliques.size());
     std::pair<int64_t, int64_t> urgency = {0, 0};
-    for (unsigned c : item.cliques) {
-      const CliqueState &clique = cliques[c];
+    for (Membership membership : item.cliques) {
+      const CliqueState &clique = cliques[membership.clique];
       urgency = std::max(urgency, std::pair(64 * (clique.numFailures + 1) /
                                                 clique.numCandidates,
                                             clique.top));
     }
-    size_t noise = numRuns > 1 ? random() % 64 : 0;
+    size_t noise = random.below(32);
     std::tuple score(urgency.first, urgency.second,
                      item.neighbors.size() * (64 + noise), item.size);
     if (score > bestScore) {
@@ -303,14 +356,15 @@ unsigned Search::choose(Group group) {
 }
 
 /// Moves the component of the group's first item to the front of the group.
-Search::Group Search::takeComponent(Group group) {
+GraphSearch::Group GraphSearch::takeComponent(Group group) {
   ++clock;
   scratch.assign(1, unplaced[group.begin]);
   items[scratch.front()].visitedAt = clock;
   size_t groupSize = group.end - group.begin;
   for (size_t i = 0; i < scratch.size() && scratch.size() < groupSize; ++i) {
     budget.spend(items[scratch[i]].neighbors.size());
-    for (unsigned other : items[scratch[i]].neighbors) {
+    for (const Neighbor &neighbor : items[scratch[i]].neighbors) {
+      unsigned other = neighbor.item;
       if (isUnplaced(other) && items[other].visitedAt != clock) {
         items[other].visitedAt = clock;
         scratch.push_back(other);
@@ -329,7 +383,7 @@ Search::Group Search::takeComponent(Group group) {
 
 /// Places an item of a group that was just propagated. Returns false if that
 /// is a dead end, and otherwise leaves the rest of the group propagated.
-bool Search::decide(Group group) {
+bool GraphSearch::decide(Group group) {
   std::swap(unplaced[group.begin], unplaced[choose(group)]);
   decisions.push_back({group, group.begin + 1, trail.size()});
   place(unplaced[group.begin]);
@@ -338,9 +392,9 @@ bool Search::decide(Group group) {
 }
 
 /// Places items until all are placed, which returns true, or a dead end.
-bool Search::descend() {
+bool GraphSearch::descend() {
   bool isPropagated = true;
-  while (!decisions.empty() && !budget.isSpent()) {
+  while (!decisions.empty()) {
     Decision &last = decisions.back();
     if (last.solvedEnd == last.group.end) {
       decisions.pop_back();
@@ -356,11 +410,11 @@ bool Search::descend() {
       return false;
     isPropagated = true;
   }
-  return decisions.empty();
+  return true;
 }
 
 /// Turns the last decision into its opposite, and returns its group.
-Search::Group Search::backtrack() {
+GraphSearch::Group GraphSearch::backtrack() {
   Decision last = decisions.back();
   decisions.pop_back();
   undo(last.trailSize);
@@ -368,34 +422,43 @@ Search::Group Search::backtrack() {
   return last.group;
 }
 
-Search::Outcome Search::run(int64_t newLimit, int64_t maxFailures) {
+GraphSearch::Group GraphSearch::restart() {
   undo(0);
   decisions.clear();
-  limit = newLimit;
   leastExcess = kInfinity;
-  ++numRuns;
   for (CliqueState &clique : cliques)
     clique.numFailures -= clique.numFailures / 4;
+  return {0, static_cast<unsigned>(unplaced.size())};
+}
 
-  Group group = {0, static_cast<unsigned>(unplaced.size())};
-  for (; maxFailures > 0; --maxFailures) {
+Search::Outcome GraphSearch::solve(Group group) {
+  while (!budget.isSpent()) {
     if (!propagate(group)) {
       if (group.isFresh)
         recordDeadEnd(group);
     } else if (decide(group) && descend()) {
       return Outcome::Found;
     }
-    if (budget.isSpent())
-      break;
     if (decisions.empty())
       return Outcome::Refuted;
-    group = backtrack();
+    group = restarts.isDue() ? restart() : backtrack();
   }
+  openGroup = group;
   return Outcome::Unknown;
 }
 
-std::vector<int64_t> Search::getOffsets() const {
-  std::vector<int64_t> offsets;
+Search::Outcome GraphSearch::run(int64_t newLimit, Budget &runBudget) {
+  std::optional<Group> open = std::exchange(openGroup, std::nullopt);
+  Group group = open && limit == newLimit ? *open : restart();
+  limit = newLimit;
+  budget = runBudget;
+  Outcome outcome = solve(group);
+  runBudget = budget;
+  return outcome;
+}
+
+Offsets GraphSearch::getOffsets() const {
+  Offsets offsets;
   offsets.reserve(items.size());
   for (const Item &item : items)
     offsets.push_back(item.floor);

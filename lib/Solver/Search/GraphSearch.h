@@ -1,37 +1,43 @@
-//===- Search.h - Complete search on a conflict graph -----------*- C++ -*-===//
+//===- GraphSearch.h - Complete search on a conflict graph ------*- C++ -*-===//
 
-#ifndef SMEM_LIB_SOLVER_SEARCH_H
-#define SMEM_LIB_SOLVER_SEARCH_H
+#ifndef SMEM_LIB_SOLVER_SEARCH_GRAPHSEARCH_H
+#define SMEM_LIB_SOLVER_SEARCH_GRAPHSEARCH_H
 
-#include "DeadEnds.h"
 #include "Instance.h"
 #include "PaddedLoad.h"
-#include "Support.h"
+#include "Search/DeadEnds.h"
+#include "Search/Search.h"
 
-#include <random>
 #include <vector>
 
 namespace smem::solver {
 
-/// Decides whether a small problem, none of whose sizes is 0, has a placement
-/// within a limit. Runs learn from earlier ones where to branch first.
-class Search {
+/// For an instance that has a graph. It takes every window to begin at its
+/// buffer's first byte, so it is complete only if they all do.
+class GraphSearch final : public Search {
 public:
-  enum class Outcome { Found, Refuted, Unknown };
+  GraphSearch(const Instance &instance, Random &random);
 
-  /// Setting up and every run draw on `budget`.
-  Search(const Problem &problem, Budget &budget);
-
-  /// Gives up after `maxFailures` dead ends or when the budget is spent.
-  Outcome run(int64_t limit, int64_t maxFailures);
-
-  /// After `Found`, the placement.
-  std::vector<int64_t> getOffsets() const;
-  /// After `Refuted`, a value above the limit that no peak is below.
-  int64_t getLowerBound() const { return leastExcess; }
+  Outcome run(int64_t newLimit, Budget &runBudget) override;
+  Offsets getOffsets() const override;
+  int64_t getLowerBound() const override { return leastExcess; }
+  bool isComplete() const override { return complete; }
 
 private:
   enum class State : uint8_t { Ready, Postponed, Placed, Pinned };
+
+  struct Neighbor {
+    unsigned item;
+    /// How far its offset is at least above, or else below, the other's.
+    int64_t above;
+    int64_t below;
+  };
+
+  struct Membership {
+    unsigned clique;
+    /// Where in `memberLoads` the member's loads begin.
+    unsigned loads;
+  };
 
   struct Item {
     int64_t size = 0;
@@ -44,10 +50,11 @@ private:
     /// Equal for items that could swap places in any placement.
     unsigned twinClass = 0;
     uint64_t visitedAt = 0;
-    /// Without the pinned ones, which are `obstacles`, sorted by offset.
-    std::vector<unsigned> neighbors;
+    /// Without the pinned ones.
+    std::vector<Neighbor> neighbors;
+    /// The offsets that pins rule out, ends excluded, sorted by their begins.
     std::vector<ByteRange> obstacles;
-    std::vector<unsigned> cliques;
+    std::vector<Membership> cliques;
   };
 
   struct CliqueState {
@@ -81,11 +88,13 @@ private:
     int64_t floor;
   };
 
-  void addNeighbors(const Instance &instance);
+  class Lifts;
+  void addNeighbors(const Instance &instance, const Lifts &lifts);
   void addTwins(const Instance &instance);
-  void addCliques(const Instance &instance);
+  void addCliques(const Instance &instance, const Lifts &lifts);
+  unsigned addLoads(const Buffer &buffer);
 
-  int64_t fit(const Item &item, int64_t height) const;
+  int64_t fit(const Item &item, int64_t height);
   bool isUnplaced(unsigned item) const;
   void change(unsigned item, State state, int64_t floor);
   void undo(size_t trailSize);
@@ -105,25 +114,30 @@ private:
   bool decide(Group group);
   bool descend();
   Group backtrack();
+  Group restart();
+  Outcome solve(Group group);
 
-  Budget &budget;
+  Random &random;
+  bool complete = true;
+  Budget budget = Budget(0);
   std::vector<Item> items;
   std::vector<unsigned> pins;
   std::vector<CliqueState> cliques;
   std::vector<int64_t> pitches;
-  /// For each item, and for each clique, one load for each pitch.
-  std::vector<PaddedLoad> itemLoads;
+  /// One load for each pitch, for members of cliques and for each clique.
+  std::vector<PaddedLoad> memberLoads;
   std::vector<PaddedLoad> cliqueLoads;
   DeadEnds deadEnds;
 
   int64_t limit = 0;
-  /// The lowest of the tops that exceeded the limit in this run.
+  /// The lowest of the tops that exceeded the limit since the restart.
   int64_t leastExcess = kInfinity;
   /// The lowest floor of a ready item in the group last propagated.
   int64_t level = 0;
   uint64_t clock = 0;
-  unsigned numRuns = 0;
-  std::minstd_rand random;
+  Restarts restarts;
+  /// What to go on with, in a run that is not decided yet.
+  std::optional<Group> openGroup;
 
   std::vector<unsigned> unplaced;
   std::vector<Decision> decisions;
@@ -133,4 +147,4 @@ private:
 
 } // namespace smem::solver
 
-#endif // SMEM_LIB_SOLVER_SEARCH_H
+#endif // SMEM_LIB_SOLVER_SEARCH_GRAPHSEARCH_H

@@ -1,9 +1,8 @@
 //===- Occupancy.h - The bytes in use over time -----------------*- C++ -*-===//
 
-#ifndef SMEM_LIB_SOLVER_OCCUPANCY_H
-#define SMEM_LIB_SOLVER_OCCUPANCY_H
+#ifndef SMEM_LIB_SOLVER_GREEDY_OCCUPANCY_H
+#define SMEM_LIB_SOLVER_GREEDY_OCCUPANCY_H
 
-#include "Instance.h"
 #include "Support.h"
 
 #include <vector>
@@ -25,13 +24,13 @@ private:
 /// buffers are live.
 class Occupancy {
 public:
-  explicit Occupancy(const Instance &instance);
+  explicit Occupancy(unsigned numSections);
 
-  void insert(unsigned buffer, ByteRange range);
+  void insert(Span span, ByteRange range);
 
   /// Appends non-empty sets whose union is what is taken at any time in the
-  /// buffer's lifetime. They are valid until the next insertion.
-  void collect(unsigned buffer, std::vector<const ByteSet *> &sets) const;
+  /// span. They are valid until the next insertion.
+  void collect(Span span, std::vector<const ByteSet *> &sets) const;
 
 private:
   struct Node {
@@ -40,22 +39,16 @@ private:
     /// `covering` of this node and of all below it.
     ByteSet within;
   };
-  /// The leaves [first, last].
-  struct Span {
-    size_t first;
-    size_t last;
-  };
 
   /// Calls `visit(node, isCovered)` for the largest nodes that a span covers
   /// and for their ancestors.
   template <typename Fn>
   void forEachNode(Span span, Fn visit) const;
 
-  std::vector<std::vector<Span>> spans;
   size_t numLeaves = 1;
   std::vector<Node> nodes;
 };
 
 } // namespace smem::solver
 
-#endif // SMEM_LIB_SOLVER_OCCUPANCY_H
+#endif // SMEM_LIB_SOLVER_GREEDY_OCCUPANCY_H

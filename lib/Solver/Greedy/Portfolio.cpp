@@ -1,0 +1,105 @@
+//===- Portfolio.cpp - The best of many greedy placements -----------------===//
+
+#include "Greedy/Portfolio.h"
+
+#include "Greedy/Fit.h"
+
+#include <tuple>
+
+using namespace smem::solver;
+
+/// Strictest first, and then with the least padding, so that the most padding
+/// ends up on top, where it is free.
+static Order orderByAlignment(const Instance &instance) {
+  Order order = instance.getMovable();
+  sortByKey(order, [&](unsigned i) {
+    const Buffer &buffer = instance[i];
+    int64_t padding = alignUp(buffer.size, buffer.alignment) - buffer.size;
+    return std::tuple(padding > 0, -buffer.alignment, padding, -buffer.size);
+  });
+  return order;
+}
+
+/// How many buffers each one conflicts with. For a large instance, an estimate:
+/// its explicit conflicts and the starts and ends during its lifetime.
+static std::vector<int64_t> countConflicts(const Instance &instance) {
+  std::vector<int64_t> counts(instance.size());
+  if (const BitMatrix *graph = instance.getGraph()) {
+    for (unsigned i : instance.getMovable())
+      graph->forEach(i, [&](unsigned) { ++counts[i]; });
+    return counts;
+  }
+  int64_t position = 0;
+  for (const Event &event : instance.getEvents()) {
+    counts[event.buffer] += event.isStart ? -position : position;
+    ++position;
+  }
+  for (unsigned i : instance.getMovable())
+    counts[i] += static_cast<int64_t>(instance.getListedConflicts(i).size());
+  return counts;
+}
+
+/// Most conflicts first: a long-lived buffer at the bottom splits no hole.
+static Order orderByConflicts(const Instance &instance) {
+  std::vector<int64_t> counts = countConflicts(instance);
+  Order order = instance.getMovable();
+  sortByKey(order, [&](unsigned i) {
+    return std::pair(-counts[i], -instance[i].size);
+  });
+  return order;
+}
+
+/// Earliest first, which is optimal for equal sizes on a line.
+static Order orderByStart(const Instance &instance) {
+  Order order = instance.getMovable();
+  sortByKey(order, [&](unsigned i) {
+    const Buffer &buffer = instance[i];
+    return std::pair(buffer.lifetime.empty() ? kInfinity
+                                             : getHull(buffer).lower,
+                     -buffer.size);
+  });
+  return order;
+}
+
+void smem::solver::tryOrders(const Instance &instance, Incumbent &best) {
+  for (auto *getOrder :
+       {orderBySize, orderByAlignment, orderByConflicts, orderByStart}) {
+    if (best.isDone())
+      return;
+    best.offer(placeInOrder(instance, getOrder(instance)));
+  }
+}
+
+void Skylines::runRound() {
+  const Goal &goal = best.getGoal();
+  std::array<Offsets, kNumLanes> placements;
+  auto runPass = [&](unsigned lane) {
+    std::optional<Skyline> &skyline = skylines[lane];
+    if (!skyline)
+      skyline.emplace(instance);
+    if (passesLeft == 0)
+      skyline->start(nextStyle + lane, options.seed);
+    placements[lane] = skyline->place(goal.lowerBound);
+    return goal.isMetBy(instance.getPeak(placements[lane]));
+  };
+  unsigned numLanes =
+      runLanes(options.threads,
+               static_cast<int64_t>(Skyline::getCost(instance)), runPass);
+  for (unsigned lane = 0; lane < numLanes; ++lane)
+    best.offer(std::move(placements[lane]));
+
+  // Later styles learn for longer.
+  constexpr unsigned kMinPasses = 4;
+  constexpr unsigned kMaxPasses = 24;
+  if (passesLeft == 0) {
+    passesLeft = std::min(kMinPasses + nextStyle, kMaxPasses);
+    nextStyle += kNumLanes;
+  }
+  --passesLeft;
+  ++numRounds;
+}
+
+void Skylines::run(int64_t count) {
+  for (; count > 0 && !best.isDone(); --count)
+    runRound();
+}

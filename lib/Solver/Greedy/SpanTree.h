@@ -1,0 +1,63 @@
+//===- SpanTree.h - Find the best span within a range -----------*- C++ -*-===//
+
+#ifndef SMEM_LIB_SOLVER_GREEDY_SPANTREE_H
+#define SMEM_LIB_SOLVER_GREEDY_SPANTREE_H
+
+#include "Support.h"
+
+#include <optional>
+#include <vector>
+
+namespace smem::solver {
+
+/// Spans that wait to be placed, in a k-d tree over their two ends. An entry is
+/// known by its position in `getEntries`, where similar spans are close.
+class SpanTree {
+public:
+  struct Entry {
+    Span span;
+    unsigned buffer;
+  };
+
+  /// No entry waits until `reset`.
+  explicit SpanTree(std::vector<Entry> entries);
+
+  const std::vector<Entry> &getEntries() const { return entries; }
+
+  /// Makes all entries wait, each with its priority, which is not negative.
+  void reset(std::vector<double> newPriorities);
+  void remove(unsigned position);
+
+  /// Of the entries that lie in `range` and meet `ledge`, the one of highest
+  /// priority, or `rival` if that is no lower.
+  std::optional<unsigned> findBest(Span range, Span ledge,
+                                   std::optional<unsigned> rival = {});
+  /// How many nodes all the searches have visited.
+  size_t getNumVisits() const { return numVisits; }
+
+private:
+  static constexpr unsigned kLeafSize = 8;
+  static constexpr double kRemoved = -1;
+
+  /// The bounds of the entries below it.
+  struct Node {
+    double priority = kRemoved;
+    Span least = {~0U, ~0U};
+    Span greatest = {0, 0};
+  };
+  struct Query;
+
+  void build(size_t node, size_t begin, size_t width);
+  bool updatePriority(size_t node);
+  void find(size_t node, Query &query);
+
+  std::vector<Entry> entries;
+  std::vector<double> priorities;
+  size_t numLeaves = 1;
+  std::vector<Node> nodes;
+  size_t numVisits = 0;
+};
+
+} // namespace smem::solver
+
+#endif // SMEM_LIB_SOLVER_GREEDY_SPANTREE_H

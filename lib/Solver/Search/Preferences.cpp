@@ -1,0 +1,97 @@
+//===- Preferences.cpp - Where and what a line search tries first ---------===//
+
+#include "Search/Preferences.h"
+
+#include <cmath>
+
+using namespace smem::solver;
+
+Preferences::Preferences(const Terrain &terrain, Random &random)
+    : terrain(terrain), items(terrain.getItems()), random(random),
+      failures(terrain.getNumSections()), lengths(items.size()),
+      rarities(items.size(), 1) {}
+
+void Preferences::redraw() {
+  constexpr double kNoise = 0.3;
+  auto vary = [&](double typical) {
+    return std::ldexp(typical, static_cast<int>(random.below(7)) - 3);
+  };
+  baseWeight = vary(3);
+  slackWeight = vary(10);
+  for (double &count : failures)
+    count /= 2;
+
+  size_t power = 1 + random.below(6);
+  for (unsigned i = 0; i < items.size(); ++i) {
+    lengths[i] = items[i].span.size() * (1 + kNoise * random.fraction());
+    if (items[i].alignment == 1)
+      continue;
+    double root = std::sqrt(static_cast<double>(items[i].alignment) /
+                            static_cast<double>(items.getGranule()));
+    rarities[i] = 1;
+    for (size_t k = 0; k < power; ++k)
+      rarities[i] *= root;
+  }
+}
+
+void Preferences::learn(const Terrain::DeadEnd &deadEnd) {
+  failures[deadEnd.section] += 1;
+  double share = 1.0 / deadEnd.cause.size();
+  for (unsigned i = deadEnd.cause.begin; i < deadEnd.cause.end; ++i)
+    failures[i] += share;
+}
+
+double Preferences::getPriority(unsigned index, int64_t slack) {
+  constexpr double kPaddingPenalty = 10;
+  constexpr double kStackBonus = 8;
+  const Item &item = items[index];
+  int64_t height = terrain.getHeight(item.span.begin);
+  int64_t offset = item.getOffsetFrom(height);
+  int64_t top = offset + item.size;
+  double priority =
+      lengths[index] * (1 + (top == terrain.getWall(item.span.begin)) +
+                        (top == terrain.getWall(item.span.end)));
+  if (items.areAllFree())
+    return priority;
+
+  if (offset > height)
+    priority /= 1 + kPaddingPenalty * static_cast<double>(offset - height) /
+                        static_cast<double>(slack);
+  else
+    priority *= rarities[index];
+  return canStackRest(index, top) ? kStackBonus * priority : priority;
+}
+
+/// Whether the other items of the same span can follow with no padding. They
+/// leave no step between them, but alignments allow few of their orders.
+bool Preferences::canStackRest(unsigned item, int64_t top) {
+  constexpr size_t kMaxSiblings = 24;
+  constexpr int kMaxTries = 128;
+  siblings.clear();
+  items.forEachWithSpan(items[item].span, [&](unsigned other) {
+    if (other != item && siblings.size() < kMaxSiblings)
+      siblings.push_back(other);
+  });
+  sortByKey(siblings, [&](unsigned i) { return -items[i].alignment; });
+  triesLeft = kMaxTries;
+  return canStack(siblings.size(), top);
+}
+
+/// For the first `count` siblings, whose order it keeps.
+bool Preferences::canStack(size_t count, int64_t height) {
+  if (count == 0)
+    return true;
+  unsigned *first = siblings.data();
+  for (size_t i = 0; i < count && triesLeft > 0; ++i) {
+    const Item &next = items[first[i]];
+    if (next.getOffsetFrom(height) != height)
+      continue;
+    --triesLeft;
+    std::rotate(first + i, first + i + 1, first + count);
+    bool fits = canStack(count - 1, height + next.size);
+    std::rotate(first + i, first + count - 1, first + count);
+    if (fits)
+      return true;
+  }
+  return false;
+}

@@ -1,0 +1,52 @@
+//===- Preferences.h - Where and what a line search tries first -*- C++ -*-===//
+
+#ifndef SMEM_LIB_SOLVER_SEARCH_PREFERENCES_H
+#define SMEM_LIB_SOLVER_SEARCH_PREFERENCES_H
+
+#include "Search/Terrain.h"
+
+namespace smem::solver {
+
+/// The heuristics of a `LineSearch`, on which its speed depends but never its
+/// answer. No one setting suits all problems, so each restart draws its own.
+class Preferences {
+public:
+  Preferences(const Terrain &terrain, Random &random);
+
+  void redraw();
+  void learn(const Terrain::DeadEnd &deadEnd);
+
+  /// High for a section that often failed, with few ways to go on, and with
+  /// little slack as a share of the bytes above it.
+  double getUrgency(unsigned section, unsigned numChoices, double slack) const {
+    return (failures[section] + baseWeight) /
+           (numChoices * (1 + slackWeight * slack));
+  }
+
+  /// High for an item that is long and hard to align, and suits this place.
+  /// `slack` is the least that its sections have, and matters only with
+  /// padding.
+  double getPriority(unsigned item, int64_t slack);
+
+private:
+  bool canStackRest(unsigned item, int64_t top);
+  bool canStack(size_t count, int64_t height);
+
+  const Terrain &terrain;
+  const Items &items;
+  Random &random;
+
+  std::vector<double> failures;
+  double baseWeight = 3;
+  double slackWeight = 10;
+  std::vector<double> lengths;
+  /// What an item gains where it needs no padding.
+  std::vector<double> rarities;
+
+  Order siblings;
+  int triesLeft = 0;
+};
+
+} // namespace smem::solver
+
+#endif // SMEM_LIB_SOLVER_SEARCH_PREFERENCES_H
