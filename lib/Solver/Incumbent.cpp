@@ -41,13 +41,15 @@ void Incumbent::report() const {
     options.onProgress(peak, goal.lowerBound);
 }
 
+bool Incumbent::isStopped() {
+  if (parent)
+    return parent->isStopped();
+  stopped = stopped || (options.shouldStop && options.shouldStop());
+  return stopped;
+}
+
 bool Incumbent::isDone() {
   if (parent)
     return parent->isDone();
-  if (peak == kInfinity)
-    return false;
-  if (goal.isMetBy(peak))
-    return true;
-  isStopped = isStopped || (options.shouldStop && options.shouldStop());
-  return isStopped;
+  return peak != kInfinity && (goal.isMetBy(peak) || isStopped());
 }

@@ -48,8 +48,9 @@ public:
            (peak <= goal.capacity || goal.lowerBound > goal.capacity);
   }
 
-  /// Whether there is a placement, and either it meets the goal or the caller
-  /// has asked to stop.
+  /// Whether the caller has asked to stop.
+  bool isStopped();
+  /// Whether there is a placement, and no reason to look for another.
   bool isDone();
 
 private:
@@ -61,7 +62,7 @@ private:
   Goal goal;
   int64_t peak = kInfinity;
   Offsets offsets;
-  bool isStopped = false;
+  bool stopped = false;
 };
 
 } // namespace smem::solver

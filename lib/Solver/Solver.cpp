@@ -74,7 +74,7 @@ static void offerHints(const Instance &instance, Incumbent &best) {
   sortByKey(order, [&](unsigned i) {
     return std::pair(!hasHint(i), -instance[i].size);
   });
-  best.offer(placeInOrder(instance, order, Fit::Hinted));
+  best.offer(placeInOrder(instance, order, Fit::Hinted, &best));
 }
 
 std::variant<Solution, Error> smem::solver::solve(const Problem &problem,

@@ -28,7 +28,7 @@ TEST(Csv, ReadsFilesAsPeopleSaveThem) {
            "\xEF\xBB\xBF\"ID\";Lower;UPPER;Size\na b;0;3;4\nc,\"d;-2;9;16\n",
            "id\tlower\tupper\tsize\t\na b\t0\t3\t4\t\nc,\"d\t-2\t9\t16\t\t\n",
            "\nid , lower , upper , size\n\n a b\xC2\xA0, \"0\" ,\t3,+4\n,,,\n"
-           "\"c,\"\"d\",-2,9.0,16\n\n",
+           "\"c,\"\"d\",-2e0,9.0,1.6000E+01\n\n",
            "Model 7, size study\nsep=;\n;;;\nid;lower;upper;size\na b;0;3;4\n"
            "c,\"d;-2;9;16\n",
            "size,note,Buffer ID,end,start\n4,\"x\ny\",a b,2,0\n"
@@ -74,6 +74,9 @@ TEST(Csv, LocatesWhatIsWrong) {
            {"\na,0,1,\x1b[2J\n", "2:7: the size '\\x1b[2J' is not an integer"},
            {"\na,0,1,9223372036854775808\n",
             "2:7: the size '9223372036854775808' does not fit"},
+           {"\na,0,1,4.5\n", "2:7: the size '4.5' is not an integer"},
+           {"\na,0,1,4\nb,0,1,2\nTotal,0,2,6\n",
+            "4:1: this row holds the total"},
            {"\na,0,1,-4\n", "2:7: the size '-4' is below 0"},
            {"\na,,1,4\n", "2:3: the start is missing"},
            {"\na,2,1,4\n", "2:5: the lifetime ends at '1', before it starts"},

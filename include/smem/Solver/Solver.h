@@ -36,7 +36,7 @@ struct Options {
 
   // These two are called on the thread that called `solve`.
 
-  /// Polled once there is a placement. True makes the best so far the result.
+  /// True makes the best placement so far the result.
   std::function<bool()> shouldStop;
   /// Told of each better peak or lower bound.
   std::function<void(int64_t peak, int64_t lowerBound)> onProgress;

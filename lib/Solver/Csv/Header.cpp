@@ -42,15 +42,18 @@ static constexpr std::array kNames = {
     Name{"same_offset", Column::SameOffset},
 };
 
-static const Name *findName(std::string_view text) {
+bool smem::solver::isTyped(std::string_view text, std::string_view name) {
   auto isSame = [](char typed, char expected) {
     if (expected == '_')
       return typed == '_' || typed == ' ' || typed == '-';
     return typed == expected || typed == expected - 'a' + 'A';
   };
+  return std::equal(text.begin(), text.end(), name.begin(), name.end(), isSame);
+}
+
+static const Name *findName(std::string_view text) {
   for (const Name &name : kNames)
-    if (std::equal(text.begin(), text.end(), name.text.begin(), name.text.end(),
-                   isSame))
+    if (isTyped(text, name.text))
       return &name;
   return nullptr;
 }

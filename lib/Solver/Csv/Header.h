@@ -36,6 +36,10 @@ struct Header {
   bool isInclusive = false;
 };
 
+/// Whether the text is a lower-case name in any case, perhaps with spaces or
+/// hyphens for its underscores.
+bool isTyped(std::string_view text, std::string_view name);
+
 /// Finds the header below any titles, and with it the delimiter.
 std::variant<Header, CsvError> findHeader(std::string_view text);
 

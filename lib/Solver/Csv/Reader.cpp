@@ -38,6 +38,35 @@ static bool take(std::string_view &text, char expected) {
   return isThere;
 }
 
+/// Rewrites 8.0 or 4.096e+03, as data frames and NumPy save integers, in plain
+/// digits. Leaves alone 8.000, which may be eight thousand, and 1.05E+06, which
+/// a spreadsheet may have rounded.
+static std::string expandNumber(std::string_view text) {
+  size_t mark = std::min(text.find_first_of("eE"), text.size());
+  size_t point = std::min(text.find('.'), mark);
+  std::string_view fraction = text.substr(point, mark - point);
+  take(fraction, '.');
+  std::string_view rest = text.substr(std::min(mark + 1, text.size()));
+  take(rest, '+');
+  int64_t exponent = 0;
+  bool isExact =
+      mark == text.size()
+          ? fraction.size() != 3
+          : takeInteger(rest, exponent) == std::errc() && rest.empty();
+  if (!isExact || static_cast<uint64_t>(exponent) > fraction.size() ||
+      fraction.find_first_not_of('0', exponent) != std::string_view::npos)
+    return std::string(text);
+  return std::string(text.substr(0, point))
+      .append(fraction.substr(0, exponent));
+}
+
+static std::errc parseInteger(std::string_view text, int64_t &value) {
+  if (take(text, '+') && take(text, '-'))
+    return std::errc::invalid_argument;
+  std::errc status = takeInteger(text, value);
+  return text.empty() ? status : std::errc::invalid_argument;
+}
+
 namespace {
 /// Keeps the first error, and reads no row after it.
 class Reader {
@@ -54,6 +83,8 @@ public:
         readRow();
     if (!error)
       error = records.getError();
+    if (!error)
+      checkForTotals();
     if (!error)
       resolveReferences();
     if (error)
@@ -106,16 +137,14 @@ private:
     Field field = get(column);
     if (field.text.empty())
       return std::nullopt;
-    std::string_view rest = field.text;
     int64_t value = 0;
-    bool hasTwoSigns = take(rest, '+') && take(rest, '-');
-    std::errc status = takeInteger(rest, value);
-    // Data frames write 8.0, but 8.000 may be eight thousand.
-    bool isWhole = rest.empty() || rest == ".0" || rest == ".00";
+    std::errc status = parseInteger(field.text, value);
+    if (status == std::errc::invalid_argument)
+      status = parseInteger(expandNumber(field.text), value);
     auto describe = [&] { return name + (" " + quote(field.text)); };
     if (status == std::errc::result_out_of_range)
       fail(field, describe() + " does not fit in 64 bits");
-    else if (status != std::errc() || !isWhole || hasTwoSigns)
+    else if (status != std::errc())
       fail(field, describe() + " is not an integer; write all its digits, with "
                                "no separator or unit");
     else if (value < least)
@@ -213,6 +242,23 @@ private:
       forEachWord(get(column), [&](const Field &id) {
         references.push_back({index, id, column == Column::Conflicts});
       });
+  }
+
+  /// A spreadsheet's last row would pass for one more buffer.
+  void checkForTotals() {
+    const std::vector<Buffer> &buffers = table.problem.buffers;
+    if (buffers.size() < 3)
+      return;
+    int64_t sum = 0;
+    for (size_t i = 0; i + 1 < buffers.size(); ++i)
+      sum = addSaturating(sum, buffers[i].size);
+    const Row &last = table.rows.back();
+    if (sum == buffers.back().size &&
+        (isTyped(last.id, "total") || isTyped(last.id, "totals") ||
+         isTyped(last.id, "sum")))
+      error = CsvError{last.line, 1,
+                       "this row holds the total of the others; remove it, or "
+                       "give it another id if it is a buffer"};
   }
 
   /// Ids may repeat as long as nothing refers to them.

@@ -3,7 +3,7 @@
 #ifndef SMEM_LIB_SOLVER_GREEDY_FIT_H
 #define SMEM_LIB_SOLVER_GREEDY_FIT_H
 
-#include "Instance.h"
+#include "Incumbent.h"
 
 namespace smem::solver {
 
@@ -21,9 +21,10 @@ enum class Fit {
 Order orderBySize(const Instance &instance);
 
 /// Places `order`, a permutation of the movable buffers. In a large instance, a
-/// buffer that takes too long to find a hole goes above all its neighbours.
-Offsets placeInOrder(const Instance &instance, const Order &order,
-                     Fit fit = Fit::First);
+/// buffer that takes too long to find a hole goes above all its neighbours,
+/// as do all that are left when `caller`, which may be null, is stopped.
+Offsets placeInOrder(const Instance &instance, const Order &order, Fit fit,
+                     Incumbent *caller);
 
 /// About how many steps of a `Budget` one `placeInOrder` takes.
 size_t getPlacingCost(const Instance &instance);

@@ -66,7 +66,7 @@ void smem::solver::tryOrders(const Instance &instance, Incumbent &best) {
        {orderBySize, orderByAlignment, orderByConflicts, orderByStart}) {
     if (best.isDone())
       return;
-    best.offer(placeInOrder(instance, getOrder(instance)));
+    best.offer(placeInOrder(instance, getOrder(instance), Fit::First, &best));
   }
 }
 

@@ -3,6 +3,7 @@
 #include "Greedy/Skyline.h"
 
 #include "Greedy/Fit.h"
+#include "Greedy/Segments.h"
 
 #include <array>
 #include <cmath>
@@ -12,15 +13,18 @@ using namespace smem::solver;
 static std::vector<SpanTree::Entry> getHulls(const Instance &instance) {
   std::vector<SpanTree::Entry> entries;
   entries.reserve(instance.size());
-  for (unsigned i = 0; i < instance.size(); ++i)
+  for (unsigned i : instance.getMovable())
     if (Span hull = instance.getHullSpan(i); hull.size() > 0)
       entries.push_back({hull, i});
   return entries;
 }
 
-/// Whether the hulls of the lifetimes are all that there is to respect.
-static bool isPlain(const Instance &instance) {
-  return instance.isLine() && instance.getPinned().empty();
+/// Whether a pass ends with first fit, which lets buffers sink into gaps and
+/// windows, and under what they were lifted over.
+static bool isCompacted(const Instance &instance) {
+  constexpr unsigned kMaxBuffers = 32'768;
+  return instance.size() <= kMaxBuffers &&
+         !(instance.isLine() && instance.getPinned().empty());
 }
 
 Skyline::Skyline(const Instance &instance)
@@ -32,15 +36,32 @@ Skyline::Skyline(const Instance &instance)
 
 size_t Skyline::getCost(const Instance &instance) {
   return size_t{200} * instance.size() +
-         (isPlain(instance) ? 0 : getPlacingCost(instance));
+         (isCompacted(instance) ? getPlacingCost(instance)
+                                : 8 * instance.getProblem().conflicts.size());
 }
 
 void Skyline::start(unsigned style, unsigned seed) {
-  // A section weighs a quarter when its load is this share below the highest.
-  constexpr std::array kScales = {0.02, 0.1, 1000.0, 0.05, 0.002, 0.3, 0.008};
-  double scale = kScales[style % kScales.size()] *
-                 (1 + Random(seed, style).fraction() / 4);
-  prefersLarge = style % 4 == 3;
+  struct Style {
+    /// A section weighs a quarter when its load is this share below the
+    /// highest.
+    double scale;
+    bool keepsLevel = false;
+    bool prefersLarge = false;
+  };
+  constexpr std::array<Style, 10> kStyles = {{{0.02},
+                                              {0.02, true},
+                                              {0.1},
+                                              {0.008, true},
+                                              {1000},
+                                              {0.05, false, true},
+                                              {0.002},
+                                              {0.05, true},
+                                              {0.3},
+                                              {0.01, false, true}}};
+  const Style &chosen = kStyles[style % kStyles.size()];
+  keepsLevel = chosen.keepsLevel;
+  prefersLarge = chosen.prefersLarge;
+  double scale = chosen.scale * (1 + Random(seed, style).fraction() / 4);
 
   std::vector<int64_t> loads = instance.getLoads();
   int64_t highest = 1;
@@ -69,79 +90,51 @@ std::vector<double> Skyline::getPriorities() const {
   return priorities;
 }
 
-namespace {
-/// A skyline as two stacks that meet at the segment in hand. Valleys do not
-/// depend on each other, so the nearest will do, which keeps memory accesses
-/// close together.
-class Segments {
-public:
-  struct Segment {
-    Span span;
-    int64_t height;
-  };
+static int64_t lift(TimelinePlacer &placer, unsigned buffer, int64_t height) {
+  placer.start(buffer);
+  int64_t offset = placer.findHole(height).first;
+  placer.placeForConflicts(buffer, offset);
+  return offset;
+}
 
-  explicit Segments(unsigned numSections) : right({{{0, numSections}, 0}}) {}
+/// A tall buffer in a shallow valley turns the neighbour into a valley. If that
+/// has less to spare, it is better to waste this one and stay level.
+static bool shouldStayLevel(const Segments &skyline, Segments::Segment valley,
+                            int64_t size, const Reach &reach, int64_t goal) {
+  constexpr int64_t kMinOvershoot = 6;
+  constexpr int64_t kSharesOfSlack = 100;
+  int64_t depth = skyline.getRim() - valley.height;
+  if (depth >= size / kMinOvershoot)
+    return false;
+  int64_t own = addSaturating(reach.getHighest(valley.span), depth);
+  return depth <= (goal - own) / kSharesOfSlack &&
+         own <= reach.getHighest(skyline.getRimSpan());
+}
 
-  /// Takes out a longest level stretch that is lower than both its neighbours.
-  Segment takeValley() {
-    while (true) {
-      Segment segment = pop(right);
-      while (getHeight(right) == segment.height)
-        segment.span.end = pop(right).span.end;
-      while (getHeight(left) == segment.height)
-        segment.span.begin = pop(left).span.begin;
-      if (getHeight(left) < segment.height) {
-        right.push_back(segment);
-        right.push_back(pop(left));
-      } else if (getHeight(right) < segment.height) {
-        left.push_back(segment);
-      } else {
-        return segment;
-      }
-    }
-  }
-
-  /// The lower of the neighbours of what was taken out.
-  int64_t getRim() const { return std::min(getHeight(left), getHeight(right)); }
-
-  /// Puts back a part of what was taken out, the rightmost first.
-  void put(Span span, int64_t height) {
-    if (span.size() > 0)
-      right.push_back({span, height});
-  }
-
-private:
-  using Side = std::vector<Segment>;
-
-  static int64_t getHeight(const Side &side) {
-    return side.empty() ? kInfinity : side.back().height;
-  }
-  static Segment pop(Side &side) {
-    Segment nearest = side.back();
-    side.pop_back();
-    return nearest;
-  }
-
-  Side left;
-  Side right;
-};
-} // namespace
-
-Offsets Skyline::fillValleys() {
+/// The placer, if any, lifts buffers over pins and explicit conflicts.
+Offsets Skyline::fillValleys(int64_t goal, TimelinePlacer *placer) {
   waiting.reset(getPriorities());
   Offsets offsets(extents.size());
   Segments skyline(instance.getNumSections());
+  std::optional<Reach> reach;
+  if (keepsLevel)
+    reach.emplace(instance.getLoads());
   for (size_t numWaiting = offsets.size(); numWaiting > 0;) {
     auto [valley, height] = skyline.takeValley();
     std::optional<unsigned> found = waiting.findBest(valley, valley);
-    if (!found) {
+    if (!found ||
+        (reach && shouldStayLevel(skyline, {valley, height},
+                                  extents[*found].size, *reach, goal))) {
+      if (reach)
+        reach->addWaste(valley, skyline.getRim() - height);
       skyline.put(valley, skyline.getRim());
       continue;
     }
     waiting.remove(*found);
     --numWaiting;
-    Span span = waiting.getEntries()[*found].span;
-    offsets[*found] = alignUp(height, extents[*found].alignment);
+    auto [span, buffer] = waiting.getEntries()[*found];
+    offsets[*found] = placer ? lift(*placer, buffer, height)
+                             : alignUp(height, extents[*found].alignment);
     skyline.put({span.end, valley.end}, height);
     skyline.put(span, offsets[*found] + extents[*found].size);
     skyline.put({valley.begin, span.begin}, height);
@@ -172,15 +165,24 @@ void Skyline::learn(const Offsets &offsets, int64_t goal) {
 }
 
 Offsets Skyline::place(int64_t goal) {
-  Offsets byEntry = fillValleys();
-  learn(byEntry, goal);
   Offsets offsets = instance.getInitialOffsets();
+  std::optional<TimelinePlacer> placer;
+  if (!instance.getPinned().empty() ||
+      !instance.getProblem().conflicts.empty()) {
+    placer.emplace(instance);
+    for (unsigned i : instance.getPinned())
+      placer->place(i, offsets[i]);
+  }
+  Offsets byEntry = fillValleys(goal, placer ? &*placer : nullptr);
+  learn(byEntry, goal);
   for (size_t i = 0; i < byEntry.size(); ++i)
     offsets[waiting.getEntries()[i].buffer] = byEntry[i];
-  if (isPlain(instance))
+  for (unsigned i : instance.getMovable())
+    if (placer && instance.getHullSpan(i).size() == 0)
+      offsets[i] = lift(*placer, i, 0);
+  if (!isCompacted(instance))
     return offsets;
-  // First fit knows the rest of the model, and the skyline lends it an order.
   Order order = instance.getMovable();
   sortByKey(order, [&](unsigned i) { return offsets[i]; });
-  return placeInOrder(instance, order);
+  return placeInOrder(instance, order, Fit::First, nullptr);
 }

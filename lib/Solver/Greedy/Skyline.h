@@ -3,6 +3,7 @@
 #ifndef SMEM_LIB_SOLVER_GREEDY_SKYLINE_H
 #define SMEM_LIB_SOLVER_GREEDY_SKYLINE_H
 
+#include "Greedy/Placers.h"
 #include "Greedy/SpanTree.h"
 #include "Instance.h"
 
@@ -16,7 +17,7 @@ class Skyline {
 public:
   explicit Skyline(const Instance &instance);
 
-  /// Begins to learn anew. Styles differ in the weights that they begin with.
+  /// Begins to learn anew. Styles differ in what they prefer.
   void start(unsigned style, unsigned seed);
   /// One pass, which learns from the sections that end above `goal`.
   Offsets place(int64_t goal);
@@ -26,7 +27,7 @@ public:
 
 private:
   std::vector<double> getPriorities() const;
-  Offsets fillValleys();
+  Offsets fillValleys(int64_t goal, TimelinePlacer *placer);
   void learn(const Offsets &offsets, int64_t goal);
 
   struct Extent {
@@ -40,6 +41,7 @@ private:
   std::vector<Extent> extents;
   std::vector<double> weights;
   bool prefersLarge = false;
+  bool keepsLevel = false;
 };
 
 } // namespace smem::solver

@@ -103,8 +103,8 @@ Terrain::Verdict LineSearch::planMove(Span valley) {
       move.item = item;
     }
   }
-  if (!move.item)
-    move.urgency = std::numeric_limits<double>::infinity();
+  move.urgency = move.item ? move.urgency * preferences.getValleyWeight(room)
+                           : std::numeric_limits<double>::infinity();
   moves[valley.begin] = move;
   return std::nullopt;
 }
@@ -196,7 +196,7 @@ Search::Outcome LineSearch::run(int64_t limit, Budget &budget) {
       return Outcome::Refuted;
     // Most restarts keep some of the bottom, which is cheap and often right.
     if (restarts.isDue())
-      restart(random.chance(80) ? random.below(reasons.size()) : 0);
+      restart(random.chance(90) ? random.below(reasons.size()) : 0);
   }
   return Outcome::Found;
 }

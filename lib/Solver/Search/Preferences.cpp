@@ -12,18 +12,21 @@ Preferences::Preferences(const Terrain &terrain, Random &random)
       rarities(items.size(), 1) {}
 
 void Preferences::redraw() {
-  constexpr double kNoise = 0.3;
   auto vary = [&](double typical) {
     return std::ldexp(typical, static_cast<int>(random.below(7)) - 3);
   };
   baseWeight = vary(3);
   slackWeight = vary(10);
+  // With alignments, the long items are less often right, and what is wrong at
+  // the bottom shows only far above it.
+  double noise = items.areAllFree() ? 0.3 : vary(0.6);
+  prefersLow = !items.areAllFree() && random.chance(60);
   for (double &count : failures)
     count /= 2;
 
-  size_t power = 1 + random.below(6);
+  size_t power = 2 + random.below(6);
   for (unsigned i = 0; i < items.size(); ++i) {
-    lengths[i] = items[i].span.size() * (1 + kNoise * random.fraction());
+    lengths[i] = items[i].span.size() * (1 + noise * random.fraction());
     if (items[i].alignment == 1)
       continue;
     double root = std::sqrt(static_cast<double>(items[i].alignment) /
@@ -43,7 +46,7 @@ void Preferences::learn(const Terrain::DeadEnd &deadEnd) {
 
 double Preferences::getPriority(unsigned index, int64_t slack) {
   constexpr double kPaddingPenalty = 10;
-  constexpr double kStackBonus = 8;
+  constexpr double kStackBonus = 50;
   const Item &item = items[index];
   int64_t height = terrain.getHeight(item.span.begin);
   int64_t offset = item.getOffsetFrom(height);

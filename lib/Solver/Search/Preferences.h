@@ -23,6 +23,12 @@ public:
            (numChoices * (1 + slackWeight * slack));
   }
 
+  /// What to multiply the urgency by in a valley with this many bytes above it.
+  double getValleyWeight(int64_t room) const {
+    double square = static_cast<double>(room) * static_cast<double>(room);
+    return prefersLow ? square * square * square : 1;
+  }
+
   /// High for an item that is long and hard to align, and suits this place.
   /// `slack` is the least that its sections have, and matters only with
   /// padding.
@@ -39,6 +45,7 @@ private:
   std::vector<double> failures;
   double baseWeight = 3;
   double slackWeight = 10;
+  bool prefersLow = false;
   std::vector<double> lengths;
   /// What an item gains where it needs no padding.
   std::vector<double> rarities;

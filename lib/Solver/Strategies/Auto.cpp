@@ -9,15 +9,6 @@
 
 using namespace smem::solver;
 
-/// First fit takes much longer for a buffer than a skyline does, and seldom
-/// wins on a large problem.
-static bool canAffordGreedy(const Instance &instance, const Options &options) {
-  constexpr int64_t kMinBuffers = 32'768;
-  constexpr int64_t kStepsPerBuffer = 4'000;
-  return instance.size() <=
-         std::max(kMinBuffers, getSteps(options) / kStepsPerBuffer);
-}
-
 void smem::solver::runAuto(const Instance &instance, const Options &options,
                            Incumbent &best) {
   const Incumbent start = best.fork();
@@ -27,7 +18,7 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
     Incumbent own = start;
     strategy(instance, how, own);
   };
-  if (!canAffordGreedy(instance, options))
+  if (!canAffordFirstFit(instance, options))
     return run(runExact, options);
 
   // A short search settles most problems. A long one may never end.

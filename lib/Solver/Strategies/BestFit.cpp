@@ -15,5 +15,5 @@ void smem::solver::runBestFit(const Instance &instance, const Options &,
   sortByKey(order, [&](unsigned i) {
     return std::pair(-instance[i].size, ~getDuration(instance[i]));
   });
-  best.offer(placeInOrder(instance, order, Fit::Best));
+  best.offer(placeInOrder(instance, order, Fit::Best, &best));
 }

@@ -157,5 +157,6 @@ void smem::solver::runColoring(const Instance &instance, const Options &,
   std::vector<unsigned> order = orderBySize(instance);
   // The rounds can take quadratic work and more, which first fit cannot.
   std::optional<Offsets> offsets = color(instance, order);
-  best.offer(offsets ? std::move(*offsets) : placeInOrder(instance, order));
+  best.offer(offsets ? std::move(*offsets)
+                     : placeInOrder(instance, order, Fit::First, &best));
 }

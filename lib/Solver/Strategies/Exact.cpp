@@ -20,7 +20,9 @@ static void solveLarge(const Instance &instance, const Options &options,
   while (options.effort > 0 && skylines.getNumRounds() < kMaxRoundsToGetNear &&
          !best.isNearBound() && !best.isDone())
     skylines.run(1);
-  if (!best.isNearBound())
+  // A skyline takes lifetimes whole, which on a line loses nothing.
+  if (!best.isNearBound() &&
+      (!instance.isLine() || canAffordFirstFit(instance, options)))
     tryOrders(instance, best);
   if (options.effort > 0 && !best.isDone() &&
       narrowGap(instance, options, getSteps(options), best))

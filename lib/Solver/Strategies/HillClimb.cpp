@@ -127,7 +127,7 @@ void smem::solver::runHillClimb(const Instance &instance,
   constexpr unsigned kIdleUntilWider = 50;
   constexpr unsigned kIdleUntilContent = 500;
   Order order = orderByUrgency(instance);
-  Offsets offsets = placeInOrder(instance, order);
+  Offsets offsets = placeInOrder(instance, order, Fit::First, &best);
   int64_t peak = instance.getPeak(offsets);
   best.offer(offsets);
 
@@ -153,7 +153,7 @@ void smem::solver::runHillClimb(const Instance &instance,
     if (++numIdle > kIdleUntilWider)
       swapTurns(suspects->pickWiderPair(random));
 
-    Offsets nextOffsets = placeInOrder(instance, next);
+    Offsets nextOffsets = placeInOrder(instance, next, Fit::First, &best);
     int64_t nextPeak = instance.getPeak(nextOffsets);
     if (nextPeak > peak)
       continue;
