@@ -27,17 +27,9 @@ inline int64_t getSteps(const Options &options) {
   return kStepsPerEffort * options.effort;
 }
 
-/// First fit takes much longer for a buffer than a skyline does, and seldom
-/// wins on a large problem.
-inline bool canAffordFirstFit(const Instance &instance,
-                              const Options &options) {
-  constexpr unsigned kAlwaysUpTo = 32'768;
-  constexpr unsigned kNeverAbove = 65'536;
-  constexpr int64_t kStepsPerBuffer = 4'000;
-  return instance.size() <=
-         std::clamp<int64_t>(getSteps(options) / kStepsPerBuffer, kAlwaysUpTo,
-                             kNeverAbove);
-}
+/// First fit takes much longer for a buffer than a skyline does. On a large
+/// problem it wins only by filling padding, gaps and the space around pins.
+bool canAffordFirstFit(const Instance &instance, const Options &options);
 
 } // namespace smem::solver
 

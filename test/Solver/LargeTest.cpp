@@ -57,11 +57,15 @@ TEST(Large, FindsTheCliquesOfTwoMillionConflicts) {
 
 TEST(Large, SearchesEachSmallComponent) {
   Random random(5);
-  Problem whole;
+  Problem model;
   int64_t least = 0;
+  while (solveWith(makeLarge(model), "exact", /*effort=*/0).peak == least) {
+    model = makeRandomProblem(random, 6);
+    least = findLeastPeak(model);
+  }
+  Problem whole;
   for (int64_t start = 0; whole.buffers.size() < 2000; start += 100) {
-    Problem part = makeRandomProblem(random, 6);
-    least = std::max(least, findLeastPeak(part));
+    Problem part = model;
     unsigned base = whole.buffers.size();
     for (auto [a, b] : part.conflicts)
       whole.conflicts.emplace_back(base + a, base + b);
@@ -75,4 +79,55 @@ TEST(Large, SearchesEachSmallComponent) {
   Solution solution = solveWith(whole, "exact");
   EXPECT_EQ(solution.status, Status::ProvenLeast);
   EXPECT_EQ(solution.peak, least);
+}
+
+/// Tilings in a row, which one buffer joins into a component of 1,200.
+static Problem makeChain(int64_t height) {
+  Random random(8);
+  Problem chain{{makeBuffer(1, {{0, 8 << 20}})}};
+  for (int64_t start = 0; start < 8 << 20; start += 1 << 20) {
+    for (Buffer &buffer : makeTiling(random, 150, height - 1).buffers) {
+      Interval time = buffer.lifetime.front();
+      chain.buffers.push_back(
+          makeBuffer(buffer.size, {{start + time.lower, start + time.upper}}));
+    }
+  }
+  return chain;
+}
+
+TEST(Large, GapsAndWindowsDoNotTurnTheSearchOff) {
+  constexpr int64_t kHeight = 1 << 16;
+  Problem problem = makeChain(kHeight);
+  ASSERT_GT(solveWith(problem, "exact", /*effort=*/0).peak, kHeight);
+  problem.buffers[0].lifetime = {{0, 5}, {9, 8 << 20}};
+  EXPECT_EQ(solveWith(problem, "exact", /*effort=*/16).peak, kHeight);
+  problem.buffers.push_back(makeBuffer(2, {{-9, -8}}));
+  problem.buffers.back().windows = {{{-8, -7}, {1, 2}}};
+  EXPECT_EQ(solveWith(problem, "exact", /*effort=*/16).peak, kHeight);
+}
+
+TEST(Large, AnIncompleteSearchProvesNothing) {
+  Problem problem = makeChain(1 << 16);
+  // Two buffers that take turns, so that their hulls need twice the bytes.
+  problem.buffers.push_back(makeBuffer(40'000, {{-9, -8}, {-7, -6}}));
+  problem.buffers.push_back(makeBuffer(40'000, {{-8, -7}, {-6, -5}}));
+  problem.buffers[0].lifetime.front().lower = -9;
+  Solution solution = solveWith(problem, "exact", /*effort=*/4);
+  EXPECT_EQ(solution.lowerBound, 1 << 16);
+}
+
+TEST(Large, LiftsASkylineOverPinsAndConflicts) {
+  auto getLifetime = [](Random &random, int64_t i) -> std::vector<Interval> {
+    return {{i, i + random.between(1, 200)}};
+  };
+  Problem problem = makeProblem(33'000, getLifetime);
+  for (unsigned i = 500; i < problem.buffers.size(); i += 500) {
+    problem.buffers[i].pinnedOffset = 16 * (i % 7001);
+    problem.conflicts.emplace_back(i - 1, i - 400);
+    problem.conflicts.emplace_back(i - 2, i - 300);
+    problem.buffers[i - 2].lifetime.clear();
+  }
+  Solution solution = solveWith(problem);
+  EXPECT_TRUE(isValidPlacement(problem, solution.offsets));
+  EXPECT_LE(solution.peak * 100, solution.lowerBound * 102);
 }

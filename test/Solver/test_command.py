@@ -59,7 +59,7 @@ def test_minimises_from_the_standard_input():
 def test_takes_minimallocs_command_line(tmp_path, encoding):
     (tmp_path / "in.csv").write_text(PROBLEM, encoding, newline="\r\n")
     flags = """--capacity 12 --input=in.csv -output=out.csv --timeout=1h2m3.5s
-        --validate --minimize_capacity=true --print_solution --noprint_solution
+        --validate=yes --minimize_capacity=true --print_solution --noprint_solution
         --canonical_only=false --nosection_inference --dynamic_ordering
         --check_dominance=0 --unallocated_floor --static_preordering
         --dynamic_decomposition --monotonic_floor --hatless_pruning
@@ -139,6 +139,12 @@ def test_refuses_with_status_2_and_touches_nothing(tmp_path, flags, message):
 def test_a_full_standard_output_is_an_error():
     with open("/dev/full", "w") as full:
         assert solve(stdout=full).returncode == 2
+
+
+def test_a_replaced_file_stays_private(tmp_path):
+    (tmp_path / "out.csv").touch(0o600)
+    assert solve("--output=out.csv").returncode == 0
+    assert (tmp_path / "out.csv").stat().st_mode & 0o777 == 0o600
 
 
 def test_writes_through_a_link(tmp_path):

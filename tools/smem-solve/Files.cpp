@@ -108,7 +108,9 @@ bool smem::tool::writeFile(const std::string &path, StringRef text) {
       (!fs::status(path, status, /*follow=*/false) && !is_regular_file(status)))
     return checkWritten(path, write(path));
 
-  Expected<fs::TempFile> temporary = fs::TempFile::create(path + ".%%%%%%");
+  Expected<fs::TempFile> temporary = fs::TempFile::create(
+      path + ".%%%%%%",
+      exists(status) ? status.permissions() : fs::all_read | fs::all_write);
   if (!temporary)
     return checkWritten(path, errorToErrorCode(temporary.takeError()));
   if (std::error_code error = write(temporary->TmpName)) {

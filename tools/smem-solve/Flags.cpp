@@ -68,6 +68,18 @@ static cl::opt<bool> quiet("quiet", cl::desc("Report only failures"),
                            cl::cat(category));
 
 namespace {
+struct YesNoParser : cl::parser<bool> {
+  using parser::parser;
+
+  /// Returns true on an error.
+  bool parse(cl::Option &option, StringRef name, StringRef text, bool &value) {
+    std::string word = text.lower();
+    value = is_contained({"t", "y", "yes"}, StringRef(word));
+    return !value && !is_contained({"f", "n", "no"}, StringRef(word)) &&
+           parser::parse(option, name, word, value);
+  }
+};
+
 /// A boolean flag as Abseil spells it, with `--noname` for false.
 class Switch {
 public:
@@ -82,7 +94,7 @@ public:
 
 private:
   std::string offName;
-  cl::opt<bool> on;
+  cl::opt<bool, false, YesNoParser> on;
   cl::opt<bool> off;
 };
 } // namespace
@@ -161,7 +173,7 @@ static std::optional<Flags> readFlags() {
   smem::solver::Options &options = flags.options;
   options.strategy = strategy;
   options.anyFit = flags.capacity && !minimize.isOn();
-  options.effort = options.anyFit ? kEffortToFit : kEffortToMinimize;
+  options.effort = flags.capacity ? kEffortToFit : kEffortToMinimize;
   if (flags.timeoutSeconds)
     options.effort = smem::solver::kUnlimitedEffort;
   if (effort.getNumOccurrences() > 0)

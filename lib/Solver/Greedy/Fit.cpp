@@ -5,6 +5,7 @@
 #include "Greedy/Placers.h"
 
 #include <algorithm>
+#include <queue>
 
 using namespace smem::solver;
 
@@ -81,6 +82,34 @@ Offsets smem::solver::placeInOrder(const Instance &instance, const Order &order,
   return usesGraph(instance)
              ? place<GraphPlacer>(instance, order, fit, caller)
              : place<TimelinePlacer>(instance, order, fit, caller);
+}
+
+Offsets smem::solver::placeLowestFirst(const Instance &instance,
+                                       const Order &order) {
+  constexpr size_t kDelaysPerBuffer = 48;
+  TimelinePlacer placer(instance);
+  Offsets offsets = instance.getInitialOffsets();
+  for (unsigned buffer : instance.getPinned())
+    placer.place(buffer, offsets[buffer]);
+
+  // Each buffer's rank, under an offset below which it has no hole.
+  using Entry = std::pair<int64_t, size_t>;
+  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> waiting;
+  for (size_t rank = 0; rank < order.size(); ++rank)
+    waiting.emplace(0, rank);
+  for (size_t delaysLeft = kDelaysPerBuffer * order.size(); !waiting.empty();) {
+    auto [floor, rank] = waiting.top();
+    waiting.pop();
+    placer.start(order[rank]);
+    int64_t offset = offsets[order[rank]] = placer.findHole(floor).first;
+    if (offset == floor || delaysLeft == 0) {
+      placer.place(order[rank], offset);
+    } else {
+      waiting.emplace(offset, rank);
+      --delaysLeft;
+    }
+  }
+  return offsets;
 }
 
 size_t smem::solver::getPlacingCost(const Instance &instance) {

@@ -26,6 +26,10 @@ Order orderBySize(const Instance &instance);
 Offsets placeInOrder(const Instance &instance, const Order &order, Fit fit,
                      Incumbent *caller);
 
+/// Always places the buffer that can go lowest, and of those the first in
+/// `order`. Where too many are live for that, the rest go as they come.
+Offsets placeLowestFirst(const Instance &instance, const Order &order);
+
 /// About how many steps of a `Budget` one `placeInOrder` takes.
 size_t getPlacingCost(const Instance &instance);
 

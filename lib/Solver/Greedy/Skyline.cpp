@@ -27,6 +27,13 @@ static bool isCompacted(const Instance &instance) {
          !(instance.isLine() && instance.getPinned().empty());
 }
 
+/// Whether some passes do without valleys, and find each buffer's floor by the
+/// whole model, which takes many times as long.
+static bool findsFloors(const Instance &instance) {
+  constexpr unsigned kMaxBuffers = 8192;
+  return instance.size() <= kMaxBuffers && !instance.isLine();
+}
+
 Skyline::Skyline(const Instance &instance)
     : instance(instance), waiting(getHulls(instance)) {
   extents.reserve(waiting.getEntries().size());
@@ -35,6 +42,9 @@ Skyline::Skyline(const Instance &instance)
 }
 
 size_t Skyline::getCost(const Instance &instance) {
+  if (findsFloors(instance))
+    return 1024 * (instance.size() + instance.getEvents().size()) +
+           64 * instance.getProblem().conflicts.size();
   return size_t{200} * instance.size() +
          (isCompacted(instance) ? getPlacingCost(instance)
                                 : 8 * instance.getProblem().conflicts.size());
@@ -164,7 +174,27 @@ void Skyline::learn(const Offsets &offsets, int64_t goal) {
                           static_cast<double>(worst);
 }
 
+Offsets Skyline::placeByFloors(int64_t goal) {
+  const std::vector<SpanTree::Entry> &entries = waiting.getEntries();
+  std::vector<double> byEntry = getPriorities();
+  std::vector<double> priorities(instance.size());
+  for (size_t i = 0; i < entries.size(); ++i)
+    priorities[entries[i].buffer] = byEntry[i];
+  Order order = instance.getMovable();
+  sortByKey(order, [&](unsigned i) {
+    return std::pair(-priorities[i], -instance[i].size);
+  });
+  Offsets offsets = placeLowestFirst(instance, order);
+  Offsets ofEntries;
+  for (const SpanTree::Entry &entry : entries)
+    ofEntries.push_back(offsets[entry.buffer]);
+  learn(ofEntries, goal);
+  return offsets;
+}
+
 Offsets Skyline::place(int64_t goal) {
+  if (findsFloors(instance) && !keepsLevel)
+    return placeByFloors(goal);
   Offsets offsets = instance.getInitialOffsets();
   std::optional<TimelinePlacer> placer;
   if (!instance.getPinned().empty() ||

@@ -28,6 +28,7 @@ public:
 private:
   std::vector<double> getPriorities() const;
   Offsets fillValleys(int64_t goal, TimelinePlacer *placer);
+  Offsets placeByFloors(int64_t goal);
   void learn(const Offsets &offsets, int64_t goal);
 
   struct Extent {

@@ -47,9 +47,9 @@ private:
   };
   struct Query;
 
-  void build(size_t node, size_t begin, size_t width);
+  void build(size_t index, size_t begin, size_t width);
   bool updatePriority(size_t node);
-  void find(size_t node, Query &query);
+  void find(size_t index, Query &query);
 
   std::vector<Entry> entries;
   std::vector<double> priorities;

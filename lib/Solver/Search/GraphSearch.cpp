@@ -38,8 +38,8 @@ public:
       return;
     lifts.resize(size_t{instance.size()} * instance.size());
     for (auto [a, b, bytesA, bytesB] : instance.getClashes()) {
-      lifts[getIndex(a, b)] = std::max(lifts[getIndex(a, b)], bytesA.end);
-      lifts[getIndex(b, a)] = std::max(lifts[getIndex(b, a)], bytesB.end);
+      require(a, b, bytesA.end - bytesB.begin);
+      require(b, a, bytesB.end - bytesA.begin);
       exact &= bytesA.begin == 0 && bytesB.begin == 0;
     }
   }
@@ -50,6 +50,11 @@ public:
   bool areExact() const { return exact; }
 
 private:
+  /// What lies above must have the higher offset, or it could not come later.
+  void require(size_t below, size_t above, int64_t lift) {
+    int64_t &known = lifts[getIndex(below, above)];
+    known = std::max<int64_t>({known, lift, 1});
+  }
   size_t getIndex(size_t below, size_t above) const {
     return below * instance.size() + above;
   }

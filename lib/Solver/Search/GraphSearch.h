@@ -12,8 +12,8 @@
 
 namespace smem::solver {
 
-/// For an instance that has a graph. It takes every window to begin at its
-/// buffer's first byte, so it is complete only if they all do.
+/// For an instance that has a graph. It is complete only if all windows begin
+/// at their buffers' first bytes.
 class GraphSearch final : public Search {
 public:
   GraphSearch(const Instance &instance, Random &random);

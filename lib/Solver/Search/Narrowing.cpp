@@ -20,6 +20,13 @@
 
 using namespace smem::solver;
 
+static bool canListPairs(const Instance &instance) {
+  constexpr size_t kMaxClashes = size_t{1} << 22;
+  return instance.getGraph() &&
+         (!instance.hasShapes() ||
+          instance.getEvents().size() * instance.size() <= kMaxClashes);
+}
+
 namespace {
 /// What is known of one component.
 struct Standing {
@@ -34,10 +41,17 @@ public:
       : instance(instance), index(index), random(seed, index) {
     if (instance.getProblem().conflicts.empty())
       add<LineSearch>();
-    if (!isComplete())
+    if (!isComplete() && canListPairs(instance))
       add<GraphSearch>();
-    if (!isComplete())
+    if (!isComplete() && canListPairs(instance))
       add<ShapeSearch>();
+  }
+
+  /// Whether no method can meet the goal or get any nearer to it.
+  bool isExhausted(const Standing &standing) const {
+    const Goal &goal = standing.goal;
+    return getFloor() >= standing.peak ||
+           (goal.anyFit && getFloor() > goal.capacity);
   }
 
   /// Tries limits until one takes all the work that is left.
@@ -45,14 +59,16 @@ public:
     // Most problems can reach their bound, and a tight limit prunes best.
     bool triesBound = index == 0 && numRounds % 2 == 0;
     ++numRounds;
-    while (!standing.goal.isMetBy(standing.peak) && !budget.isSpent()) {
+    while (!standing.goal.isMetBy(standing.peak) && !isExhausted(standing) &&
+           !budget.isSpent()) {
       const Goal &goal = standing.goal;
-      int64_t gap = standing.peak - goal.lowerBound;
-      if (goal.lowerBound <= goal.capacity && goal.capacity < standing.peak &&
+      int64_t floor = std::max(goal.lowerBound, getFloor());
+      int64_t gap = standing.peak - floor;
+      if (floor <= goal.capacity && goal.capacity < standing.peak &&
           (goal.anyFit || index == 0 || numRounds % 2 == 0)) {
         tryLimit(goal.capacity, standing, budget);
       } else if (std::exchange(triesBound, false)) {
-        tryLimit(goal.lowerBound, standing, budget);
+        tryLimit(floor, standing, budget);
       } else {
         stride = std::max<int64_t>(std::min(stride, gap / 2), 1);
         Search::Outcome outcome =
@@ -76,6 +92,13 @@ private:
   }
   bool isComplete() const {
     return !methods.empty() && methods.back().search->isComplete();
+  }
+
+  int64_t getFloor() const {
+    int64_t lowest = kInfinity;
+    for (const Method &method : methods)
+      lowest = std::min(lowest, method.floor);
+    return lowest;
   }
 
   /// Shares the budget among the methods that may still meet the limit.
@@ -108,7 +131,7 @@ private:
   const Instance &instance;
   unsigned index;
   Random random;
-  /// The last is complete.
+  /// Only the last may be complete.
   std::vector<Method> methods;
   unsigned numRounds = 0;
   int64_t stride = kInfinity;
@@ -128,6 +151,8 @@ public:
   }
 
   int64_t getPeak() const { return standing.peak; }
+  /// After a round, whether more would be of use.
+  bool isOpen() const { return workshop != nullptr; }
 
   /// Returns the steps that the busier lane took.
   int64_t runRound(const Options &options, int64_t maxSteps, Incumbent &best) {
@@ -157,7 +182,9 @@ public:
       if (results[i].peak < standing.peak)
         standing = std::move(results[i]);
     }
-    if (best.getGoal().isMetBy(standing.peak))
+    const std::optional<Lane> &first = workshop->lanes.front();
+    if (best.getGoal().isMetBy(standing.peak) ||
+        (first && first->isExhausted(standing)))
       workshop.reset();
     return spent;
   }
@@ -187,20 +214,12 @@ private:
 } // namespace
 
 static bool isSearchable(const Instance &instance, const Order &buffers) {
-  constexpr size_t kMaxClashes = size_t{1} << 21;
-  if (buffers.size() > kMaxLineSize)
-    return false;
-  size_t numIntervals = 0;
-  bool isLine = true;
-  for (unsigned i : buffers) {
-    numIntervals += instance[i].lifetime.size();
-    isLine &= instance[i].lifetime.size() == 1 &&
-              instance.getListedConflicts(i).empty();
-  }
-  if (instance.hasShapes())
-    return buffers.size() <= kMaxGraphSize &&
-           numIntervals * buffers.size() <= kMaxClashes;
-  return isLine || buffers.size() <= kMaxGraphSize;
+  auto isUnlisted = [&](unsigned i) {
+    return instance.getListedConflicts(i).empty();
+  };
+  return buffers.size() <= kMaxGraphSize ||
+         (buffers.size() <= kMaxLineSize &&
+          std::all_of(buffers.begin(), buffers.end(), isUnlisted));
 }
 
 bool smem::solver::narrowGap(const Instance &instance, const Options &options,
@@ -232,7 +251,8 @@ bool smem::solver::narrowGap(const Instance &instance, const Options &options,
     int64_t spent = parts[index].runRound(options, budget.getRemaining(), best);
     budget.spend(spent);
     parts[index].copyTo(offsets);
-    byPeak.emplace(parts[index].getPeak(), index);
+    if (parts[index].isOpen())
+      byPeak.emplace(parts[index].getPeak(), index);
     // An offer takes linear time, and only shows progress until the last one.
     untilOffer.spend(spent);
     if (untilOffer.isSpent()) {

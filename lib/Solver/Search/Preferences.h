@@ -32,7 +32,7 @@ public:
   /// High for an item that is long and hard to align, and suits this place.
   /// `slack` is the least that its sections have, and matters only with
   /// padding.
-  double getPriority(unsigned item, int64_t slack);
+  double getPriority(unsigned index, int64_t slack);
 
 private:
   bool canStackRest(unsigned item, int64_t top);
