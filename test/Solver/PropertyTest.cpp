@@ -204,25 +204,40 @@ TEST(Property, BoundsHoldForTheMirroredProblem) {
   });
 }
 
+/// Multiplies all bytes by as much as the solver accepts, and returns that.
+static int64_t scaleUp(Problem &problem) {
+  int64_t total = 1;
+  int64_t highestPin = 0;
+  for (const Buffer &buffer : problem.buffers) {
+    total += buffer.size + buffer.alignment;
+    highestPin = std::max(highestPin, buffer.pinnedOffset.value_or(0));
+  }
+  // Shared offsets multiply alignments, which are at most 4, up to 12.
+  total += 8 * static_cast<int64_t>(problem.sameOffset.size());
+  int64_t scale = INT64_MAX / (total + highestPin);
+  for (Buffer &buffer : problem.buffers) {
+    buffer.size *= scale;
+    buffer.alignment *= scale;
+    if (buffer.pinnedOffset)
+      *buffer.pinnedOffset *= scale;
+    for (Window &window : buffer.windows)
+      window.bytes = {window.bytes.begin * scale, window.bytes.end * scale};
+  }
+  return scale;
+}
+
 TEST(Property, HugeSizesScaleTheAnswer) {
-  forEachProblem(1000, 7, [](Problem problem) {
-    int64_t least = findLeastPeak(problem);
-    int64_t total = 1;
-    int64_t highestPin = 0;
-    for (const Buffer &buffer : problem.buffers) {
-      total += buffer.size + buffer.alignment;
-      highestPin = std::max(highestPin, buffer.pinnedOffset.value_or(0));
-    }
-    int64_t scale = INT64_MAX / (total + highestPin);
-    for (Buffer &buffer : problem.buffers) {
-      buffer.size *= scale;
-      buffer.alignment *= scale;
-      if (buffer.pinnedOffset)
-        *buffer.pinnedOffset *= scale;
-    }
-    expectLeast(problem, solveWith(problem), least * scale);
-    EXPECT_GE(solveWith(problem, "coloring").peak, least * scale);
-  });
+  auto check = [](Problem problem) {
+    int64_t least = solveWith(problem).peak;
+    least *= scaleUp(problem);
+    expectLeast(problem, solveWith(problem), least);
+    expectAutoWins(problem, /*effort=*/0);
+    expectAutoWins(makeLarge(problem), /*effort=*/0);
+  };
+  forEachProblem(1000, 7, check);
+  Random random(1);
+  for (unsigned i = 0; i < 1000 && !HasFailure(); ++i)
+    check(makeShapedProblem(random, 2 + i % 4));
 }
 
 TEST(Property, NoReuseSharesNothing) {
