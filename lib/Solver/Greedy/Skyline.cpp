@@ -60,14 +60,14 @@ void Skyline::start(unsigned style, unsigned seed) {
   };
   constexpr std::array<Style, 10> kStyles = {{{0.02},
                                               {0.02, true},
-                                              {0.1},
-                                              {0.008, true},
+                                              {0.02, false, true},
+                                              {0.02, true, true},
                                               {1000},
-                                              {0.05, false, true},
+                                              {0.008, true},
+                                              {0.1},
                                               {0.002},
-                                              {0.05, true},
-                                              {0.3},
-                                              {0.01, false, true}}};
+                                              {0.3, false, true},
+                                              {0.05, true}}};
   const Style &chosen = kStyles[style % kStyles.size()];
   keepsLevel = chosen.keepsLevel;
   prefersLarge = chosen.prefersLarge;
