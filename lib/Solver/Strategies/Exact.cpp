@@ -31,7 +31,7 @@ static int64_t countAffordableRounds(const Instance &instance,
 static void solveLarge(const Instance &instance, const Options &options,
                        Incumbent &best) {
   constexpr int64_t kMaxRoundsFirst = 32;
-  constexpr int64_t kMaxRoundsToGetNear = 8;
+  constexpr int64_t kMinRoundsToGetNear = 8;
   Skylines skylines(instance, options, best);
   skylines.run(1);
   // A large skyline takes lifetimes whole, which on a line loses nothing.
@@ -40,7 +40,9 @@ static void solveLarge(const Instance &instance, const Options &options,
 
   int64_t rounds = countAffordableRounds(instance, options);
   skylines.run(std::min(rounds, kMaxRoundsFirst) - 1);
-  while (options.effort > 0 && skylines.getNumRounds() < kMaxRoundsToGetNear &&
+  int64_t roundsToGetNear =
+      std::clamp(3 * rounds, kMinRoundsToGetNear, kMaxRoundsFirst);
+  while (options.effort > 0 && skylines.getNumRounds() < roundsToGetNear &&
          !best.isNearBound() && !best.isDone())
     skylines.run(1);
   if (!best.isNearBound() && instance.isLine() &&
