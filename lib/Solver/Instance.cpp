@@ -27,7 +27,7 @@ Instance::Instance(const Problem &original)
   buildSections();
   if (size() <= kMaxGraphSize)
     buildGraph();
-  if (!problem.conflicts.empty() && (!graph || envelope))
+  if (!problem.conflicts.empty())
     buildLists();
 }
 

@@ -83,8 +83,7 @@ public:
 
   /// Null for a large instance.
   const BitMatrix *getGraph() const { return graph ? &*graph : nullptr; }
-  /// The explicit conflicts of a buffer, sorted. Only for a large instance, or
-  /// one with shapes.
+  /// The explicit conflicts of a buffer, sorted.
   const Order &getListedConflicts(unsigned buffer) const;
   bool areInConflict(unsigned a, unsigned b) const;
   /// All that the original asks of pairs. Quadratic in number.

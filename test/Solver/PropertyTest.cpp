@@ -138,6 +138,17 @@ TEST(Property, EveryStrategyIsValidAndNoneBeatsAuto) {
   }
 }
 
+/// Large enough for skylines, and small enough for a graph.
+TEST(Property, MidSizeProblemsAreValidAndNoneBeatsAuto) {
+  for (unsigned seed = 0; seed < 24; ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    expectAutoWins(seed % 2 == 0 ? makeRandomProblem(random, 70)
+                                 : makeShapedProblem(random, 90),
+                   /*effort=*/2);
+  }
+}
+
 TEST(Property, ExactMatchesBruteForceOnTheWholeModel) {
   unsigned numImproved = 0;
   unsigned numRaised = 0;

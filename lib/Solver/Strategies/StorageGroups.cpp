@@ -18,14 +18,9 @@ public:
       : instance(instance), groupOf(instance.size(), kNone) {}
 
   void acquire(unsigned buffer) {
-    auto bar = [&](unsigned other) {
+    for (unsigned other : instance.getListedConflicts(buffer))
       if (groupOf[other] != kNone)
         groups[groupOf[other]].barredFor = buffer;
-    };
-    if (const BitMatrix *graph = instance.getGraph())
-      graph->forEach(buffer, bar);
-    for (unsigned other : instance.getListedConflicts(buffer))
-      bar(other);
     // A block is aligned for its strictest member, which must do for the rest.
     int64_t alignment = instance[buffer].alignment;
     auto found = std::find_if(free.rbegin(), free.rend(), [&](unsigned index) {
