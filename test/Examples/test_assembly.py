@@ -7,6 +7,7 @@ import re
 import sys
 
 import pytest
+
 from smem_dev.code_quality import separate_globals
 from smem_dev.examples import EXAMPLES, FOLDER
 from smem_dev.lowering import is_nvidia, lower, plan

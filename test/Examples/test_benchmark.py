@@ -7,6 +7,7 @@ import re
 import sys
 
 import pytest
+
 from smem_dev.shapes import SHAPES, generate
 from smem_dev.timing import measure_pass
 from smem_dev.tools import ToolError, run

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from smem_dev.examples import EXAMPLES
 
 TWO_MATMULS = EXAMPLES["two-matmuls"].source

@@ -12,6 +12,7 @@ import sys
 import numpy as np
 import pytest
 from fake_cupy import FakeCupy
+
 from smem_dev import launcher
 from smem_dev.examples import EXAMPLES
 from smem_dev.gpu_kit import write_kit

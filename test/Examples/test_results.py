@@ -5,6 +5,7 @@
 
 import numpy as np
 import pytest
+
 from smem_dev.examples import EXAMPLES
 from smem_dev.launcher import count_mismatches
 from smem_dev.lowering import plan

@@ -1,6 +1,7 @@
 """`repair` adds what a buffer's own accesses need, and nothing else."""
 
 import pytest
+
 from smem_dev.fuzz import program as p
 from smem_dev.fuzz.generate import generate
 from smem_dev.fuzz.print_program import to_mlir

@@ -1,6 +1,7 @@
 """The shrinker, against failures that are defined by a program's text."""
 
 import pytest
+
 from smem_dev.fuzz import batch
 from smem_dev.fuzz.generate import generate
 from smem_dev.fuzz.print_program import to_mlir

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+
 from smem_dev.examples import EXAMPLES
 
 
