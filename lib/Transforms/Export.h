@@ -7,8 +7,8 @@
 
 namespace smem {
 
-/// Writes the problem of each function that has buffers to a file of `folder`,
-/// whether or not it fits.
+/// Writes the problem of each root, and of each callee with buffers of its own,
+/// to a file of `folder`, whether or not it fits.
 LogicalResult exportProblems(const ModuleAnalysis &module,
                              AllocationOptions options, StringRef folder);
 
