@@ -12,8 +12,6 @@
 using namespace mlir;
 using namespace smem;
 
-using Goals = function_ref<PlacementGoal(const Function &)>;
-
 /// Functions that call each other have one frame, which each call takes whole.
 static void shareFrame(const ModuleAnalysis &module,
                        ArrayRef<Function *> component, Allocation &allocation) {
@@ -45,9 +43,9 @@ static LogicalResult checkSharedFrame(const ModuleAnalysis &module,
       planner.plan(allocation.at(&function).extents));
 }
 
-static FailureOr<Allocation> placeAll(const ModuleAnalysis &module,
-                                      const AllocationOptions &options,
-                                      Goals getGoal) {
+FailureOr<Allocation> smem::placeAll(const ModuleAnalysis &module,
+                                     const AllocationOptions &options,
+                                     Goals getGoal) {
   Allocation allocation;
   CallOrderings orderings;
   for (ArrayRef<Function *> component : module.getFunctions().getComponents()) {

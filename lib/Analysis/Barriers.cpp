@@ -205,3 +205,28 @@ void BarrierPlanner::summarize(const BarrierPlan &plan,
     summary = touches.summarize(plan.nodes[order], order);
   orderings[&analysis.function] = std::move(summaries);
 }
+
+LogicalResult smem::findInsertions(const ModuleAnalysis &module,
+                                   ExtentsOf getExtents,
+                                   OrderingOptions options,
+                                   std::vector<Insertion> &insertions) {
+  CallOrderings orderings;
+  for (ArrayRef<Function *> component : module.getFunctions().getComponents()) {
+    for (const Function *function : component) {
+      FailureOr<std::vector<Extent>> extents =
+          getExtents(module.get(*function));
+      if (failed(extents))
+        return failure();
+      Indices indices(function->hasThreads, function->blockSize);
+      BarrierPlanner planner(module, *function, orderings, indices, options);
+      BarrierPlan plan = planner.plan(*extents);
+      if (failed(planner.reportUnordered(plan)))
+        return failure();
+      planner.summarize(plan, orderings);
+      for (auto [kind, nodes] : llvm::zip(kOrders, plan.nodes))
+        for (unsigned node : nodes)
+          insertions.push_back({function->graph[node].op, kind});
+    }
+  }
+  return success();
+}

@@ -13,9 +13,11 @@ smem_add_library(SmemAnalysis
   Interference.cpp
   Liveness.cpp
   ModuleAnalysis.cpp
+  Options.cpp
   Overwrites.cpp
   Ownership.cpp
   Placement.cpp
+  Prior.cpp
   RecordedPlan.cpp
   Stalls.cpp
   Stretches.cpp

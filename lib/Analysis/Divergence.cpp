@@ -153,16 +153,23 @@ private:
         markVarying(argument);
   }
 
+  /// An argument of a group that is not passed in is a thread's index.
+  void seedGroups(Operation *op) {
+    markVarying(op->getResults());
+    for (const Jump &jump : model.getEntries(op))
+      if (jump.block)
+        markVarying(jump.block->getArguments().drop_front(jump.flows.size()));
+  }
+
   void seed(Function &function, const Node &start) {
-    if (start.group && start.block == &start.group->front()) {
-      auto concurrent = cast<ConcurrentOpInterface>(start.group->getParentOp());
-      markVarying(start.block->getArguments().drop_front(
-          concurrent.getCaptures(*start.group).size()));
-    }
     for (Operation &op : *start.block) {
       bool branches = op.getNumRegions() != 0 || op.getNumSuccessors() > 1;
-      if (isa<ConcurrentOpInterface>(op) || model.isFunction(&op)) {
+      if (model.isFunction(&op)) {
         markVarying(op.getResults());
+        continue;
+      }
+      if (model.isConcurrent(&op)) {
+        seedGroups(&op);
         continue;
       }
       bool matters =

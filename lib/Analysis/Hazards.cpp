@@ -11,7 +11,7 @@ using namespace smem;
 
 static auto getKey(const Touch &touch) {
   return std::tie(touch.bytes.begin, touch.bytes.end, touch.name,
-                  touch.instance, touch.pattern, touch.mode);
+                  touch.instance, touch.pattern, touch.mode, touch.shift);
 }
 
 static bool precedes(const Touch &a, const Touch &b) {
@@ -87,9 +87,9 @@ static bool unite(SmallVectorImpl<Touch> &into, ArrayRef<Touch> from) {
 
 HazardFlow::HazardFlow(const FunctionAnalysis &analysis, ArrayRef<Step> steps,
                        bool withinBuffers)
-    : added(steps.size()), graph(analysis.graph), zones(analysis.zones),
-      steps(steps), withinBuffers(withinBuffers), seeded(steps.size()),
-      visited(steps.size()) {}
+    : added(steps.size()), model(analysis.model), graph(analysis.graph),
+      zones(analysis.zones), steps(steps), withinBuffers(withinBuffers),
+      seeded(steps.size()), visited(steps.size()) {}
 
 bool HazardFlow::isPlace(unsigned node) const {
   return graph[node].startsOp && !zones.contains(node);
@@ -106,6 +106,7 @@ void HazardFlow::check(unsigned node, const Pending &pending) {
       if (earlier.bytes.begin >= later.bytes.end)
         break;
       if (!overlap(earlier, later) ||
+          (earlier.shift && earlier.shift == later.shift) ||
           std::max(earlier.mode, later.mode) != Mode::Write)
         continue;
       bool handsOver = isHandOver(earlier, later);
@@ -151,8 +152,7 @@ bool HazardFlow::advance(unsigned node, Pending &pending, Goal goal) {
       (goal == Goal::FindInZones) != isPlace(node)) {
     check(node, pending);
     if (graph[node].kind == Node::Kind::Branch &&
-        (goal != Goal::FindInZones ||
-         isa_and_present<ConcurrentOpInterface>(graph[node].op)))
+        (goal != Goal::FindInZones || model.isConcurrent(graph[node].op)))
       checkAhead(node, pending);
     if (goal == Goal::Add && !found.empty()) {
       added.set(node);

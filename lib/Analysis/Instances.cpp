@@ -44,7 +44,7 @@ static LogicalResult followEscapes(const FlowGraph &graph, Buffer &buffer,
 LogicalResult smem::checkHeldInstances(const FlowGraph &graph,
                                        BufferUses &uses) {
   for (const Buffer &buffer : uses.buffers)
-    if (buffer.isRenewedInFlight)
+    if (buffer.isRenewedInFlight && !buffer.getPriorOffset())
       return emitTwoInstances(*buffer.site,
                               "it is made again while an asynchronous access "
                               "to it may be in flight");
@@ -137,7 +137,8 @@ LogicalResult smem::checkLiveInstances(const FunctionAnalysis &analysis,
   llvm::MapVector<unsigned, SmallVector<InstanceTracer::Holding>> old;
   for (auto [index, name] : llvm::enumerate(uses.aliases.getNames()))
     for (unsigned buffer : name.buffers)
-      if (uses.mayBeOld(index, buffer))
+      if (uses.mayBeOld(index, buffer) &&
+          !uses.buffers[buffer].getPriorOffset())
         for (unsigned node : uses.buffers[buffer].renewals)
           if (node != name.definition && liveness.isLive(index, node))
             old[buffer].emplace_back(index, node);

@@ -5,6 +5,7 @@
 #include "smem/Analysis/Instances.h"
 #include "smem/Analysis/Interference.h"
 #include "smem/Analysis/Overwrites.h"
+#include "smem/Analysis/Prior.h"
 
 using namespace mlir;
 using namespace smem;
@@ -36,24 +37,26 @@ public:
     problem = makeProblem(liveness);
     if (failed(checkRecursion()))
       return failure();
+    if (llvm::any_of(buffers, [](auto &b) { return b.getPriorOffset(); })) {
+      prior.emplace(buffers, std::move(problem), options.solver);
+      problem = prior->getProblem();
+    }
     FailureOr<Solution> least = solve(problem, options.solver);
     if (failed(least))
       return failure();
-    if (!overwrites.empty() && least->peak > least->lowerBound)
+    if (!overwrites.empty() && least->peak > least->lowerBound && !prior)
       keepIfSmaller(makeProblem(Liveness(analysis, {})), *least);
 
     best = getExtents(least->offsets);
-    barriers = planner.plan(best);
-    if (failed(planner.reportUnordered(barriers)))
+    if (!goal.isSizeOnly && failed(synchronize(least->peak, goal)))
       return failure();
-    cutBarriers(std::max(least->peak, goal.enough.value_or(0)),
-                goal.enough.has_value());
-    planner.summarize(barriers, orderings);
 
     FunctionAllocation result{best, 0, getLowerBound(*least),
                               std::move(least->heaviestClique)};
     for (Extent extent : best)
       result.size = std::max(result.size, extent.end);
+    if (prior)
+      result.disputes = prior->getKeptDisputes();
     if (options.keepsProblems)
       result.problem = std::move(problem);
     allocation[&function] = std::move(result);
@@ -61,6 +64,19 @@ public:
   }
 
 private:
+  LogicalResult synchronize(int64_t leastSize, PlacementGoal goal) {
+    int64_t size = std::max(leastSize, goal.enough.value_or(0));
+    barriers = planner.plan(best);
+    if (failed(planner.reportUnordered(barriers)))
+      return failure();
+    if (prior)
+      for (const std::vector<int64_t> &offsets : prior->findClosest(size))
+        consider(offsets, /*winsTies=*/true);
+    cutBarriers(size, goal.enough.has_value());
+    planner.summarize(barriers, orderings);
+    return success();
+  }
+
   bool isRecursiveFrame(const Buffer &buffer) const {
     return buffer.callee && buffer.callee->component == function.component;
   }
@@ -162,20 +178,25 @@ private:
     return extents;
   }
 
-  /// Returns the barriers of a placement within `problem.capacity`, if there is
-  /// one, and keeps it if it is the cheapest so far.
+  /// Returns the barriers of a placement, and keeps it if it is the cheapest so
+  /// far.
+  BarrierPlan consider(ArrayRef<int64_t> offsets, bool winsTies) {
+    std::vector<Extent> extents = getExtents(offsets);
+    BarrierPlan plan = planner.plan(extents);
+    if (plan.cost < barriers.cost + winsTies && plan.unordered.empty()) {
+      best = std::move(extents);
+      barriers = plan;
+    }
+    return plan;
+  }
+
+  /// Considers a placement within `problem.capacity`, if there is one.
   std::optional<BarrierPlan> tryPlacement(const solver::Options &how) {
     auto result = solver::solve(problem, how);
     const auto *solution = std::get_if<Solution>(&result);
     if (!solution || solution->peak > problem.capacity)
       return std::nullopt;
-    std::vector<Extent> extents = getExtents(solution->offsets);
-    BarrierPlan plan = planner.plan(extents);
-    if (plan.cost < barriers.cost && plan.unordered.empty()) {
-      best = std::move(extents);
-      barriers = plan;
-    }
-    return plan;
+    return consider(solution->offsets, /*winsTies=*/false);
   }
 
   /// Tries to do without each barrier of `plan`, by keeping apart the buffers
@@ -250,6 +271,7 @@ private:
   Indices indices;
   BarrierPlanner planner;
   Problem problem;
+  std::optional<PriorPlacement> prior;
 
   std::vector<Extent> best;
   BarrierPlan barriers;

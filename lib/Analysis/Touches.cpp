@@ -142,6 +142,8 @@ Touches::getTouches(unsigned name,
       continue;
     Touch touch{*extent, name, buffer};
     touch.buffer = buffer;
+    if (auto prior = uses.buffers[buffer].getPriorOffset())
+      touch.shift = extent->begin - *prior;
     auto [position, isNew] =
         positions.try_emplace({extent->begin, extent->end}, touches.size());
     if (!uses.buffers[buffer].site)
@@ -150,10 +152,14 @@ Touches::getTouches(unsigned name,
       touch.instance = Touch::kUnknown;
     else if (uses.mayBeOld(name, buffer))
       touch.instance = getOrigin(name, buffer);
-    if (isNew)
+    if (isNew) {
       touches.push_back(touch);
-    else
-      touches[position->second] = touch;
+      continue;
+    }
+    Touch &twin = touches[position->second];
+    if (twin.shift != touch.shift)
+      touch.shift.reset();
+    twin = touch;
   }
   return touches;
 }

@@ -31,7 +31,8 @@ smem::verifyPlanAttribute(NamedAttribute attribute,
   };
 
   if (llvm::is_contained({kOffsetAttr, kSizeAttr, kPinnedOffsetAttr,
-                          kArenaSizeAttr, kLowerBoundAttr, kCapacityAttr},
+                          kTritonOffsetAttr, kArenaSizeAttr, kLowerBoundAttr,
+                          kCapacityAttr},
                          name))
     return expect(isByteCountAttr(value), "an i64 from 0 to 2^40");
   if (name == kOffsetsAttr || name == kSizesAttr) {

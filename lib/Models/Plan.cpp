@@ -152,3 +152,11 @@ Attribute smem::getPlannedSpace(Operation *function) {
 bool smem::isLowered(Operation *function, Attribute space) {
   return function->hasAttr(kLoweredAttr) && getPlannedSpace(function) == space;
 }
+
+const ForeignPlanInterface *ForeignPlanInterface::find(Operation *top) {
+  for (NamedAttribute attribute : top->getDiscardableAttrs())
+    if (Dialect *dialect = attribute.getNameDialect())
+      if (auto *found = dialect->getRegisteredInterface<ForeignPlanInterface>())
+        return found;
+  return nullptr;
+}

@@ -1,7 +1,7 @@
 //===- Allocate.cpp - The smem-allocate pass ------------------------------===//
 
 #include "Export.h"
-#include "smem/Analysis/Allocation.h"
+#include "smem/Analysis/Options.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Plan.h"
@@ -9,7 +9,6 @@
 #include "smem/Transforms/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "llvm/ADT/StringExtras.h"
 
 namespace smem {
 #define GEN_PASS_DEF_SMEMALLOCATE
@@ -138,55 +137,20 @@ struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
     return emitError(getOperation()->getLoc());
   }
 
-  template <typename Names>
-  LogicalResult emitUnknown(StringRef option, StringRef value,
-                            const Names &names) {
-    InFlightDiagnostic error = emitOptionError();
-    error << "unknown " << option << " '" << value << "'; use one of ";
-    llvm::interleaveComma(names, error,
-                          [&](StringRef name) { error << name.str(); });
-    return error;
-  }
-
-  FailureOr<AllocationOptions> readOptions() {
-    AllocationOptions options;
-    options.solver = {strategy, effort};
-    options.overwrites = overwrites;
-    if (registers != 0)
-      options.registersPerThread = registers;
-    if (!llvm::is_contained(solver::getStrategyNames(), strategy.getValue()))
-      return emitUnknown("strategy", strategy, solver::getStrategyNames());
-    if (!target.empty() && !(options.target = lookupTarget(target.getValue())))
-      return emitUnknown(
-          "target", target,
-          llvm::map_range(getTargets(), [](auto &t) { return t.name; }));
-    if (int64_t bytes = 0; !capacity.empty()) {
-      if (!llvm::to_integer(capacity, bytes, 10) || bytes < 0 ||
-          bytes > kMaxBytes)
-        return emitOptionError() << "capacity must be a number of bytes from 0 "
-                                    "to 2^40, but is '"
-                                 << capacity.getValue() << "'";
-      options.capacity = bytes;
-    }
-    if (options.target && registers > options.target->registers.maxPerThread)
-      return emitOptionError()
-             << "a thread of " << target.getValue() << " has at most "
-             << options.target->registers.maxPerThread << " registers";
-    if (objective == "occupancy")
-      options.objective = Objective::Occupancy;
-    else if (objective != "bytes")
-      return emitUnknown("objective", objective,
-                         std::array{"bytes", "occupancy"});
-    if (options.objective == Objective::Occupancy && !options.getLimit())
-      return emitOptionError()
-             << "objective=occupancy needs a target or a capacity";
-    return options;
-  }
-
   LogicalResult plan() {
-    FailureOr<AllocationOptions> options = readOptions();
+    FailureOr<AllocationOptions> options =
+        readOptions({target, capacity, strategy, objective, effort, registers},
+                    getOperation()->getLoc());
     if (failed(options))
       return failure();
+    options->overwrites = overwrites;
+    if (options->objective == Objective::Occupancy && !options->getLimit())
+      return emitOptionError()
+             << "objective=occupancy needs a target or a capacity";
+    if (const auto *foreign = ForeignPlanInterface::find(getOperation()))
+      return emitOptionError()
+             << "another compiler has placed this module's buffers; use "
+             << foreign->getPlanningPass();
     Attribute planned = parseSpace(&getContext(), space);
     if (!planned)
       return emitOptionError() << "unknown space '" << space.getValue()

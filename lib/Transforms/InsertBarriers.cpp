@@ -17,44 +17,6 @@ namespace smem {
 using namespace mlir;
 using namespace smem;
 
-namespace {
-
-struct Insertion {
-  Operation *before;
-  Sync kind;
-};
-
-} // namespace
-
-static LogicalResult findInsertions(Operation *top, Attribute space,
-                                    OrderingOptions options,
-                                    std::vector<Insertion> &insertions) {
-  Model model(space);
-  std::unique_ptr<ModuleAnalysis> module = ModuleAnalysis::build(model, top);
-  if (!module)
-    return failure();
-  CallOrderings orderings;
-  for (ArrayRef<Function *> component :
-       module->getFunctions().getComponents()) {
-    for (const Function *function : component) {
-      FailureOr<std::vector<Extent>> extents =
-          readExtents(module->get(*function));
-      if (failed(extents))
-        return failure();
-      Indices indices(function->hasThreads, function->blockSize);
-      BarrierPlanner planner(*module, *function, orderings, indices, options);
-      BarrierPlan plan = planner.plan(*extents);
-      if (failed(planner.reportUnordered(plan)))
-        return failure();
-      planner.summarize(plan, orderings);
-      for (auto [kind, nodes] : llvm::zip(kOrders, plan.nodes))
-        for (unsigned node : nodes)
-          insertions.push_back({function->graph[node].op, kind});
-    }
-  }
-  return success();
-}
-
 static Operation *create(OpBuilder &builder, Location loc, Sync kind) {
   if (kind == Sync::Barrier)
     return gpu::BarrierOp::create(builder, loc);
@@ -83,9 +45,13 @@ struct InsertBarriersPass
       return signalPassFailure();
     }
     std::vector<Insertion> insertions;
-    for (Attribute space : getPlannedSpaces(top))
-      if (failed(findInsertions(top, space, {hazards == "all"}, insertions)))
+    for (Attribute space : getPlannedSpaces(top)) {
+      Model model(space);
+      auto module = ModuleAnalysis::build(model, top);
+      if (!module || failed(findInsertions(*module, readExtents,
+                                           {hazards == "all"}, insertions)))
         return signalPassFailure();
+    }
     for (auto [before, kind] : insertions) {
       OpBuilder builder(before);
       create(builder, before->getLoc(), kind)

@@ -58,6 +58,11 @@ Set Facts::getBound(Set set, Name name) {
 
 Set Facts::getRivals(Set set, const Fact &fact) {
   set = getOverlapping(set, program.buffers[fact.buffer].bytes);
+  if (std::optional<int64_t> shift = program.buffers[fact.buffer].shift) {
+    set = rewrite(set, {Rule::LacksShift, *shift}, [&](Fact &other) {
+      return program.buffers[other.buffer].shift != shift;
+    });
+  }
   if (fact.names) {
     set = rewrite(set, {Rule::LacksNames, fact.names}, [&](Fact &other) {
       return program.sets.subtract(other.names, fact.names) == other.names;

@@ -52,6 +52,7 @@ struct Rule {
     IsLatest,
     HasName,
     LacksNames,
+    LacksShift,
     Writes,
     IsOrdinary,
     IsFreed,
@@ -93,7 +94,8 @@ public:
   bool isBound(const Fact &fact, Name name) const;
   /// The facts about the instances that `name` is bound to.
   Set getBound(Set set, Name name);
-  /// The facts about other instances than that of `fact`, on its bytes.
+  /// The facts about other instances than that of `fact`, on its bytes, and
+  /// for which no host compiler answers.
   Set getRivals(Set set, const Fact &fact);
 
 private:

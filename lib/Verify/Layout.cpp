@@ -119,6 +119,8 @@ static LogicalResult place(Operation *function, Buffer &buffer) {
                                  << ", but placed at " << *offset;
   buffer.bytes = {*offset, *offset + site.size};
   buffer.isPlaced = true;
+  if (site.priorOffset)
+    buffer.shift = *offset - *site.priorOffset;
   return success();
 }
 

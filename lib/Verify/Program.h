@@ -47,6 +47,8 @@ struct Buffer {
   /// A buffer that callers place gets bytes here that no other has.
   ByteRange bytes;
   bool isPlaced = false;
+  /// How far it lies from the prior offset of its site.
+  std::optional<int64_t> shift;
   /// The position among the function's buffers, by offset.
   uint32_t rank = 0;
 };

@@ -72,8 +72,7 @@ static LogicalResult verifyComponent(Context &context,
   return success();
 }
 
-static LogicalResult verifySpace(Operation *top, Attribute space) {
-  Model model(space);
+LogicalResult smem::verifyPlans(Model &model, Operation *top) {
   Module module(model);
   if (failed(module.build(top)))
     return failure();
@@ -115,8 +114,12 @@ static llvm::SetVector<Attribute> getSpaces(Operation *top) {
 }
 
 LogicalResult smem::verifyPlans(Operation *top) {
-  for (Attribute space : getSpaces(top))
-    if (failed(verifySpace(top, space)))
+  if (const auto *foreign = ForeignPlanInterface::find(top))
+    return foreign->verifyPlan(top);
+  for (Attribute space : getSpaces(top)) {
+    Model model(space);
+    if (failed(verifyPlans(model, top)))
       return failure();
+  }
   return success();
 }

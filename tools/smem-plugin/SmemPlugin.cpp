@@ -1,6 +1,7 @@
 //===- SmemPlugin.cpp - The dialect and passes for stock mlir-opt ---------===//
 
 #include "smem/Transforms/Passes.h"
+#include "smem/Triton/Passes.h"
 
 #include "mlir/Tools/Plugins/DialectPlugin.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
@@ -11,11 +12,14 @@ mlirGetDialectPluginInfo() {
   return {MLIR_PLUGIN_API_VERSION, "smem", LLVM_VERSION_STRING,
           [](mlir::DialectRegistry *registry) {
             smem::registerDialects(*registry);
+            smem::triton::registerStandIns(*registry);
           }};
 }
 
 extern "C" LLVM_ATTRIBUTE_WEAK mlir::PassPluginLibraryInfo
 mlirGetPassPluginInfo() {
-  return {MLIR_PLUGIN_API_VERSION, "smem", LLVM_VERSION_STRING,
-          smem::registerPasses};
+  return {MLIR_PLUGIN_API_VERSION, "smem", LLVM_VERSION_STRING, [] {
+            smem::registerPasses();
+            smem::triton::registerPasses();
+          }};
 }

@@ -41,9 +41,26 @@ struct FunctionAllocation {
   std::vector<unsigned> peak;
   /// What the solver was asked, with `keepsProblems`.
   solver::Problem problem;
+  /// Buffers that stay at their prior offsets because they share bytes there,
+  /// which we cannot prove safe.
+  std::vector<solver::BufferPair> disputes;
 };
 
 using Allocation = DenseMap<const Function *, FunctionAllocation>;
+
+/// What to ask of one function's placement.
+struct PlacementGoal {
+  /// Any size up to this is as good as the least, so buffers share no more than
+  /// it takes.
+  std::optional<int64_t> enough;
+  /// Only the size is wanted, so no time goes into barriers. For roots alone.
+  bool isSizeOnly = false;
+};
+using Goals = function_ref<PlacementGoal(const Function &)>;
+
+/// Places the buffers of all functions, whatever the limit.
+FailureOr<Allocation> placeAll(const ModuleAnalysis &module,
+                               const AllocationOptions &options, Goals getGoal);
 
 /// Places the buffers of all functions in the fewest bytes, whatever the limit.
 FailureOr<Allocation> placeLeast(const ModuleAnalysis &module,

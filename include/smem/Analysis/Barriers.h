@@ -44,6 +44,21 @@ private:
   Touches touches;
 };
 
+/// A barrier or a fence that is to be added.
+struct Insertion {
+  Operation *before;
+  Sync kind;
+};
+
+/// The place of each local buffer of a function. Fails after an error.
+using ExtentsOf =
+    function_ref<FailureOr<std::vector<Extent>>(const FunctionAnalysis &)>;
+
+/// Appends all that one placement of `module` needs.
+LogicalResult findInsertions(const ModuleAnalysis &module, ExtentsOf getExtents,
+                             OrderingOptions options,
+                             std::vector<Insertion> &insertions);
+
 } // namespace smem
 
 #endif // SMEM_ANALYSIS_BARRIERS_H

@@ -51,6 +51,9 @@ struct Buffer {
   /// What may be in flight when the function returns.
   SmallVector<Flight, 0> flights;
 
+  std::optional<int64_t> getPriorOffset() const {
+    return site ? site->priorOffset : std::nullopt;
+  }
   /// Whether a new instance may follow an earlier one.
   bool mayRunAgain(const FlowGraph &graph) const {
     return renewals.size() > 1 ||

@@ -36,6 +36,9 @@ struct Touch {
   Mode mode = Mode::None;
   /// For messages; touches that differ only in this count as one.
   unsigned buffer = 0;
+  /// How far the buffer lies from its prior offset. The host orders touches
+  /// that agree in this.
+  std::optional<int64_t> shift;
 };
 
 /// What happens at one node, in the order of the members.
@@ -98,6 +101,7 @@ private:
   bool advance(unsigned node, Pending &pending, Goal goal);
   void run(ArrayRef<unsigned> seeds, Goal goal);
 
+  const Model &model;
   const FlowGraph &graph;
   const Zones &zones;
   ArrayRef<Step> steps;

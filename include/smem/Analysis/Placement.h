@@ -8,13 +8,6 @@
 
 namespace smem {
 
-/// What to ask of one function's placement.
-struct PlacementGoal {
-  /// Any size up to this is as good as the least, so buffers share no more than
-  /// it takes.
-  std::optional<int64_t> enough;
-};
-
 /// Places the local buffers of `function`. Its callees must be in `allocation`
 /// and `orderings`, and it is entered in both. The frames of recursive calls
 /// are left empty.

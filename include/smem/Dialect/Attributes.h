@@ -21,6 +21,9 @@ inline constexpr llvm::StringLiteral kSizesAttr = "smem.sizes";
 // On an allocation that outlives its function: its key in `smem.places`.
 inline constexpr llvm::StringLiteral kNameAttr = "smem.name";
 
+// On a buffer of a re-planned Triton module: where Triton had put it.
+inline constexpr llvm::StringLiteral kTritonOffsetAttr = "smem.triton_offset";
+
 // On a function or a launch.
 inline constexpr llvm::StringLiteral kArenaSizeAttr = "smem.arena_size";
 inline constexpr llvm::StringLiteral kLowerBoundAttr = "smem.lower_bound";

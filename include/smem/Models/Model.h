@@ -35,6 +35,10 @@ struct Site {
   std::optional<int64_t> pinnedOffset;
   /// Each run of `op` makes a new instance, distinct from the one before.
   bool renews = false;
+  /// Where a host compiler has put the buffer, if it goes on to synchronise
+  /// its own placement. The host then answers for the buffer's instances, and
+  /// for two buffers that have moved by the same distance from there.
+  std::optional<int64_t> priorOffset;
 };
 
 /// All that an op does to buffers, apart from its scratch and from the values
@@ -160,7 +164,12 @@ public:
 
   /// For an op with regions that is not a function.
   virtual RegionFlow getRegionFlow(Operation *op) const;
-  /// Where control goes on reaching such an op.
+  /// For any op, or null.
+  bool isConcurrent(Operation *op) const {
+    return op && op->getNumRegions() != 0 && !isFunction(op) &&
+           getRegionFlow(op) == RegionFlow::Concurrent;
+  }
+  /// Where control goes on reaching an op with regions.
   virtual SmallVector<Jump, 2> getEntries(Operation *op) const;
   /// Where control goes from the end of `block`. Nowhere after a return.
   virtual SmallVector<Jump, 2> getExits(Block &block) const;

@@ -5,6 +5,8 @@
 
 #include "smem/Models/Model.h"
 
+#include "mlir/IR/DialectInterface.h"
+
 namespace smem {
 
 /// The offset that `site` carries itself. In a callee it is relative to the
@@ -34,6 +36,21 @@ Attribute getPlannedSpace(Operation *function);
 
 /// Whether `function` has had its buffers in `space` replaced by an arena.
 bool isLowered(Operation *function, Attribute space);
+
+/// Implemented by a dialect whose attributes record a plan of their own, which
+/// the model of upstream IR cannot read.
+class ForeignPlanInterface
+    : public mlir::DialectInterface::Base<ForeignPlanInterface> {
+public:
+  explicit ForeignPlanInterface(mlir::Dialect *dialect) : Base(dialect) {}
+
+  /// That of a dialect with an attribute on `top`, if there is one.
+  static const ForeignPlanInterface *find(Operation *top);
+
+  /// The pass that takes the place of `smem-allocate`.
+  virtual StringRef getPlanningPass() const = 0;
+  virtual LogicalResult verifyPlan(Operation *top) const = 0;
+};
 
 } // namespace smem
 

@@ -8,13 +8,16 @@
 #ifndef SMEM_VERIFY_VERIFY_H
 #define SMEM_VERIFY_VERIFY_H
 
-#include "smem/Dialect/Names.h"
+#include "smem/Models/Model.h"
 
 namespace smem {
 
 /// Checks the plans of all functions in `top` that are not yet lowered. Reports
 /// the first fault of each function whose callees have none.
 LogicalResult verifyPlans(Operation *top);
+
+/// The same for the space of `model` alone, as `model` reads the IR.
+LogicalResult verifyPlans(Model &model, Operation *top);
 
 } // namespace smem
 

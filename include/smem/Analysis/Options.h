@@ -1,0 +1,40 @@
+//===- Options.h - The allocator's options as users give them ---*- C++ -*-===//
+
+#ifndef SMEM_ANALYSIS_OPTIONS_H
+#define SMEM_ANALYSIS_OPTIONS_H
+
+#include "smem/Analysis/Allocation.h"
+
+#include "mlir/IR/Dialect.h"
+
+namespace smem {
+
+/// The options of `smem-allocate`. An empty text, or 0 registers, means none.
+struct AllocationRequest {
+  std::string target;
+  std::string capacity;
+  std::string strategy = "auto";
+  std::string objective = "bytes";
+  unsigned effort = 1;
+  unsigned registers = 0;
+};
+
+/// Reports an error at `loc`. The solver will stop at an `Interruption` of its
+/// context.
+FailureOr<AllocationOptions> readOptions(const AllocationRequest &request,
+                                         Location loc);
+
+/// An embedder adds this to the builtin dialect, so that it can cut short the
+/// searches of a context's passes. They then go on with the best so far.
+class Interruption : public mlir::DialectInterface::Base<Interruption> {
+public:
+  /// `shouldStop` is called from any thread that runs a pass.
+  Interruption(mlir::Dialect *dialect, std::function<bool()> shouldStop)
+      : Base(dialect), shouldStop(std::move(shouldStop)) {}
+
+  std::function<bool()> shouldStop;
+};
+
+} // namespace smem
+
+#endif // SMEM_ANALYSIS_OPTIONS_H

@@ -1,0 +1,1 @@
+smem_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name SmemTriton)

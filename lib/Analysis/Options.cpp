@@ -1,0 +1,57 @@
+//===- Options.cpp - The allocator's options as users give them -----------===//
+
+#include "smem/Analysis/Options.h"
+
+#include "smem/Dialect/Attributes.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+using namespace smem;
+
+template <typename Names>
+static LogicalResult emitUnknown(Location loc, StringRef option,
+                                 StringRef value, const Names &names) {
+  InFlightDiagnostic error = emitError(loc);
+  error << "unknown " << option << " '" << value << "'; use one of ";
+  llvm::interleaveComma(names, error,
+                        [&](StringRef name) { error << name.str(); });
+  return error;
+}
+
+FailureOr<AllocationOptions> smem::readOptions(const AllocationRequest &request,
+                                               Location loc) {
+  const auto &[target, capacity, strategy, objective, effort, registers] =
+      request;
+  AllocationOptions options;
+  options.solver = {strategy, effort};
+  if (auto *interruption =
+          loc->getDialect().getRegisteredInterface<Interruption>())
+    options.solver.shouldStop = interruption->shouldStop;
+  if (registers != 0)
+    options.registersPerThread = registers;
+  if (!llvm::is_contained(solver::getStrategyNames(), strategy))
+    return emitUnknown(loc, "strategy", strategy, solver::getStrategyNames());
+  if (!target.empty() && !(options.target = lookupTarget(target)))
+    return emitUnknown(
+        loc, "target", target,
+        llvm::map_range(getTargets(), [](auto &t) { return t.name; }));
+  if (int64_t bytes = 0; !capacity.empty()) {
+    if (!llvm::to_integer(capacity, bytes, 10) || bytes < 0 ||
+        bytes > kMaxBytes)
+      return emitError(loc)
+             << "capacity must be a number of bytes from 0 to 2^40, but is '"
+             << capacity << "'";
+    options.capacity = bytes;
+  }
+  if (options.target && registers > options.target->registers.maxPerThread)
+    return emitError(loc) << "a thread of " << target << " has at most "
+                          << options.target->registers.maxPerThread
+                          << " registers";
+  if (objective == "occupancy")
+    options.objective = Objective::Occupancy;
+  else if (objective != "bytes")
+    return emitUnknown(loc, "objective", objective,
+                       std::array{"bytes", "occupancy"});
+  return options;
+}

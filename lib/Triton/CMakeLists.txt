@@ -1,0 +1,11 @@
+smem_add_library(SmemTriton
+  Effects.cpp
+  Ops.cpp
+  Probe.cpp
+  Replan.cpp
+  ReplanPass.cpp
+  StandIns.cpp
+  TritonModel.cpp
+  Verify.cpp
+  WorkingCopy.cpp
+  LINK SmemAnalysis SmemVerify)

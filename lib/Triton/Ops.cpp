@@ -1,0 +1,241 @@
+//===- Ops.cpp - Triton's ops, types and attributes, by name --------------===//
+
+#include "Ops.h"
+
+#include "mlir/IR/BuiltinTypes.h"
+#include "llvm/ADT/StringMap.h"
+
+using namespace mlir;
+using namespace smem;
+using namespace smem::triton;
+
+static llvm::StringMap<OpKind> makeKinds() {
+  llvm::StringMap<OpKind> kinds;
+  auto add = [&](OpKind kind, std::initializer_list<StringRef> names) {
+    for (StringRef name : names)
+      kinds[name] = kind;
+  };
+  add(OpKind::Plain,
+      {"amdg.buffer_load", "amdg.buffer_store", "amdg.concat",
+       "amdg.extract_slice", "amdg.in_thread_transpose", "amdg.upcast_mxfp",
+       "amdg.scaled_upcast_fp4", "amdg.scaled_upcast_fp8", "ttg.fp4_to_fp",
+       "ttg.global_scratch_alloc", "ttg.warp_return", "ttg.warp_yield",
+       "ttng.reinterpret_tensor_descriptor", "ub.poison"});
+  add(OpKind::Scratch,
+      {kScratchOp, "amdg.buffer_atomic_cas", "amdg.buffer_atomic_rmw",
+       "tt.atomic_cas", "tt.atomic_load", "tt.atomic_poll", "tt.atomic_rmw",
+       "tt.gather", "tt.histogram", "tt.reduce", "tt.scan",
+       "ttg.convert_layout", "ttng.tensormap_create"});
+  add(OpKind::InlineAssembly, {"tt.elementwise_inline_asm", "ttg.inline_asm"});
+  add(OpKind::ConditionalBarrier, {"amdg.cond_barrier"});
+
+  add(OpKind::Function, {"tt.func"});
+  add(OpKind::Call, {"tt.call"});
+  add(OpKind::Return, {"tt.return"});
+  add(OpKind::Branch, {"cf.br"});
+  add(OpKind::ConditionalBranch, {"cf.cond_br"});
+  add(OpKind::WarpSpecialize, {"ttg.warp_specialize"});
+  add(OpKind::Partitions, {"ttg.warp_specialize.partitions"});
+  add(OpKind::Groups, {kGroupsOp});
+
+  add(OpKind::Allocate, {"ttg.local_alloc"});
+  add(OpKind::State, {kStateOp});
+  add(OpKind::Opaque, {kOpaqueOp});
+  add(OpKind::Deallocate, {"ttg.local_dealloc"});
+  add(OpKind::Index, {"ttg.memdesc_index"});
+  add(OpKind::Subview, {"ttg.memdesc_subslice", "ttng.tmem_subslice"});
+  add(OpKind::Rearrange, {"ttg.memdesc_reshape", "ttg.memdesc_trans"});
+  add(OpKind::Reinterpret, {"ttg.memdesc_reinterpret"});
+  add(OpKind::Select, {"arith.select"});
+  // Triton 3.6 misspells the first.
+  add(OpKind::Load,
+      {"amdg.local_load_packed_tranposed", "amdg.local_load_packed_transposed",
+       "ttg.local_gather", "ttg.local_load"});
+  add(OpKind::Store, {"ttg.local_store"});
+  add(OpKind::Update, {"ttg.local_atomic_scatter_rmw", "ttg.local_scatter"});
+  add(OpKind::TensorMemory, {"ttng.tmem_load", "ttng.tmem_store"});
+  add(OpKind::TensorMemoryAllocate, {"ttng.tmem_alloc"});
+
+  add(OpKind::Barrier, {"gpu.barrier", "ttg.barrier", "ttg.local_barrier"});
+  add(OpKind::ProxyFence, {"ttng.fence_async_shared"});
+  add(OpKind::Copy,
+      {"amdg.buffer_load_to_local", "ttg.async_copy_global_to_local"});
+  add(OpKind::CopyCommit, {"ttg.async_commit_group"});
+  add(OpKind::CopyWait, {"amdg.async_wait", "ttg.async_wait"});
+  add(OpKind::Wgmma, {"ttng.warp_group_dot"});
+  add(OpKind::WgmmaWait, {"ttng.warp_group_dot_wait"});
+  add(OpKind::MbarrierInit, {"ttng.init_barrier"});
+  add(OpKind::MbarrierInvalidate, {"ttng.inval_barrier"});
+  add(OpKind::MbarrierArrive,
+      {"ttng.arrive_barrier", "ttng.async_copy_mbarrier_arrive",
+       "ttng.barrier_expect", "ttng.tc_gen5_commit"});
+  add(OpKind::MbarrierWait, {"ttng.wait_barrier"});
+  add(OpKind::TmaLoad,
+      {"ttng.async_tma_copy_global_to_local", "ttng.async_tma_gather"});
+  add(OpKind::TmaStore, {"ttng.async_tma_copy_local_to_global",
+                         "ttng.async_tma_reduce", "ttng.async_tma_scatter"});
+  add(OpKind::TmaStoreWait, {"ttng.async_tma_store_wait"});
+  add(OpKind::Tcgen05Mma, {"ttng.tc_gen5_mma", "ttng.tc_gen5_mma_scaled"});
+  add(OpKind::Tcgen05Copy, {"ttng.tmem_copy"});
+
+  // A library function may read a thread's id.
+  add(OpKind::Unknown, {"tt.extern_elementwise"});
+  return kinds;
+}
+
+OpKind triton::getKind(OperationName name) {
+  static const llvm::StringMap<OpKind> kinds = makeKinds();
+  if (auto found = kinds.find(name.getStringRef()); found != kinds.end())
+    return found->second;
+  // These dialects know nothing of threads or of shared memory.
+  return llvm::is_contained({"arith", "math", "tt"}, name.getDialectNamespace())
+             ? OpKind::Plain
+             : OpKind::Unknown;
+}
+
+std::optional<int64_t> triton::getInteger(Operation *op, StringRef name) {
+  auto integer = op->getAttrOfType<IntegerAttr>(name);
+  if (!integer)
+    return std::nullopt;
+  if (integer.getType().isInteger(1))
+    return integer.getValue().getBoolValue();
+  return integer.getValue().trySExtValue();
+}
+
+StringRef triton::getString(Operation *op, StringRef name) {
+  auto text = op->getAttrOfType<StringAttr>(name);
+  return text ? text.strref() : "";
+}
+
+ArrayRef<int32_t> triton::getArray(Operation *op, StringRef name) {
+  auto array = op->getAttrOfType<DenseI32ArrayAttr>(name);
+  return array ? array.asArrayRef() : ArrayRef<int32_t>();
+}
+
+SmallVector<ValueRange> triton::getOperandGroups(Operation *op) {
+  SmallVector<ValueRange> groups;
+  ValueRange rest = op->getOperands();
+  for (int32_t size : getArray(op, "operandSegmentSizes")) {
+    if (static_cast<size_t>(size) > rest.size())
+      return {};
+    groups.push_back(rest.take_front(size));
+    rest = rest.drop_front(size);
+  }
+  if (!rest.empty())
+    groups.clear();
+  return groups;
+}
+
+ValueRange triton::getCaptures(Operation *warpSpecialize) {
+  return warpSpecialize->getNumOperands() != 0
+             ? warpSpecialize->getOperands()
+             : warpSpecialize->getRegion(1).front().front().getOperands();
+}
+
+Operation *triton::getPartitions(Operation *warpSpecialize) {
+  auto hasOps = [](Region &region) {
+    return !region.empty() && !region.front().empty();
+  };
+  if (warpSpecialize->getNumRegions() != 2 ||
+      warpSpecialize->getNumSuccessors() != 0 ||
+      !llvm::all_of(warpSpecialize->getRegions(), hasOps) ||
+      !llvm::hasSingleElement(warpSpecialize->getRegion(1).getOps()))
+    return nullptr;
+  Operation *partitions = &warpSpecialize->getRegion(1).front().front();
+  ValueRange captures = getCaptures(warpSpecialize);
+  auto isOutside = [&](Value value) {
+    return !warpSpecialize->isAncestor(value.getParentRegion()->getParentOp());
+  };
+  bool isWellFormed =
+      getKind(partitions) == OpKind::Partitions &&
+      partitions->getNumResults() == 0 && llvm::all_of(captures, isOutside) &&
+      warpSpecialize->getRegion(1).getNumArguments() == 0 &&
+      llvm::all_of(partitions->getRegions(), [&](Region &region) {
+        return hasOps(region) && region.getNumArguments() == captures.size();
+      });
+  return isWellFormed ? partitions : nullptr;
+}
+
+/// What follows `!ttg.memdesc<`; empty for any other type.
+static StringRef getDescriptorText(Type type) {
+  auto opaque = dyn_cast<OpaqueType>(type);
+  StringRef text = opaque && opaque.getDialectNamespace() == "ttg"
+                       ? opaque.getTypeData()
+                       : "";
+  return text.consume_front("memdesc<") ? text : "";
+}
+
+bool triton::isMemDesc(Type type) { return !getDescriptorText(type).empty(); }
+
+static std::optional<int64_t> readNumber(StringRef text) {
+  int64_t number = 0;
+  if (text.consumeInteger(10, number))
+    return std::nullopt;
+  return number;
+}
+
+std::optional<int64_t> triton::getLeadingExtent(Type descriptor) {
+  return readNumber(getDescriptorText(descriptor));
+}
+
+std::optional<int64_t> triton::getLayoutAlignment(Type descriptor) {
+  auto [layout, parameters] =
+      getDescriptorText(descriptor).split(", #ttg.").second.split('<');
+  if (llvm::is_contained(
+          {"amd_rotating_shared", "padded_shared", "swizzled_shared"}, layout))
+    return 16;
+  if (layout != "nvmma_shared")
+    return std::nullopt;
+  // A swizzle repeats after eight rows, and TMA needs 128 bytes without one.
+  auto row = readNumber(parameters.split("swizzlingByteWidth = ").second);
+  if (!row || !llvm::is_contained({0, 32, 64, 128}, *row))
+    return std::nullopt;
+  return std::max<int64_t>(*row * 8, 128);
+}
+
+/// The kinds of all ops that use `buffer` or a view of it.
+static SmallVector<OpKind> getUserKinds(Value buffer) {
+  SmallVector<OpKind> kinds;
+  DenseSet<Value> seen;
+  for (SmallVector<Value> views = {buffer}; !views.empty();) {
+    for (Operation *user : views.pop_back_val().getUsers()) {
+      kinds.push_back(getKind(user));
+      for (Value result : user->getResults())
+        if (isMemDesc(result.getType()) && seen.insert(result).second)
+          views.push_back(result);
+    }
+  }
+  return kinds;
+}
+
+static std::string describeAllocation(Value buffer) {
+  SmallVector<OpKind> kinds = getUserKinds(buffer);
+  auto has = [&](OpKind kind) { return llvm::is_contained(kinds, kind); };
+  std::string shape =
+      getDescriptorText(buffer.getType()).split(',').first.str();
+  if (has(OpKind::MbarrierInit))
+    return "mbarriers, " + shape;
+  if (has(OpKind::TmaStore))
+    return "tile on its way to global memory, " + shape;
+  if (has(OpKind::Index) || has(OpKind::WarpSpecialize) ||
+      has(OpKind::Partitions))
+    return "pipeline stages, " + shape;
+  if (has(OpKind::Wgmma) || has(OpKind::Tcgen05Mma))
+    return "operand of a dot, " + shape;
+  return "tile, " + shape;
+}
+
+std::string triton::describeBuffer(Operation *op) {
+  switch (getKind(op)) {
+  case OpKind::Allocate:
+    return describeAllocation(op->getResult(0));
+  case OpKind::Function:
+    return "state of the specialized warps";
+  case OpKind::Call:
+    return "frame of a call";
+  case OpKind::WarpSpecialize:
+    return "values passed to the specialized warps";
+  default:
+    return "scratch of " + op->getName().stripDialect().str();
+  }
+}

@@ -1,0 +1,120 @@
+//===- Ops.h - Triton's ops, types and attributes, by name ------*- C++ -*-===//
+//
+// Nothing here needs a dialect, not even `cf` or `arith`, so it serves any
+// version of Triton, whichever MLIR that was built on.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SMEM_LIB_TRITON_OPS_H
+#define SMEM_LIB_TRITON_OPS_H
+
+#include "smem/Dialect/Names.h"
+
+namespace smem::triton {
+
+// On the module.
+inline constexpr llvm::StringLiteral kSharedAttr = "ttg.shared";
+inline constexpr llvm::StringLiteral kNumWarpsAttr = "ttg.num-warps";
+// On an op with a buffer. Triton always writes the first, the second only for
+// scratch and not in 3.6, and the third never.
+inline constexpr llvm::StringLiteral kAllocationOffset = "allocation.offset";
+inline constexpr llvm::StringLiteral kAllocationSize = "allocation.size";
+inline constexpr llvm::StringLiteral kAllocationAlignment =
+    "allocation.alignment";
+
+/// The bit for shared memory in the `addrSpace` of a `ttg.barrier`.
+inline constexpr int32_t kLocalAddressSpace = 1;
+
+// The ops that only a `WorkingCopy` has.
+inline constexpr llvm::StringLiteral kScratchOp = "ttg.smem.scratch";
+inline constexpr llvm::StringLiteral kStateOp = "ttg.smem.state";
+inline constexpr llvm::StringLiteral kOpaqueOp = "ttg.smem.opaque";
+inline constexpr llvm::StringLiteral kGroupsOp = "ttg.smem.groups";
+
+/// What an op is to us.
+enum class OpKind {
+  Unknown,
+  /// Has no buffer, and gives all threads the same scalars.
+  Plain,
+  /// As Plain, but may have scratch, which it is done with when it ends.
+  Scratch,
+  InlineAssembly,
+  /// A barrier that lets some warps run ahead of the others.
+  ConditionalBarrier,
+
+  Function,
+  Call,
+  Return,
+  Branch,
+  ConditionalBranch,
+  WarpSpecialize,
+  Partitions,
+  /// The regions of a `warp_specialize`, side by side.
+  Groups,
+
+  Allocate,
+  /// The bytes through which specialized warps learn what to run.
+  State,
+  /// The scratch of an unknown op.
+  Opaque,
+  Deallocate,
+  /// A view of some elements, of all elements, and of the same bytes.
+  Index,
+  Subview,
+  Rearrange,
+  Reinterpret,
+  Select,
+  Load,
+  Store,
+  Update,
+  TensorMemory,
+  TensorMemoryAllocate,
+
+  Barrier,
+  ProxyFence,
+  Copy,
+  CopyCommit,
+  CopyWait,
+  Wgmma,
+  WgmmaWait,
+  MbarrierInit,
+  MbarrierInvalidate,
+  MbarrierArrive,
+  MbarrierWait,
+  TmaLoad,
+  TmaStore,
+  TmaStoreWait,
+  Tcgen05Mma,
+  Tcgen05Copy,
+};
+
+OpKind getKind(mlir::OperationName name);
+inline OpKind getKind(Operation *op) { return getKind(op->getName()); }
+
+/// An integer or boolean attribute or property, if it fits 64 bits.
+std::optional<int64_t> getInteger(Operation *op, StringRef name);
+/// Empty if there is none.
+StringRef getString(Operation *op, StringRef name);
+ArrayRef<int32_t> getArray(Operation *op, StringRef name);
+
+/// The groups of operands; none if their sizes do not add up.
+SmallVector<ValueRange> getOperandGroups(Operation *op);
+
+/// The op that holds the partitions of a `warp_specialize`; null if that is
+/// malformed.
+Operation *getPartitions(Operation *warpSpecialize);
+/// Triton 3.6 has them on the outer op, and later versions on the inner one.
+ValueRange getCaptures(Operation *warpSpecialize);
+
+bool isMemDesc(Type type);
+/// The extent of a descriptor's first dimension.
+std::optional<int64_t> getLeadingExtent(Type descriptor);
+/// What Triton aligns a descriptor's layout to, if we know the layout.
+std::optional<int64_t> getLayoutAlignment(Type descriptor);
+
+/// What the buffer of `op` is for, in the words of a kernel's author.
+std::string describeBuffer(Operation *op);
+
+} // namespace smem::triton
+
+#endif // SMEM_LIB_TRITON_OPS_H

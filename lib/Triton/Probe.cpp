@@ -1,0 +1,230 @@
+//===- Probe.cpp - Have Triton's allocator give away its sizes ------------===//
+//
+// Each op gets a function in which it runs while a one-byte marker is live.
+// Triton places the larger buffer first, so the marker's offset is the size:
+//
+//     0                   size
+//     | the op's buffer   | marker |
+//
+//===----------------------------------------------------------------------===//
+
+#include "Ops.h"
+
+#include "smem/Triton/Replan.h"
+
+#include "mlir/IR/IRMapping.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace smem;
+using namespace smem::triton;
+
+static constexpr llvm::StringLiteral kMarkerType =
+    "memdesc<1xi8, #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, "
+    "order = [0]}>, #ttg.shared_memory, mutable>";
+
+static Operation *create(OpBuilder &builder, StringRef name,
+                         ValueRange operands = {}, TypeRange results = {},
+                         ArrayRef<NamedAttribute> attributes = {},
+                         unsigned numRegions = 0) {
+  OperationState state(builder.getUnknownLoc(), name, operands, results,
+                       attributes);
+  for (unsigned i = 0; i < numRegions; ++i)
+    state.addRegion();
+  return builder.create(state);
+}
+
+static Block *addBlock(OpBuilder &builder, Region &region, TypeRange types) {
+  SmallVector<Location> locations(types.size(), builder.getUnknownLoc());
+  return builder.createBlock(&region, {}, types, locations);
+}
+
+/// The warps that run `op`, to which its layouts must add up.
+static int64_t getNumWarps(Operation *op) {
+  for (; op->getParentOp(); op = op->getParentOp()) {
+    Operation *parent = op->getParentOp();
+    if (getKind(parent) == OpKind::Partitions && parent->getParentOp()) {
+      ArrayRef<int32_t> warps =
+          getArray(parent->getParentOp(), "partitionNumWarps");
+      unsigned index = op->getParentRegion()->getRegionNumber();
+      return index < warps.size() ? warps[index] : 1;
+    }
+    if (std::optional<int64_t> warps = getInteger(parent, kNumWarpsAttr))
+      return *warps;
+  }
+  return 1;
+}
+
+/// The values from outside that decide the size: the operands, or the captures,
+/// and what a combiner uses.
+static SmallVector<Value> getInputs(Operation *op) {
+  if (getKind(op) == OpKind::WarpSpecialize)
+    return getCaptures(op);
+  SmallVector<Value> inputs;
+  op->walk<WalkOrder::PreOrder>([&](Operation *inner) {
+    for (Value value : inner->getOperands())
+      if (!op->isAncestor(value.getParentRegion()->getParentOp()))
+        inputs.push_back(value);
+  });
+  return inputs;
+}
+
+/// A `warp_specialize` with the captures of `op`, and nothing in its regions.
+static void createEmptyRegions(OpBuilder &builder, Operation *op,
+                               ValueRange captures) {
+  OpBuilder::InsertionGuard guard(builder);
+  bool isOnOuterOp = op->getNumOperands() != 0;
+  Operation *outer =
+      create(builder, op->getName().getStringRef(),
+             isOnOuterOp ? captures : ValueRange(), {},
+             builder.getNamedAttr("partitionNumWarps",
+                                  builder.getDenseI32ArrayAttr(1)),
+             2);
+  addBlock(builder, outer->getRegion(0), {});
+  create(builder, "ttg.warp_yield");
+  addBlock(builder, outer->getRegion(1), {});
+  Operation *inner = create(builder, "ttg.warp_specialize.partitions",
+                            isOnOuterOp ? ValueRange() : captures, {}, {}, 1);
+  addBlock(builder, inner->getRegion(0), captures.getTypes());
+  create(builder, "ttg.warp_return");
+}
+
+/// Returns the results that must be used, or an atomic would need no scratch.
+static ValueRange createTwin(OpBuilder &builder, Operation *op,
+                             ValueRange inputs, ValueRange arguments) {
+  if (getKind(op) == OpKind::WarpSpecialize) {
+    createEmptyRegions(builder, op, arguments);
+    return {};
+  }
+  IRMapping mapping;
+  mapping.map(inputs, arguments);
+  Operation *twin = builder.clone(*op, mapping);
+  twin->removeDiscardableAttr(kAllocationOffset);
+  return getKind(op) == OpKind::Allocate ? ValueRange() : twin->getResults();
+}
+
+static void addFunction(ModuleOp probe, Operation *op, size_t number) {
+  OpBuilder builder = OpBuilder::atBlockEnd(probe.getBody());
+  SmallVector<Value> inputs = getInputs(op);
+  Operation *function = create(builder, "tt.func", {}, {}, {}, 1);
+  Block *body = addBlock(builder, function->getRegion(0), ValueRange(inputs));
+  Operation *marker =
+      create(builder, "ttg.local_alloc", {},
+             OpaqueType::get(builder.getStringAttr("ttg"), kMarkerType),
+             builder.getNamedAttr("alignment", builder.getI32IntegerAttr(1)));
+  ValueRange results = createTwin(builder, op, inputs, body->getArguments());
+  create(builder, "ttg.local_dealloc", marker->getResults());
+  create(builder, "tt.return", results);
+
+  function->setDiscardableAttrs(
+      {builder.getNamedAttr("sym_name",
+                            builder.getStringAttr("probe" + Twine(number))),
+       builder.getNamedAttr("function_type",
+                            TypeAttr::get(builder.getFunctionType(
+                                body->getArgumentTypes(), results.getTypes()))),
+       builder.getNamedAttr(
+           kNumWarpsAttr,
+           builder.getI32IntegerAttr(static_cast<int32_t>(getNumWarps(op))))});
+}
+
+/// Ops that agree in this have buffers of one size.
+static std::vector<const void *> getLikeness(Operation *op) {
+  Builder builder(op);
+  NamedAttrList attributes(op->getDiscardableAttrDictionary());
+  attributes.erase(kAllocationOffset);
+  attributes.set(kNumWarpsAttr, builder.getI64IntegerAttr(getNumWarps(op)));
+  SmallVector<Value> inputs = getInputs(op);
+  return {op->getName().getAsOpaquePointer(),
+          op->getPropertiesAsAttribute().getAsOpaquePointer(),
+          attributes.getDictionary(op->getContext()).getAsOpaquePointer(),
+          builder.getFunctionType(ValueRange(inputs), op->getResultTypes())
+              .getAsOpaquePointer()};
+}
+
+static bool lacksSize(Operation *op) {
+  return getInteger(op, kAllocationOffset) && !op->hasAttr(kAllocationSize);
+}
+
+SizeProbe::SizeProbe(ModuleOp module) : module(module) {
+  std::map<std::vector<const void *>, size_t> numbers;
+  module.walk([&](Operation *op) {
+    OpKind kind = getKind(op);
+    if (!lacksSize(op) || kind == OpKind::Function || kind == OpKind::Call ||
+        op == module || op->getNumSuccessors() != 0 ||
+        (kind == OpKind::WarpSpecialize && !getPartitions(op)))
+      return;
+    auto [entry, isNew] = numbers.try_emplace(getLikeness(op), measured.size());
+    if (isNew) {
+      if (!probe) {
+        probe = ModuleOp::create(UnknownLoc::get(module.getContext()));
+        probe.get()->setDiscardableAttrs(
+            module->getDiscardableAttrDictionary());
+      }
+      addFunction(*probe, op, measured.size());
+      measured.emplace_back();
+    }
+    measured[entry->second].push_back(op);
+  });
+}
+
+/// The lowest of the other buffers bounds the twin from above, unless the
+/// marker came first, which it only does beside one byte.
+static std::optional<int64_t> readSize(Operation &function) {
+  if (function.getNumRegions() != 1 || function.getRegion(0).empty() ||
+      !llvm::hasNItemsOrMore(function.getRegion(0).front(), 2))
+    return std::nullopt;
+  Operation *marker = &function.getRegion(0).front().front();
+  std::optional<int64_t> size = getInteger(marker, kAllocationOffset);
+  std::optional<int64_t> offset =
+      getInteger(marker->getNextNode(), kAllocationOffset);
+  if (!size || !offset)
+    return std::nullopt;
+  if (*offset != 0)
+    return *size == 0 && !function.hasAttr(kAllocationOffset)
+               ? std::optional<int64_t>(1)
+               : std::nullopt;
+  size =
+      std::min(*size, getInteger(&function, kAllocationOffset).value_or(*size));
+  return *size > 0 ? size : std::nullopt;
+}
+
+static void setSize(Operation *op, int64_t size) {
+  op->setDiscardableAttr(kAllocationSize, Builder(op).getI32IntegerAttr(
+                                              static_cast<int32_t>(size)));
+}
+
+/// Gives each call in `function` its callee's size, and returns its own.
+static std::optional<int64_t>
+sizeFrames(ModuleOp module, Operation *function,
+           DenseMap<Operation *, std::optional<int64_t>> &sizes) {
+  if (auto [known, isNew] = sizes.try_emplace(function); !isNew)
+    return known->second;
+  std::optional<int64_t> end = 0;
+  function->walk([&](Operation *op) {
+    auto name = op->getAttrOfType<FlatSymbolRefAttr>("callee");
+    if (Operation *callee = name && lacksSize(op)
+                                ? SymbolTable::lookupSymbolIn(module, name)
+                                : nullptr)
+      if (std::optional<int64_t> size = sizeFrames(module, callee, sizes))
+        setSize(op, *size);
+    if (lacksSize(op))
+      end.reset();
+    else if (auto offset = getInteger(op, kAllocationOffset); offset && end)
+      end =
+          std::max(*end, *offset + getInteger(op, kAllocationSize).value_or(0));
+  });
+  return sizes[function] = end;
+}
+
+void SizeProbe::record(ModuleOp allocated) {
+  int64_t bytes = getInteger(module, kSharedAttr).value_or(0);
+  for (auto [ops, function] : llvm::zip(measured, allocated.getOps()))
+    if (std::optional<int64_t> size = readSize(function))
+      for (Operation *op : ops)
+        setSize(op,
+                std::min(*size, bytes - *getInteger(op, kAllocationOffset)));
+  DenseMap<Operation *, std::optional<int64_t>> sizes;
+  for (Operation &function : module.getOps())
+    sizeFrames(module, &function, sizes);
+}

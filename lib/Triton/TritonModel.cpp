@@ -1,0 +1,197 @@
+//===- TritonModel.cpp - Triton's buffers, functions and branches ---------===//
+
+#include "TritonModel.h"
+
+#include "smem/Dialect/Attributes.h"
+
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using namespace smem;
+using namespace smem::triton;
+
+TritonModel::TritonModel(Operation *module)
+    : Model(StringAttr::get(module->getContext(), kSharedAttr)),
+      amd(getString(module, "ttg.target").starts_with("hip:")) {
+  for (Operation &op : module->getRegion(0).getOps())
+    if (TritonModel::isFunction(&op))
+      functions[op.getAttr("sym_name")] = &op;
+}
+
+//===--- Buffers ----------------------------------------------------------===//
+
+LogicalResult TritonModel::getSites(Operation *op,
+                                    SmallVectorImpl<Site> &sites) {
+  if (!op->getDiscardableAttr(kAllocationOffset) || getKind(op) == OpKind::Call)
+    return success();
+  Site site{Site::Kind::Scratch, op, op->getLoc()};
+  if (llvm::is_contained({OpKind::Allocate, OpKind::State, OpKind::Opaque},
+                         getKind(op))) {
+    site.kind = Site::Kind::Allocation;
+    site.value = op->getResult(0);
+  }
+  site.size = *getInteger(op, kAllocationSize);
+  site.alignment = *getInteger(op, kAllocationAlignment);
+  site.pinnedOffset = getInteger(op, kPinnedOffsetAttr);
+  site.priorOffset = getInteger(op, kTritonOffsetAttr);
+  // Opaque scratch is exposed, and so has one instance for the whole kernel.
+  site.renews = getKind(op) != OpKind::Opaque;
+  sites.push_back(site);
+  return success();
+}
+
+/// Appends what `argument` may be given. Fails where that is not known.
+static LogicalResult addSources(BlockArgument argument,
+                                llvm::SetVector<Value> &values) {
+  if (argument.getOwner()->isEntryBlock())
+    return failure();
+  for (Block *source : argument.getOwner()->getPredecessors()) {
+    SmallVector<Jump, 2> jumps = getBranchJumps(&source->back());
+    if (jumps.empty())
+      return failure();
+    for (const Jump &jump : jumps)
+      if (jump.block == argument.getOwner())
+        values.insert(jump.flows[argument.getArgNumber()].first);
+  }
+  return success();
+}
+
+static Value findRoot(Value view) {
+  Value root;
+  llvm::SetVector<Value> values;
+  values.insert(view);
+  for (size_t next = 0; next < values.size(); ++next) {
+    Value value = values[next];
+    Operation *op = value.getDefiningOp();
+    if (!op) {
+      if (failed(addSources(cast<BlockArgument>(value), values)))
+        return nullptr;
+    } else if (getKind(op) == OpKind::Allocate && !root) {
+      root = value;
+    } else if (llvm::is_contained({OpKind::Index, OpKind::Subview,
+                                   OpKind::Rearrange, OpKind::Reinterpret,
+                                   OpKind::Select},
+                                  getKind(op))) {
+      for (Value operand : op->getOperands())
+        if (isMemDesc(operand.getType()))
+          values.insert(operand);
+    } else {
+      return nullptr;
+    }
+  }
+  return root;
+}
+
+Value TritonModel::getRoot(Value view) {
+  auto [entry, isNew] = roots.try_emplace(view);
+  if (isNew)
+    entry->second = findRoot(view);
+  return entry->second;
+}
+
+//===--- Functions --------------------------------------------------------===//
+
+bool TritonModel::isFunction(Operation *op) const {
+  return op->getNumRegions() == 1 && !op->getRegion(0).empty() &&
+         getKind(op) == OpKind::Function;
+}
+
+bool TritonModel::isKernel(Operation *function) const {
+  return getString(function, "sym_visibility") != "private";
+}
+
+ValueRange TritonModel::getParameters(Operation *function) const {
+  return function->getRegion(0).getArguments();
+}
+
+std::optional<Call> TritonModel::getCall(Operation *op) {
+  if (getKind(op) != OpKind::Call)
+    return std::nullopt;
+  auto name = op->getAttrOfType<FlatSymbolRefAttr>("callee");
+  Operation *callee = name ? functions.lookup(name.getAttr()) : nullptr;
+  if (!callee || getParameters(callee).size() != op->getNumOperands())
+    return std::nullopt;
+  return Call{callee, op->getOperands()};
+}
+
+//===--- Control flow -----------------------------------------------------===//
+
+static Jump makeJump(Block *block, ValueRange sources, ValueRange targets) {
+  Jump jump{block};
+  for (auto [source, target] : llvm::zip(sources, targets))
+    jump.flows.emplace_back(source, target);
+  return jump;
+}
+
+SmallVector<Jump, 2> triton::getBranchJumps(Operation *op) {
+  SmallVector<ValueRange> groups;
+  Value condition;
+  if (getKind(op) == OpKind::Branch) {
+    groups.emplace_back(op->getOperands());
+  } else if (getKind(op) == OpKind::ConditionalBranch) {
+    groups = getOperandGroups(op);
+    if (groups.size() != 3 || groups.front().size() != 1)
+      return {};
+    condition = groups.front().front();
+    groups.erase(groups.begin());
+  }
+  if (groups.size() != op->getNumSuccessors())
+    return {};
+  SmallVector<Jump, 2> jumps;
+  for (auto [block, sources] : llvm::zip(op->getSuccessors(), groups)) {
+    if (sources.size() != block->getNumArguments())
+      return {};
+    Jump &jump =
+        jumps.emplace_back(makeJump(block, sources, block->getArguments()));
+    jump.condition = condition;
+    jump.conditionHolds = jumps.size() == 1;
+  }
+  return jumps;
+}
+
+RegionFlow TritonModel::getRegionFlow(Operation *op) const {
+  return getKind(op) == OpKind::Groups ? RegionFlow::Concurrent
+                                       : Model::getRegionFlow(op);
+}
+
+/// Every warp is in one of the groups, so no jump passes them by.
+SmallVector<Jump, 2> TritonModel::getEntries(Operation *op) const {
+  if (getKind(op) != OpKind::Groups)
+    return Model::getEntries(op);
+  SmallVector<Jump, 2> jumps;
+  for (Region &region : op->getRegions())
+    jumps.push_back({&region.front()});
+  return jumps;
+}
+
+SmallVector<Jump, 2> TritonModel::getExits(Block &block) const {
+  if (block.empty())
+    return Model::getExits(block);
+  Operation *last = &block.back();
+  if (SmallVector<Jump, 2> jumps = getBranchJumps(last); !jumps.empty())
+    return jumps;
+  Operation *parent = block.getParentOp();
+  if (last->getNumSuccessors() == 0 && getKind(parent) == OpKind::Groups)
+    return {makeJump(nullptr, last->getOperands(), parent->getResults())};
+  return Model::getExits(block);
+}
+
+SmallVector<Value> TritonModel::getControlOperands(Operation *op) const {
+  SmallVector<Jump, 2> jumps = getBranchJumps(op);
+  if (jumps.empty())
+    return Model::getControlOperands(op);
+  if (Value condition = jumps.front().condition)
+    return {condition};
+  return {};
+}
+
+/// A Triton program describes a whole block, so only ops that reach below the
+/// language let its threads differ, and a load that others may be racing with.
+Uniformity TritonModel::getUniformity(Operation *op) {
+  OpKind kind = getKind(op);
+  if (op->getNumRegions() != 0)
+    return Model::getUniformity(op);
+  bool varies = kind == OpKind::Unknown || kind == OpKind::InlineAssembly ||
+                getInteger(op, "isVolatile") == 1;
+  return varies ? Uniformity::Varying : Uniformity::FromOperands;
+}
