@@ -11,8 +11,7 @@ peers=$root/build/peers
 if ! cmp -s bench/requirements.txt "$peers/requirements.txt"; then
   say "Installing the peers under build/peers"
   rm -rf "$peers"
-  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
-    --target "$peers" -r bench/requirements.txt
+  run_pip install --target "$peers" -r bench/requirements.txt
   cp bench/requirements.txt "$peers"
 fi
 [[ -f build/build.ninja ]] || configure build -DSMEM_BUILD_TESTS=OFF

@@ -24,11 +24,18 @@ config.substitutions += [
     ("%{root}", f'"{config.source_dir}"'),
     ("%{plugin}", f'"{config.build_dir}/lib/SmemPlugin.so"'),
     ("%{python}", f'"{config.python}"'),
+    (
+        "%{pytest}",
+        f'"{config.source_dir}/utils/run-python.sh" pytest -p no:cacheprovider',
+    ),
 ]
+config.environment["PYTHON"] = config.python
 
 probe = [config.python, "-c", "import numpy, pytest"]
 if subprocess.run(probe, capture_output=True, check=False).returncode == 0:
     config.available_features.add("pytest")
+if config.has_package:
+    config.available_features.add("package")
 if shutil.which("ptxas"):
     config.available_features.add("ptxas")
 # A sanitized plugin cannot be loaded by a stock tool.

@@ -11,7 +11,8 @@ for file; do
   files+=("$(resolve_file "$file")")
 done
 
-provide_tools libgtest-dev python3-venv git clang-format-22 clang-tidy-22
+provide_tools libgtest-dev python3-venv python3-dev git clang-format-22 \
+  clang-tidy-22
 clang_format=$(command -v clang-format-22 || command -v clang-format) ||
   advise clang-format
 clang_tidy=$(command -v clang-tidy-22 || command -v clang-tidy) ||
@@ -32,7 +33,7 @@ for file in "${files[@]}"; do
     # A whole run sees each header through the files that include it.
     (($# == 0)) || tidied+=("$file")
     ;;
-  *.py)
+  *.py | *.pyi)
     python+=("$file")
     [[ /$file =~ /(tests?/|test_[^/]*$) ]] || typed+=("$file")
     ;;
@@ -64,7 +65,7 @@ if ((${#tidied[@]} > 0)); then
   cmake --build build --target SmemGenerated SmemPrecompiled
 fi
 
-config=python/pyproject.toml
+config=pyproject.toml
 check clang-format ${#formatted[@]} \
   "$clang_format" --dry-run --Werror "${formatted[@]}"
 check "ruff check" ${#python[@]} \

@@ -22,5 +22,7 @@ if [ -x "$root/build/venv/bin/python" ]; then
   python=$root/build/venv/bin/python
 fi
 # A safe path keeps the caller's folder from shadowing a module.
-export PYTHONSAFEPATH=1 PYTHONPATH="$root/python${PYTHONPATH:+:$PYTHONPATH}"
+export PYTHONSAFEPATH=1
+# build/python has mlir_smem with its compiled part.
+export PYTHONPATH="$root/build/python:$root/python${PYTHONPATH:+:$PYTHONPATH}"
 exec "${PYTHON:-$python}" -m "$@"

@@ -35,6 +35,7 @@ advise() {
   - MLIR 22 with its tools and the shared libMLIR (conda-forge has mlir=22), and
     set MLIR_DIR to the folder of MLIRConfig.cmake
   - for the tests: GoogleTest, FileCheck, and Python 3.11 or later with venv
+    and its headers
   - for lint: git, and clang-format and clang-tidy 22"
 }
 
@@ -55,25 +56,31 @@ provide_tools() {
   PATH=$(cd -P "$mlir_dir/../../.." && pwd)/bin:$PATH
 }
 
+# run_pip COMMAND [ARGUMENT...] runs the virtual environment's pip.
+run_pip() {
+  local pip=(-m pip)
+  if uses_sysroot; then
+    pip=("$sysroot"/usr/share/python-wheels/pip-*.whl)
+    pip=("${pip[0]}/pip")
+  fi
+  "$venv/bin/python" "${pip[@]}" "$1" --quiet --disable-pip-version-check "${@:2}"
+}
+
 # Creates the virtual environment, again whenever the requirements change.
 provide_python() {
   cmp -s python/requirements.txt "$venv/requirements.txt" &&
     "$venv/bin/ruff" --version &>/dev/null &&
     "$venv/bin/lit" --version &>/dev/null && return
   say "Installing the Python tools under build/venv"
-  local pip=(-m pip)
   if uses_sysroot; then
     # Debian's ensurepip looks for its wheels under /usr alone.
     python3 -m venv --clear --without-pip "$venv"
-    pip=("$sysroot"/usr/share/python-wheels/pip-*.whl)
-    pip=("${pip[0]}/pip")
   else
     local python=python3
     if is_debian_12; then python=/usr/bin/python3; fi
     "$python" -m venv --clear "$venv" || advise "Python's venv"
   fi
-  "$venv/bin/python" "${pip[@]}" install --quiet --disable-pip-version-check \
-    -r python/requirements.txt
+  run_pip install -r python/requirements.txt
   cp python/requirements.txt "$venv"
 }
 
@@ -125,8 +132,23 @@ configure() {
 # configure_with_tests DIR [OPTION...]
 configure_with_tests() {
   provide_python
-  configure "$@" -DSMEM_BUILD_TESTS=ON "-DLLVM_EXTERNAL_LIT=$venv/bin/lit" \
-    "-DPython3_EXECUTABLE=$venv/bin/python"
+  configure "$1" -DSMEM_BUILD_TESTS=ON -DSMEM_BUILD_PYTHON=ON \
+    "-DLLVM_EXTERNAL_LIT=$venv/bin/lit" "-DPython_EXECUTABLE=$venv/bin/python" \
+    "${@:2}"
+}
+
+# provide_triton installs each line of python/triton-requirements.txt in a
+# folder of build/triton, since two versions cannot share an environment.
+provide_triton() {
+  local requirement folder
+  while read -r requirement; do
+    folder=$root/build/triton/${requirement/==/-}
+    [[ $requirement != \#* && ! -d $folder ]] || continue
+    say "Installing $requirement under build/triton"
+    rm -rf "$folder.partial"
+    run_pip install --no-deps --target "$folder.partial" "$requirement"
+    mv "$folder.partial" "$folder"
+  done <python/triton-requirements.txt
 }
 
 # run_with_smem_opt MODULE [ARGUMENT...] builds smem-opt, and runs a module of

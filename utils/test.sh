@@ -6,11 +6,12 @@
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
 dir=build
-sanitize=OFF
-packages=(libgtest-dev python3-venv)
+options=(-DSMEM_SANITIZE=OFF)
+packages=(libgtest-dev python3-venv python3-dev)
 if [[ $* == --sanitize ]]; then
   dir="build-sanitize"
-  sanitize=ON
+  # Python cannot load a sanitized module.
+  options=(-DSMEM_SANITIZE=ON -DSMEM_BUILD_PYTHON=OFF)
   packages+=(libclang-rt-22-dev)
   # LLVM's inline allocators poison memory that its uninstrumented libraries use.
   export ASAN_OPTIONS=allow_user_poisoning=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
@@ -19,7 +20,8 @@ elif (($# > 0)); then
 fi
 
 provide_tools "${packages[@]}"
-configure_with_tests "$dir" "-DSMEM_SANITIZE=$sanitize"
+configure_with_tests "$dir" "${options[@]}"
+[[ $* == --sanitize ]] || provide_triton
 say "Building"
 cmake --build "$dir"
 

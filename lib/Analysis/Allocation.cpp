@@ -12,6 +12,8 @@
 using namespace mlir;
 using namespace smem;
 
+static constexpr llvm::StringLiteral kNumbersKey = "smem.does_not_fit";
+
 /// Functions that call each other have one frame, which each call takes whole.
 static void shareFrame(const ModuleAnalysis &module,
                        ArrayRef<Function *> component, Allocation &allocation) {
@@ -97,6 +99,35 @@ static Roots findRoots(const ModuleAnalysis &module) {
   return roots;
 }
 
+/// Gives a diagnostic the numbers that `DoesNotFit::read` looks for.
+static void attachNumbers(Diagnostic &diagnostic, ArrayRef<int64_t> numbers) {
+  Builder builder(diagnostic.getLocation().getContext());
+  diagnostic.getMetadata().emplace_back(
+      builder.getDictionaryAttr(builder.getNamedAttr(
+          kNumbersKey, builder.getDenseI64ArrayAttr(numbers))));
+}
+
+static ArrayRef<int64_t> getNumbers(Diagnostic &diagnostic) {
+  for (const DiagnosticArgument &argument : diagnostic.getMetadata())
+    if (argument.getKind() ==
+        DiagnosticArgument::DiagnosticArgumentKind::Attribute)
+      if (auto entry = dyn_cast<DictionaryAttr>(argument.getAsAttribute()))
+        if (auto numbers = entry.getAs<DenseI64ArrayAttr>(kNumbersKey))
+          return numbers;
+  return {};
+}
+
+std::optional<DoesNotFit> DoesNotFit::read(Diagnostic &diagnostic) {
+  ArrayRef<int64_t> numbers = getNumbers(diagnostic);
+  if (numbers.size() != 3)
+    return std::nullopt;
+  DoesNotFit result{numbers[0], numbers[1], numbers[2]};
+  for (Diagnostic &note : diagnostic.getNotes())
+    for (int64_t size : getNumbers(note))
+      result.peak.emplace_back(note.getLocation(), size);
+  return result;
+}
+
 static void notePeak(InFlightDiagnostic &error, const ModuleAnalysis &module,
                      const Allocation &allocation, const Function &root) {
   llvm::SetVector<const Function *> functions;
@@ -106,8 +137,11 @@ static void notePeak(InFlightDiagnostic &error, const ModuleAnalysis &module,
     for (unsigned index : own.peak) {
       const Buffer &buffer = module.get(*functions[next]).uses.buffers[index];
       Diagnostic &note = error.attachNote(buffer.site->loc);
-      note << own.extents[index].end - own.extents[index].begin
-           << " bytes are live at the peak";
+      int64_t size = own.extents[index].end - own.extents[index].begin;
+      note << size << " bytes are live at the peak";
+      // A frame is accounted for by its own buffers.
+      if (!buffer.callee)
+        attachNumbers(note, size);
       if (buffer.callee) {
         note << ", as the frame of this call";
         functions.insert(buffer.callee);
@@ -155,6 +189,9 @@ static LogicalResult checkFit(const ModuleAnalysis &module,
   if (own.size + root.bytesBeside <= limit)
     return success();
   InFlightDiagnostic error = emitError(function.op->getLoc());
+  attachNumbers(
+      *error.getUnderlyingDiagnostic(),
+      {own.size + root.bytesBeside, limit, own.lowerBound + root.bytesBeside});
   error << "kernel does not fit: it needs " << own.size + root.bytesBeside
         << " bytes, and the limit ";
   if (!options.capacity)

@@ -107,7 +107,7 @@ static llvm::Error checkType(StringRef given, Type type) {
                            "'");
 }
 
-static llvm::Expected<Array> decode(StringRef file, MemRefType type) {
+llvm::Expected<Array> smem::decodeNpy(StringRef file, MemRefType type) {
   llvm::Expected<Header> header = consumeHeader(file);
   if (!header)
     return header.takeError();
@@ -144,7 +144,7 @@ llvm::Expected<Array> smem::readNpy(StringRef path, MemRefType type) {
                                           /*RequiresNullTerminator=*/false);
   if (!file)
     return llvm::errorCodeToError(file.getError());
-  return decode((*file)->getBuffer(), type);
+  return decodeNpy((*file)->getBuffer(), type);
 }
 
 llvm::Expected<std::string> smem::encodeNpy(const Array &array) {

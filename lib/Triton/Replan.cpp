@@ -21,7 +21,11 @@ namespace {
 /// What a size is worth on the GPU that a module is for.
 class Hardware {
 public:
-  Hardware(ModuleOp module, const AllocationOptions &given) : options(given) {
+  Hardware(AllocationOptions given, std::optional<int64_t> threads)
+      : options(std::move(given)),
+        resources{threads, options.registersPerThread} {}
+
+  static Hardware read(ModuleOp module, AllocationOptions options) {
     auto [vendor, chip] = getString(module, "ttg.target").split(':');
     if (!options.target)
       options.target =
@@ -31,8 +35,8 @@ public:
       warps = getInteger(module, kNumWarpsAttr);
     std::optional<int64_t> lanes = getInteger(module, "ttg.threads-per-warp");
     if (warps && lanes && llvm::isUInt<16>(*warps) && llvm::isUInt<16>(*lanes))
-      resources.threads = *warps * *lanes;
-    resources.registersPerThread = options.registersPerThread;
+      return {std::move(options), *warps * *lanes};
+    return {std::move(options), std::nullopt};
   }
 
   /// The most bytes that are as good as `least`, if that is better than
@@ -131,8 +135,8 @@ public:
   Replanner(ModuleOp source, WorkingCopy &copy, const ReplanOptions &options,
             Outcome &outcome)
       : source(source), copy(copy), model(*copy.module),
-        hardware(source, options.allocation), barrier(options.barrier),
-        outcome(outcome) {}
+        hardware(Hardware::read(source, options.allocation)),
+        barrier(options.barrier), outcome(outcome) {}
 
   /// Fails, with the source as it was, where no plan can be proven.
   LogicalResult run() {
@@ -340,10 +344,9 @@ private:
 
 } // namespace
 
-bool triton::mayGain(ModuleOp module, const AllocationOptions &options) {
-  return Hardware(module, options)
-      .getRoom(0, getInteger(module, kSharedAttr).value_or(0))
-      .has_value();
+bool triton::mayGain(const AllocationOptions &options, int64_t bytes,
+                     int64_t threads) {
+  return Hardware(options, threads).getRoom(0, bytes).has_value();
 }
 
 FailureOr<Outcome> triton::replan(ModuleOp module,
@@ -352,7 +355,7 @@ FailureOr<Outcome> triton::replan(ModuleOp module,
   if (failed(copy))
     return failure();
   Outcome outcome{copy->bytes, copy->bytes, copy->bytes};
-  outcome.limit = Hardware(module, options.allocation).options.getLimit();
+  outcome.limit = Hardware::read(module, options.allocation).options.getLimit();
   outcome.reasons = copy->obstacles;
   auto keepBecause = [&](Location loc, const Twine &why) {
     outcome.reasons.push_back(

@@ -70,6 +70,19 @@ FailureOr<Allocation> placeLeast(const ModuleAnalysis &module,
 FailureOr<Allocation> allocate(const ModuleAnalysis &module,
                                const AllocationOptions &options);
 
+/// What the error of a root that exceeds the limit says, in numbers.
+struct DoesNotFit {
+  int64_t needed;
+  int64_t limit;
+  /// No placement needs fewer bytes.
+  int64_t lowerBound;
+  /// The buffers that are live at the peak, with their sizes.
+  SmallVector<std::pair<Location, int64_t>> peak;
+
+  /// Nothing for any other diagnostic.
+  static std::optional<DoesNotFit> read(mlir::Diagnostic &diagnostic);
+};
+
 } // namespace smem
 
 #endif // SMEM_ANALYSIS_ALLOCATION_H

@@ -6,6 +6,7 @@
 #include "smem/Analysis/Allocation.h"
 
 #include "mlir/IR/Dialect.h"
+#include "mlir/IR/DialectInterface.h"
 
 namespace smem {
 

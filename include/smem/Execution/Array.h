@@ -45,6 +45,9 @@ struct Array {
 /// Reads a `.npy` file whose type and static sizes are those of `type`.
 llvm::Expected<Array> readNpy(StringRef path, mlir::MemRefType type);
 
+/// The same for the bytes of such a file.
+llvm::Expected<Array> decodeNpy(StringRef file, mlir::MemRefType type);
+
 /// The bytes of a `.npy` file that holds `array`.
 llvm::Expected<std::string> encodeNpy(const Array &array);
 

@@ -44,6 +44,8 @@ struct BufferAccount {
   /// In a callee, these count from its frame.
   int64_t offsetBefore;
   int64_t offset;
+  /// Only a frame can shrink.
+  int64_t sizeBefore = size;
   bool isLiveAtPeak = false;
 };
 
@@ -76,8 +78,8 @@ FailureOr<Outcome> replan(mlir::ModuleOp module, const ReplanOptions &options);
 /// Checks all that differs from Triton's own placement.
 LogicalResult verifyPlan(mlir::ModuleOp module);
 
-/// Whether a plan could be worth making, by the module's attributes alone.
-bool mayGain(mlir::ModuleOp module, const AllocationOptions &options);
+/// Whether any plan could be worth more than `bytes`, for blocks of `threads`.
+bool mayGain(const AllocationOptions &options, int64_t bytes, int64_t threads);
 
 /// Triton leaves some sizes out of its IR, and only its own allocation pass
 /// knows them. A probe is a module in which that pass gives them away.

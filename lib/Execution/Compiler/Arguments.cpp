@@ -21,8 +21,6 @@ static constexpr int64_t kDefaultExtent = 256;
 
 static llvm::Expected<Array> makeArray(MemRefType type, StringRef text,
                                        uint64_t seed) {
-  if (isWorkgroupSpace(type.getMemorySpace()))
-    return createStringError("a launch cannot pass workgroup memory");
   if (text.ends_with(".npy"))
     return readNpy(text, type);
   SmallVector<int64_t> shape;
@@ -108,15 +106,22 @@ static FailureOr<Value> makeArgument(Emitter &emitter, Value parameter,
     return report << ": " << llvm::toString(std::move(error));
   };
 
+  auto npy = options.arrays.find(position);
+  bool isArray = npy != options.arrays.end();
   if (auto type = dyn_cast<MemRefType>(wanted)) {
+    if (isWorkgroupSpace(type.getMemorySpace()))
+      return refuse(createStringError("a launch cannot pass workgroup memory"));
     // Each argument has a stream of its own, whatever the others are.
     llvm::Expected<Array> array =
-        makeArray(type, text, options.seed * 1009 + position);
+        isArray ? decodeNpy(npy->second, type)
+                : makeArray(type, text, options.seed * 1009 + position);
     if (!array)
       return refuse(array.takeError());
     return emitter.addArray(type,
                             {std::move(*array), parameter.getLoc(), position});
   }
+  if (isArray)
+    return refuse(createStringError("an array was given"));
   TypedAttr constant;
   if (text.empty() && wanted.isSignlessIntOrIndexOrFloat())
     matchPattern(getPassed(emitter.launch, parameter, position),
@@ -137,7 +142,9 @@ static FailureOr<Value> makeArgument(Emitter &emitter, Value parameter,
 LogicalResult execution::makeArguments(Emitter &emitter, ValueRange parameters,
                                        const RunOptions &options,
                                        IRMapping &mapping) {
-  for (const auto &[position, text] : options.arguments)
+  for (const auto &[position, text] :
+       llvm::concat<const std::pair<const unsigned, std::string>>(
+           options.arguments, options.arrays))
     if (position >= parameters.size())
       return emitError(emitter.launch.kernel->getLoc())
              << "there is no argument " << position << ": the kernel has "

@@ -237,7 +237,7 @@ uint64_t execution::callRuntime(uint64_t point, uint64_t a, uint64_t b,
 
 Verdict execution::runGrid(Program &program, const Launch &launch,
                            const RunOptions &options, KernelFunction kernel) {
-  Monitor monitor(program, launch, options.maxSteps);
+  Monitor monitor(program, launch, options);
   for (int64_t block = 0; block < launch.getNumBlocks(); ++block) {
     monitor.startBlock(block);
     if (failed(monitor.spendSteps({}, kBlockSteps)))

@@ -39,9 +39,15 @@ InFlightDiagnostic Monitor::reportBadInput(Location loc) {
   return emitError(loc);
 }
 
-LogicalResult Monitor::reportEndless(Actor actor) {
+LogicalResult Monitor::checkSteps(Actor actor) {
+  constexpr uint64_t kStepsPerCheck = 1 << 16;
+  if (options.shouldStop && options.shouldStop())
+    return reportBadInput(getLoc(actor)) << "the run was stopped";
+  nextCheck = std::min(options.maxSteps, steps + kStepsPerCheck);
+  if (steps <= options.maxSteps)
+    return success();
   return reportBadInput(getLoc(actor))
-         << "the kernel is still running at the limit of " << maxSteps
+         << "the kernel is still running at the limit of " << options.maxSteps
          << " steps; --max-steps raises it";
 }
 

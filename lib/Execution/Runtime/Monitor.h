@@ -18,8 +18,9 @@ struct Actor {
 /// The first report ends the run.
 class Monitor {
 public:
-  Monitor(const Program &program, const Launch &launch, uint64_t maxSteps)
-      : program(program), launch(launch), maxSteps(maxSteps) {}
+  Monitor(const Program &program, const Launch &launch,
+          const RunOptions &options)
+      : program(program), launch(launch), options(options) {}
 
   void startBlock(int64_t linearId);
   int64_t getBlock() const { return block; }
@@ -39,7 +40,7 @@ public:
 
   LogicalResult spendSteps(Actor actor, uint64_t count) {
     steps += count;
-    return steps <= maxSteps ? mlir::success() : reportEndless(actor);
+    return steps <= nextCheck ? mlir::success() : checkSteps(actor);
   }
   /// Counts what the block's buffers and their records take on the host.
   LogicalResult spendBytes(Actor actor, uint64_t count);
@@ -49,12 +50,13 @@ public:
   const Launch &launch;
 
 private:
-  LogicalResult reportEndless(Actor actor);
+  LogicalResult checkSteps(Actor actor);
 
+  const RunOptions &options;
   Verdict verdict = Verdict::Clean;
   int64_t block = 0;
-  uint64_t maxSteps;
   uint64_t steps = 0;
+  uint64_t nextCheck = 0;
   uint64_t bytes = 0;
 };
 

@@ -1,0 +1,130 @@
+//===- Triton.cpp - Re-plan the text of a Triton module -------------------===//
+
+#include "Job.h"
+
+#include "smem/Triton/Replan.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+using namespace mlir;
+using namespace smem;
+using namespace smem::python;
+using namespace smem::triton;
+
+static json::Value describe(const BufferAccount &buffer) {
+  Operation *function = buffer.op;
+  while (function->getParentOp()->getParentOp())
+    function = function->getParentOp();
+  auto name = function->getAttrOfType<StringAttr>("sym_name");
+  return json::Object{{"purpose", toText(buffer.purpose)},
+                      {"op", toText(buffer.op->getName().getStringRef())},
+                      {"function", toText(name ? name.strref() : "")},
+                      {"places", python::describe(buffer.op->getLoc())},
+                      {"size", buffer.size},
+                      {"alignment", buffer.alignment},
+                      {"triton_offset", buffer.offsetBefore},
+                      {"triton_size", buffer.sizeBefore},
+                      {"offset", buffer.offset},
+                      {"is_live_at_peak", buffer.isLiveAtPeak}};
+}
+
+static json::Value describe(const Outcome &outcome, json::Value text) {
+  json::Array buffers;
+  for (const BufferAccount &buffer : outcome.buffers)
+    buffers.push_back(describe(buffer));
+  json::Array reasons;
+  for (const Reason &reason : outcome.reasons)
+    reasons.push_back(json::Object{{"severity", "remark"},
+                                   {"places", python::describe(reason.loc)},
+                                   {"message", toText(reason.message)},
+                                   {"notes", json::Array()}});
+  return json::Object{{"text", std::move(text)},
+                      {"triton_bytes", outcome.bytesBefore},
+                      {"bytes", outcome.bytes},
+                      {"least_bytes", outcome.leastBytes},
+                      {"limit", outcome.limit},
+                      {"barriers_added", outcome.barriersAdded},
+                      {"fences_added", outcome.fencesAdded},
+                      {"buffers", std::move(buffers)},
+                      {"reasons", std::move(reasons)}};
+}
+
+/// Verifying again would only take time: every op here is unknown to MLIR.
+static OpPrintingFlags getFlags() {
+  return OpPrintingFlags().printGenericOpForm().assumeVerified();
+}
+
+namespace {
+
+/// Triton's MLIR may be newer than ours, so no upstream dialect is loaded: ours
+/// would refuse some attributes and drop others. The steps take milliseconds,
+/// and so are not interruptible.
+class TritonModule {
+public:
+  TritonModule(const std::string &text, const std::string &name)
+      : job(Job::Dialects::None, nullptr), module(job.parse(text, name)) {}
+
+  /// The text of a `SizeProbe`, if one is needed.
+  std::optional<std::string> makeProbe() {
+    if (!module || !probe.emplace(*module).getProbe())
+      return std::nullopt;
+    return print(probe->getProbe(), getFlags());
+  }
+
+  void recordSizes(const std::string &text) {
+    if (OwningOpRef<ModuleOp> allocated = job.parse(text, "probe"))
+      probe.value().record(*allocated);
+  }
+
+  /// The result has the module's text only if that has changed.
+  std::string replan(const AllocationRequest &request,
+                     const std::string &barrier) {
+    FailureOr<ReplanOptions> options =
+        readReplanOptions(request, barrier, job.getUnknownLoc());
+    if (!module || failed(options))
+      return job.finish(nullptr);
+    FailureOr<Outcome> outcome = triton::replan(*module, *options);
+    if (failed(outcome))
+      return job.finish(nullptr);
+    return job.finish(describe(
+        *outcome, outcome->isChanged()
+                      ? toText(print(*module, getFlags().enableDebugInfo()))
+                      : nullptr));
+  }
+
+private:
+  Job job;
+  OwningOpRef<ModuleOp> module;
+  std::optional<SizeProbe> probe;
+};
+
+} // namespace
+
+/// Nothing if that takes a limit, and none is known.
+static std::optional<bool> mayGainOn(const std::string &target,
+                                     std::optional<int64_t> capacity,
+                                     bool forOccupancy, int64_t bytes,
+                                     int64_t threads) {
+  AllocationOptions options{lookupTarget(target), capacity};
+  options.objective = forOccupancy ? Objective::Occupancy : Objective::Bytes;
+  if (forOccupancy && !options.getLimit())
+    return std::nullopt;
+  return mayGain(options, bytes, threads);
+}
+
+void python::bindTriton(nb::module_ &module) {
+  using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+  nb::class_<AllocationRequest>(module, "Request")
+      .def(nb::init<>())
+      .def_rw("capacity", &AllocationRequest::capacity)
+      .def_rw("objective", &AllocationRequest::objective);
+  nb::class_<TritonModule>(module, "TritonModule")
+      .def(nb::init<const std::string &, const std::string &>(), WithoutGil())
+      .def("make_probe", &TritonModule::makeProbe, WithoutGil())
+      .def("record_sizes", &TritonModule::recordSizes, WithoutGil())
+      .def("replan", &TritonModule::replan, WithoutGil());
+  module.def("may_gain", mayGainOn, nb::arg("target"),
+             nb::arg("capacity").none(), nb::arg("for_occupancy"),
+             nb::arg("size"), nb::arg("threads"));
+}

@@ -1,0 +1,42 @@
+"""Plans on-chip memory at compile time. See docs/python.md.
+
+`mlir_smem.triton` is imported on its own, and needs Triton only once it is used.
+"""
+
+from mlir_smem._core import VERSION
+from mlir_smem.errors import (
+    Diagnostic,
+    DoesNotFit,
+    Error,
+    Finding,
+    InputError,
+    Location,
+    PeakBuffer,
+    SmemWarning,
+)
+from mlir_smem.passes import FunctionPlan, Plan, PlannedBuffer, plan, run_passes
+from mlir_smem.runner import run
+from mlir_smem.solver import Buffer, Problem, Solution, solve
+
+__version__ = VERSION
+
+__all__ = [
+    "Buffer",
+    "Diagnostic",
+    "DoesNotFit",
+    "Error",
+    "Finding",
+    "FunctionPlan",
+    "InputError",
+    "Location",
+    "PeakBuffer",
+    "Plan",
+    "PlannedBuffer",
+    "Problem",
+    "SmemWarning",
+    "Solution",
+    "plan",
+    "run",
+    "run_passes",
+    "solve",
+]

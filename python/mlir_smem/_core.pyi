@@ -1,0 +1,101 @@
+# The compiled part, from python/bindings. A reply is JSON for `_bridge.read_reply`.
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+VERSION: str
+UNLIMITED_EFFORT: int
+
+class CsvError:
+    line: int
+    column: int
+    message: bytes
+
+class SolverError:
+    message: str
+    buffers: list[int]
+
+class SolverOptions:
+    strategy: str
+    effort: int
+    any_fit: bool
+    threads: int
+    seed: int
+
+class Solution:
+    offsets: NDArray[np.int64]
+    peak: int
+    lower_bound: int
+    heaviest_clique: list[int]
+
+class Table:
+    @staticmethod
+    def from_fields(
+        buffers: list[tuple[int, int, list[tuple[int, int]], int | None, int | None]],
+        names: list[str],
+        conflicts: list[tuple[int, int]],
+        same_offset: list[tuple[int, int]],
+        /,
+    ) -> Table: ...
+    @staticmethod
+    def from_columns(
+        lower: NDArray[np.int64],
+        upper: NDArray[np.int64],
+        size: NDArray[np.int64],
+        alignment: NDArray[np.int64],
+        /,
+    ) -> Table: ...
+    @staticmethod
+    def from_csv(text: bytes, /) -> Table | CsvError: ...
+    def __len__(self) -> int: ...
+    def describe(self, index: int, /) -> tuple[bytes, int, int]: ...
+    def check(self) -> SolverError | None: ...
+    def check_placement(self, offsets: list[int], /) -> SolverError | None: ...
+    def to_csv(self, solution: Solution = ..., /) -> bytes: ...
+    def solve(
+        self, capacity: int | None, options: SolverOptions, seconds: float | None
+    ) -> Solution | SolverError: ...
+
+class AllocateOptions:
+    target: str
+    capacity: str
+    space: str
+    strategy: str
+    objective: str
+    effort: int
+    registers: int
+
+def plan(text: str, name: str, options: AllocateOptions, /) -> str: ...
+def run_passes(
+    text: str, name: str, pipeline: str, generic: bool, locations: bool, /
+) -> str: ...
+
+class RunOptions:
+    kernel: str
+    block: Sequence[int] | None
+    grid: Sequence[int] | None
+    dynamic_shared_bytes: int | None
+    seed: int
+    max_steps: int
+    def set_scalar(self, position: int, value: str, /) -> None: ...
+    def set_array(self, position: int, file: bytes, /) -> None: ...
+
+def run(
+    text: str, name: str, options: RunOptions, compare: bool, /
+) -> tuple[str, dict[int, bytes]]: ...
+
+class Request:
+    capacity: str
+    objective: str
+
+class TritonModule:
+    def __init__(self, text: str, name: str, /) -> None: ...
+    def make_probe(self) -> str | None: ...
+    def record_sizes(self, text: str, /) -> None: ...
+    def replan(self, request: Request, barrier: str, /) -> str: ...
+
+def may_gain(
+    target: str, capacity: int | None, for_occupancy: bool, size: int, threads: int
+) -> bool | None: ...

@@ -1,0 +1,74 @@
+"""Works out the explanation of a compiled kernel."""
+
+import dataclasses
+from typing import Any
+
+from mlir_smem.errors import InputError
+from mlir_smem.triton._backends import METADATA_KEY, get_triton_backend
+from mlir_smem.triton._explanation import Explanation
+from mlir_smem.triton._pipeline import Pipeline, find_barrier_op, parse
+from mlir_smem.triton._replan import Settings, replan_module
+
+
+def _find_compiled(kernel: Any) -> Any:
+    # `autotune` and `heuristics` wrap the `jit` function.
+    while not hasattr(kernel, "asm") and not hasattr(kernel, "device_caches"):
+        if not hasattr(kernel, "fn"):
+            raise InputError(f"a {type(kernel).__name__} is not a Triton kernel")
+        kernel = kernel.fn
+    if hasattr(kernel, "asm"):
+        return kernel
+    compiled = [k for cache in kernel.device_caches.values() for k in cache[0].values()]
+    if not compiled:
+        raise InputError(
+            f"{kernel.__name__} has not been compiled; launch it first, or explain "
+            "the result of its warmup() or of triton.compile()"
+        )
+    latest = compiled[-1]
+    return latest.result() if hasattr(latest, "result") else latest
+
+
+def explain(kernel: Any) -> Explanation:
+    """Where the shared memory of a kernel goes, whether or not it fits.
+
+    `kernel` is a compiled kernel, or a `jit` or autotuned function, which stands for
+    the last kernel that it compiled. It need not have been compiled with `enable`.
+    """
+    find_barrier_op()
+    from triton._C.libtriton import ir
+    from triton.compiler import make_backend
+
+    compiled = _find_compiled(kernel)
+    if "ttgir" not in compiled.asm:
+        raise InputError(
+            f"Triton has not kept the IR of {compiled.name}; compile it from Python, "
+            "and without TRITON_STORE_BINARY_ONLY"
+        )
+    metadata = compiled.metadata._asdict()
+    target = metadata["target"]
+    backend = get_triton_backend(type(make_backend(target)))(target)
+    options = backend.parse_options(metadata)
+    context = ir.context()
+    ir.load_dialects(context)
+    backend.load_dialects(context)
+
+    module = parse(compiled.asm["ttgir"], context)
+    pipeline = Pipeline(type(backend))
+    capability = [int(options.arch[2:])] if target.backend == "cuda" else []
+    add_allocation = pipeline.allocate(backend, module, {}, options, *capability)
+    record = metadata.get(METADATA_KEY)
+    settings = Settings(**record["settings"]) if record else Settings("bytes")
+    _, found = replan_module(module, add_allocation, settings, pipeline.barrier_op)
+    if record and compiled.metadata.shared < record["triton_bytes"]:
+        return found
+    # The kernel as it was compiled has Triton's placement.
+    return dataclasses.replace(
+        found,
+        bytes=found.triton_bytes,
+        barriers_added=0,
+        fences_added=0,
+        buffers=tuple(
+            dataclasses.replace(b, offset=b.triton_offset, size=b.triton_size)
+            for b in found.buffers
+        ),
+    )

@@ -1,0 +1,1 @@
+"""Triton kernels for the tests, the benchmark and the kit. These need Triton."""
