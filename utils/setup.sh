@@ -56,14 +56,14 @@ provide_tools() {
   PATH=$(cd -P "$mlir_dir/../../.." && pwd)/bin:$PATH
 }
 
-# run_pip COMMAND [ARGUMENT...] runs the virtual environment's pip.
+# Runs the virtual environment's pip.
 run_pip() {
   local pip=(-m pip)
   if uses_sysroot; then
     pip=("$sysroot"/usr/share/python-wheels/pip-*.whl)
     pip=("${pip[0]}/pip")
   fi
-  "$venv/bin/python" "${pip[@]}" "$1" --quiet --disable-pip-version-check "${@:2}"
+  "$venv/bin/python" "${pip[@]}" --quiet --disable-pip-version-check "$@"
 }
 
 # Creates the virtual environment, again whenever the requirements change.
@@ -149,6 +149,17 @@ provide_triton() {
     run_pip install --no-deps --target "$folder.partial" "$requirement"
     mv "$folder.partial" "$folder"
   done <python/triton-requirements.txt
+}
+
+# Prints the folder of each Triton, from the root and oldest first.
+list_tritons() { sed -n 's|^triton==|build/triton/triton-|p' python/triton-requirements.txt; }
+
+# Builds smem-opt and the Python package, and installs Triton.
+build_for_triton() {
+  provide_tools libgtest-dev python3-venv python3-dev
+  configure_with_tests build
+  provide_triton
+  cmake --build build --target smem-opt _core >&2
 }
 
 # run_with_smem_opt MODULE [ARGUMENT...] builds smem-opt, and runs a module of

@@ -356,11 +356,12 @@ FailureOr<Outcome> triton::replan(ModuleOp module,
     return failure();
   Outcome outcome{copy->bytes, copy->bytes, copy->bytes};
   outcome.limit = Hardware::read(module, options.allocation).options.getLimit();
-  outcome.reasons = copy->obstacles;
   auto keepBecause = [&](Location loc, const Twine &why) {
     outcome.reasons.push_back(
         {loc, ("the module keeps Triton's placement: " + why).str()});
   };
+  for (const Reason &obstacle : copy->obstacles)
+    keepBecause(obstacle.loc, obstacle.message);
   if (options.allocation.objective == Objective::Occupancy && !outcome.limit)
     keepBecause(module.getLoc(),
                 "the limit of its target is unknown; give a capacity");

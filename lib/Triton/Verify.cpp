@@ -38,11 +38,7 @@ LogicalResult triton::verifyPlan(ModuleOp module) {
   FailureOr<WorkingCopy> copy = WorkingCopy::create(module);
   if (failed(copy))
     return failure();
-  WalkResult replanned = module.walk([](Operation *op) {
-    return op->hasAttr(kTritonOffsetAttr) ? WalkResult::interrupt()
-                                          : WalkResult::advance();
-  });
-  if (!replanned.wasInterrupted()) {
+  if (!copy->isReplanned) {
     emitRemark(module.getLoc(),
                "this placement is Triton's own, and Triton has yet to "
                "synchronise it; only bounds and alignments are checked");
@@ -50,7 +46,7 @@ LogicalResult triton::verifyPlan(ModuleOp module) {
   }
   if (!copy->obstacles.empty())
     return emitError(copy->obstacles.front().loc)
-           << "this module is re-planned, but should not be; "
+           << "cannot verify a new placement: "
            << copy->obstacles.front().message;
   TritonModel model(*copy->module);
   annotate(model, *copy);

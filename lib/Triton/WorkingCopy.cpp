@@ -166,8 +166,7 @@ public:
 
 private:
   void addObstacle(Operation *op, const Twine &why) {
-    copy.obstacles.push_back(
-        {op->getLoc(), ("the module keeps Triton's placement: " + why).str()});
+    copy.obstacles.push_back({op->getLoc(), why.str()});
   }
 
   void completeBuffer(Operation *op) {
@@ -192,6 +191,7 @@ private:
 
   void inspect(Operation *op) {
     OpKind kind = getKind(op);
+    copy.isReplanned |= op->hasAttr(kTritonOffsetAttr);
     if (hasBuffer(op))
       completeBuffer(op);
     else if (kind == OpKind::Allocate && std::exchange(copy.hasSizes, false))
@@ -208,7 +208,7 @@ private:
     if (getInteger(source, "ttg.num-ctas").value_or(1) != 1)
       addObstacle(source, "the blocks of a cluster reach each other's buffers, "
                           "so new reuse would need cluster barriers");
-    if (copy.hasSizes && end < copy.bytes)
+    if (copy.hasSizes && end < copy.bytes && !copy.isReplanned)
       addObstacle(source, "no buffer accounts for the bytes from " +
                               Twine(end) + " to " + Twine(copy.bytes));
     if (copy.buffers.size() > kMaxBuffersOfModule &&

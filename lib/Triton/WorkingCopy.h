@@ -31,6 +31,8 @@ struct WorkingCopy {
   SmallVector<Operation *> buffers;
   /// `ttg.shared`.
   int64_t bytes = 0;
+  /// Otherwise the placement is Triton's own.
+  bool isReplanned = false;
   /// If not, the copy cannot be analysed, and an obstacle says so.
   bool hasSizes = true;
   /// What keeps the whole module as it is.

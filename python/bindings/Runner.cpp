@@ -50,7 +50,7 @@ void python::bindRunner(nb::module_ &module) {
       .def_rw("max_steps", &RunOptions::maxSteps)
       .def("set_scalar",
            [](RunOptions &options, unsigned position, std::string value) {
-             options.arguments[position] = std::move(value);
+             options.numbers[position] = std::move(value);
            })
       .def("set_array",
            [](RunOptions &options, unsigned position, const nb::bytes &file) {

@@ -35,8 +35,10 @@ struct RunOptions {
   std::optional<int64_t> dynamicSharedBytes;
   /// By position: a number, a shape such as `4x8`, or the path of a `.npy`.
   std::map<unsigned, std::string> arguments;
-  /// By position, in place of an argument: the bytes of a `.npy` file.
+  /// By position, in place of an argument: the bytes of a `.npy` file, and a
+  /// number that is never taken for a shape.
   std::map<unsigned, std::string> arrays;
+  std::map<unsigned, std::string> numbers;
   uint64_t seed = 0;
   uint64_t maxSteps = kDefaultMaxSteps;
   /// Asked now and then. True ends the run as one with bad input.

@@ -98,6 +98,9 @@ static FailureOr<Value> makeArgument(Emitter &emitter, Value parameter,
   StringRef text;
   if (given != options.arguments.end())
     text = given->second;
+  auto number = options.numbers.find(position);
+  if (number != options.numbers.end())
+    text = number->second;
   auto refuse = [&](llvm::Error error) -> LogicalResult {
     InFlightDiagnostic report = emitError(parameter.getLoc());
     report << "cannot make argument " << position << " of type " << wanted;
@@ -109,6 +112,8 @@ static FailureOr<Value> makeArgument(Emitter &emitter, Value parameter,
   auto npy = options.arrays.find(position);
   bool isArray = npy != options.arrays.end();
   if (auto type = dyn_cast<MemRefType>(wanted)) {
+    if (number != options.numbers.end())
+      return refuse(createStringError("a number was given"));
     if (isWorkgroupSpace(type.getMemorySpace()))
       return refuse(createStringError("a launch cannot pass workgroup memory"));
     // Each argument has a stream of its own, whatever the others are.
@@ -144,7 +149,7 @@ LogicalResult execution::makeArguments(Emitter &emitter, ValueRange parameters,
                                        IRMapping &mapping) {
   for (const auto &[position, text] :
        llvm::concat<const std::pair<const unsigned, std::string>>(
-           options.arguments, options.arrays))
+           options.arguments, options.arrays, options.numbers))
     if (position >= parameters.size())
       return emitError(emitter.launch.kernel->getLoc())
              << "there is no argument " << position << ": the kernel has "

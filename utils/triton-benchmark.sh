@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Measures what re-planning saves and costs, with each Triton that is tested; see
+# docs/triton.md. Usage: utils/triton-benchmark.sh [PART_OF_A_NAME]
+
+# shellcheck source=utils/setup.sh
+source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
+
+build_for_triton
+for folder in $(list_tritons); do
+  PYTHONPATH=$folder utils/run-python.sh smem_dev.triton.benchmark "$@"
+done
