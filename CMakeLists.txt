@@ -10,7 +10,7 @@ project(Smem VERSION 0.1.0 LANGUAGES C CXX)
 
 find_package(GTest QUIET)
 option(SMEM_BUILD_TESTS "Build the tests, which need GoogleTest" ${GTest_FOUND})
-option(SMEM_BUILD_PYTHON "Build the Python package, which needs nanobind" ${SKBUILD})
+option(SMEM_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(SMEM_PRECOMPILE_HEADERS "Precompile the MLIR headers" ON)
 option(SMEM_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
