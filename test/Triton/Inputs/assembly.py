@@ -1,0 +1,142 @@
+"""Reads PTX or AMDGCN into a graph of its shared-memory accesses and their ordering.
+
+It reads one function with no calls, and refuses what it does not know.
+"""
+
+import re
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+
+class NotUnderstood(Exception):
+    """The input has something of which the check cannot say that it is safe."""
+
+
+class Kind(Enum):
+    READ = auto()
+    WRITE = auto()
+    WAIT = auto()
+    BARRIER = auto()
+    FENCE = auto()
+    LABEL = auto()
+    JUMP = auto()
+    EXIT = auto()
+
+
+@dataclass(eq=False)
+class Instruction:
+    kind: Kind
+    text: str
+    line: int
+    """From the last `.loc`, which is not always that of this instruction."""
+    queue: str = ""
+    """An access that has one is in flight until a wait for the same queue."""
+    successors: list["Instruction"] = field(default_factory=list, repr=False)
+
+    @property
+    def is_access(self) -> bool:
+        return self.kind in (Kind.READ, Kind.WRITE)
+
+    @property
+    def is_async_proxy(self) -> bool:
+        return self.queue in ("wgmma", "tma load", "tma store")
+
+
+@dataclass(frozen=True)
+class Syntax:
+    comment: str
+    rules: list[tuple[str, Kind | None, str]]
+    """A pattern, a kind and a queue. The first match holds; no kind, no interest."""
+    suspect: str
+    """What must match a rule, as it may touch shared memory or pass control."""
+    conditional: str
+
+
+PTX = Syntax(
+    comment="//",
+    rules=[
+        (r"ld\.shared|ldmatrix", Kind.READ, ""),
+        (r"st\.shared|stmatrix", Kind.WRITE, ""),
+        (r"mbarrier\.(init|inval|arrive)", Kind.WRITE, ""),
+        (r"wgmma\.mma_async", Kind.READ, "wgmma"),
+        (r"wgmma\.wait_group\S* 0;", Kind.WAIT, "wgmma"),
+        (r"wgmma\.(fence|commit_group|wait_group)", None, ""),
+        (r"cp\.async\.bulk\.tensor\.\dd\.shared", Kind.WRITE, "tma load"),
+        (r"mbarrier\.try_wait", Kind.WAIT, "tma load"),
+        (r"cp\.async\.bulk\.tensor\.\dd\.global", Kind.READ, "tma store"),
+        (r"cp\.async\.bulk\.wait_group\S* 0;", Kind.WAIT, "tma store"),
+        (r"cp\.async\.bulk\.(commit|wait)_group", None, ""),
+        (r"(bar|barrier)\.sync", Kind.BARRIER, ""),
+        (r"fence\.proxy\.async(\.shared::cta)?;", Kind.FENCE, ""),
+        (r"cvta\.(to\.)?(global|param)", None, ""),
+        (r"bra\b", Kind.JUMP, ""),
+        (r"ret;", Kind.EXIT, ""),
+    ],
+    suspect=r"\S*shared|mbarrier|cp\.|wgmma|tcgen05|cvta|brx|call",
+    conditional=r"@",
+)
+
+AMDGCN = Syntax(
+    comment=";",
+    rules=[
+        # These move values between lanes, and touch no memory.
+        (r"ds_(bpermute|permute|swizzle)", None, ""),
+        (r"ds_read", Kind.READ, "lds"),
+        (r"ds_write", Kind.WRITE, "lds"),
+        (r"s_waitcnt .*lgkmcnt\(0\)", Kind.WAIT, "lds"),
+        (r"s_barrier$", Kind.BARRIER, ""),
+        (r"s_c?branch", Kind.JUMP, ""),
+        (r"s_endpgm", Kind.EXIT, ""),
+    ],
+    suspect=r"ds_|flat_|\w+_lds|.* lds\b|s_(set|swap)pc|s_call",
+    conditional=r"s_cbranch",
+)
+
+
+def _classify(text: str, line: int, syntax: Syntax) -> Instruction | None:
+    if re.fullmatch(r"[\w.$]+:", text):
+        return Instruction(Kind.LABEL, text[:-1], line)
+    bare = re.sub(r"^@\S+ ", "", text)
+    for pattern, kind, queue in syntax.rules:
+        if re.match(pattern, bare):
+            # Under a predicate, an access may happen and an ordering may not.
+            if bare != text and kind in (Kind.WAIT, Kind.BARRIER, Kind.FENCE):
+                return None
+            return Instruction(kind, text, line, queue) if kind else None
+    if not bare.startswith(".") and re.match(syntax.suspect, bare):
+        raise NotUnderstood(f"unknown instruction: {text}")
+    return None
+
+
+def _link(code: list[Instruction], syntax: Syntax) -> None:
+    for index, instruction in enumerate(code):
+        if instruction.kind is Kind.JUMP:
+            name = instruction.text.split()[-1].rstrip(";")
+            labels = [
+                at
+                for at, i in enumerate(code)
+                if (i.kind, i.text) == (Kind.LABEL, name)
+            ]
+            # Each piece of inline assembly has its own copy of a label.
+            nearest = min(labels, key=lambda at: abs(at - index))
+            instruction.successors.append(code[nearest])
+        leaves = instruction.kind in (Kind.JUMP, Kind.EXIT)
+        if not leaves or re.match(syntax.conditional, instruction.text):
+            instruction.successors += code[index + 1 : index + 2]
+
+
+def read_assembly(text: str, syntax: Syntax) -> list[Instruction]:
+    """The instructions that matter. The first is the entry."""
+    code = [Instruction(Kind.LABEL, "", 0)]
+    line = 0
+    for raw in text.partition(".amdgpu_metadata")[0].splitlines():
+        statement = " ".join(raw.partition(syntax.comment)[0].split())
+        if statement.startswith(".loc "):
+            line = int(statement.split()[2])
+            continue
+        # A line of inline assembly may hold a block of several instructions.
+        for part in re.split(r"(?<=;)", statement):
+            if instruction := _classify(part.strip("{} "), line, syntax):
+                code.append(instruction)
+    _link(code, syntax)
+    return code
