@@ -1,7 +1,13 @@
 #!/usr/bin/env bash
-# Writes a folder that checks the examples on an NVIDIA GPU; see
+# Writes a folder that checks the examples and Triton kernels on a GPU; see
 # docs/gpu-checks.md. Usage: utils/gpu-kit.sh DIR
 
 # shellcheck source=utils/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
-run_with_smem_opt gpu_kit "$@"
+
+build_for_triton
+# The oldest writes PTX that most drivers read.
+triton=$root/$(list_tritons | sed -n 1p)
+cd "$caller_dir"
+PATH=$root/build/bin:$PATH PYTHONPATH=$triton \
+  exec "$root/utils/run-python.sh" smem_dev.gpu_kit "$@"

@@ -13,6 +13,8 @@
 #include "smem/Triton/Replan.h"
 
 #include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 #include <map>
 
@@ -20,9 +22,32 @@ using namespace mlir;
 using namespace smem;
 using namespace smem::triton;
 
-static constexpr llvm::StringLiteral kMarkerType =
-    "memdesc<1xi8, #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, "
-    "order = [0]}>, #ttg.shared_memory, mutable>";
+/// From 3.7 on, a layout in a cluster says how its blocks divide the elements.
+static bool hasClusterLayouts(ModuleOp module) {
+  auto mentionsOne = [](Type type) {
+    return llvm::to_string(type).find("CGALayout") != std::string::npos;
+  };
+  return module
+      .walk([&](Operation *op) {
+        return llvm::any_of(op->getResultTypes(), mentionsOne)
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+/// One byte, which each block of a cluster has for itself.
+static Type getMarkerType(ModuleOp module) {
+  int64_t blocks = getInteger(module, "ttg.num-ctas").value_or(1);
+  std::string layout = "vec = 1, perPhase = 1, maxPhase = 1, order = [0]";
+  if (blocks > 1 && hasClusterLayouts(module)) {
+    SmallVector<StringRef> bases(llvm::Log2_64(blocks), "[0]");
+    layout += ", CGALayout = [" + llvm::join(bases, ", ") + "]";
+  }
+  return OpaqueType::get(StringAttr::get(module.getContext(), "ttg"),
+                         "memdesc<1xi8, #ttg.swizzled_shared<{" + layout +
+                             "}>, #ttg.shared_memory, mutable>");
+}
 
 static Operation *create(OpBuilder &builder, StringRef name,
                          ValueRange operands = {}, TypeRange results = {},
@@ -104,14 +129,14 @@ static ValueRange createTwin(OpBuilder &builder, Operation *op,
   return getKind(op) == OpKind::Allocate ? ValueRange() : twin->getResults();
 }
 
-static void addFunction(ModuleOp probe, Operation *op, size_t number) {
+static void addFunction(ModuleOp probe, Operation *op, Type markerType,
+                        size_t number) {
   OpBuilder builder = OpBuilder::atBlockEnd(probe.getBody());
   SmallVector<Value> inputs = getInputs(op);
   Operation *function = create(builder, "tt.func", {}, {}, {}, 1);
   Block *body = addBlock(builder, function->getRegion(0), ValueRange(inputs));
   Operation *marker =
-      create(builder, "ttg.local_alloc", {},
-             OpaqueType::get(builder.getStringAttr("ttg"), kMarkerType),
+      create(builder, "ttg.local_alloc", {}, markerType,
              builder.getNamedAttr("alignment", builder.getI32IntegerAttr(1)));
   ValueRange results = createTwin(builder, op, inputs, body->getArguments());
   create(builder, "ttg.local_dealloc", marker->getResults());
@@ -148,6 +173,7 @@ static bool lacksSize(Operation *op) {
 
 SizeProbe::SizeProbe(ModuleOp module) : module(module) {
   std::map<std::vector<const void *>, size_t> numbers;
+  Type markerType = getMarkerType(module);
   module.walk([&](Operation *op) {
     OpKind kind = getKind(op);
     if (!lacksSize(op) || kind == OpKind::Function || kind == OpKind::Call ||
@@ -161,7 +187,7 @@ SizeProbe::SizeProbe(ModuleOp module) : module(module) {
         probe.get()->setDiscardableAttrs(
             module->getDiscardableAttrDictionary());
       }
-      addFunction(*probe, op, measured.size());
+      addFunction(*probe, op, markerType, measured.size());
       measured.emplace_back();
     }
     measured[entry->second].push_back(op);

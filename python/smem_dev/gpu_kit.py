@@ -1,25 +1,17 @@
-"""Writes a folder that checks the examples on an NVIDIA GPU, without MLIR."""
+"""Writes a folder that checks our plans on a GPU, without MLIR or Triton."""
 
 import argparse
-import io
 import json
 import sys
 from pathlib import Path
 
-import numpy as np
-
 from smem_dev import launcher
 from smem_dev.cli import exit_status
-from smem_dev.examples import EXAMPLES, Array, Example
+from smem_dev.examples import EXAMPLES, Example
+from smem_dev.kit_data import describe_data
 from smem_dev.lowering import lower, plan
 from smem_dev.measure import find_launch, shared_bytes
 from smem_dev.tools import ToolError, require_unused, write_folder
-
-
-def _serialize(array: Array) -> bytes:
-    stream = io.BytesIO()
-    np.save(stream, array)
-    return stream.getvalue()
 
 
 def _compile(example: Example, strategy: str) -> tuple[str, launcher.Variant]:
@@ -44,23 +36,7 @@ def _compile(example: Example, strategy: str) -> tuple[str, launcher.Variant]:
 
 
 def _example_files(example: Example) -> dict[str, bytes]:
-    inputs = example.make_inputs()
-    outputs = example.compute_outputs(inputs)
-    files = {f"input-{name}.npy": _serialize(data) for name, data in inputs.items()}
-    files |= {
-        f"expected-{name}.npy": _serialize(data) for name, data in outputs.items()
-    }
-    manifest: launcher.Manifest = {
-        "target": example.target,
-        "arguments": [argument.name for argument in example.arguments],
-        "outputs": list(outputs),
-        "tensor_map_boxes": {
-            argument.name: list(argument.tensor_map_box)
-            for argument in example.arguments
-            if argument.tensor_map_box
-        },
-        "variants": {},
-    }
+    files, manifest = describe_data(example)
     for variant, strategy in (("reuse", "auto"), ("no-reuse", "no-reuse")):
         ptx, manifest["variants"][variant] = _compile(example, strategy)
         files[f"{variant}.ptx"] = ptx.encode()
@@ -68,16 +44,21 @@ def _example_files(example: Example) -> dict[str, bytes]:
     return files
 
 
-def write_kit(folder: Path) -> None:
+def write_kit(folder: Path, *, with_triton: bool = False) -> None:
     """Fills an unused folder. Nothing is written until everything has compiled."""
     require_unused(folder)
     files = {"launcher.py": Path(launcher.__file__).read_bytes()}
     for example in EXAMPLES.values():
         for name, contents in _example_files(example).items():
             files[f"{example.name}/{name}"] = contents
+    if with_triton:
+        from smem_dev.triton.kit import make_files
+
+        files |= make_files()
     write_folder(folder, files)
-    print(f"Wrote {len(EXAMPLES)} examples to {folder}.")
-    print("In that folder, on a machine with an NVIDIA GPU and CuPy, run:")
+    count = sum(name.endswith("manifest.json") for name in files)
+    print(f"Wrote {count} kernels to {folder}.")
+    print("In that folder, on a machine with a GPU and CuPy, run:")
     print("  python3 launcher.py\n  python3 launcher.py --racecheck")
 
 
@@ -85,7 +66,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="gpu-kit.sh", description=__doc__)
     parser.add_argument("folder", metavar="DIR", type=Path, help="empty or new")
     folder = parser.parse_args().folder
-    return exit_status(parser.prog, lambda: write_kit(folder))
+    return exit_status(parser.prog, lambda: write_kit(folder, with_triton=True))
 
 
 if __name__ == "__main__":

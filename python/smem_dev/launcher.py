@@ -1,4 +1,4 @@
-"""Runs the examples beside this file on an NVIDIA GPU, with and without reuse.
+"""Runs the kernels beside this file on a GPU, with and without our reuse.
 
 Both variants must match the expected outputs, and each other bit for bit.
 Exits with 0 if they do, 1 if not, and 2 if nothing could be run.
@@ -25,6 +25,8 @@ from numpy.typing import NDArray
 TOLERANCE = 1e-4
 """Relative and absolute: sums in single precision, in another order."""
 
+_GFX942_BYTES = 65536
+
 # From cuda.h.
 _TENSOR_MAP_BYTES = 128
 _TENSOR_MAP_DATA_TYPES = {"float16": 6, "float32": 7}
@@ -32,7 +34,7 @@ _TENSOR_MAP_SWIZZLE_128B = 3
 
 
 class Variant(TypedDict):
-    """How to launch the PTX of the same name."""
+    """How to launch the code of the same name."""
 
     kernel: str
     grid: list[int]
@@ -41,7 +43,13 @@ class Variant(TypedDict):
     dynamic_bytes: int
 
 
-class Manifest(TypedDict):
+class _TritonManifest(TypedDict, total=False):
+    scalars: list[tuple[str, float]]
+    """The types and values that follow the arrays, which are plain pointers."""
+    tolerance: float
+
+
+class Manifest(_TritonManifest):
     """The manifest.json of one example."""
 
     target: str
@@ -89,9 +97,11 @@ class Kernel:
     def __init__(self, cupy: Any, folder: Path, manifest: Manifest, name: str) -> None:
         self._cupy = cupy
         self._variant = variant = manifest["variants"][name]
-        self._module = cupy.RawModule(path=str(folder / f"{name}.ptx"))
+        is_amd = manifest["target"].startswith("gfx")
+        code = folder / f"{name}.{'hsaco' if is_amd else 'ptx'}"
+        self._module = cupy.RawModule(path=str(code))
         self._function = self._module.get_function(variant["kernel"])
-        if variant["dynamic_bytes"]:
+        if variant["dynamic_bytes"] and not is_amd:
             # A kernel must opt in to more than 48 KiB.
             self._function.max_dynamic_shared_size_bytes = variant["dynamic_bytes"]
 
@@ -107,9 +117,16 @@ class Kernel:
         for argument, array in self._arrays.items():
             if argument in self._tensor_maps:
                 words.append(self._tensor_maps[argument].data.ptr)
+            elif "scalars" in manifest:
+                words.append(array.data.ptr)
             else:
                 words += pack_memref(array)
-        self._parameters = tuple(np.uint64(word) for word in words)
+        parameters: list[Any] = [np.uint64(word) for word in words]
+        if "scalars" in manifest:
+            parameters += [np.dtype(kind).type(n) for kind, n in manifest["scalars"]]
+            # Triton adds two pointers to global scratch, which these do not use.
+            parameters += [np.uint64(0)] * 2
+        self._parameters = tuple(parameters)
 
     def launch(self) -> None:
         self._function(
@@ -133,14 +150,26 @@ class Kernel:
         return float(self._cupy.cuda.get_elapsed_time(start, end)) * 1000 / repeats
 
 
-def runs_on(target: str, capability: int) -> bool:
+def find_gpu(cupy: Any) -> str:
+    if cupy.cuda.runtime.is_hip:
+        properties = cupy.cuda.runtime.getDeviceProperties(0)
+        return str(properties["gcnArchName"].decode().split(":")[0])
+    return f"sm_{cupy.cuda.Device().compute_capability}"
+
+
+def runs_on(target: str, gpu: str) -> bool:
     """PTX for sm_80 runs on anything later, but that for sm_90a on 9.0 alone."""
-    version = int(target.removeprefix("sm_").removesuffix("a"))
-    return capability == version if target.endswith("a") else capability >= version
+    if target.endswith("a") and target.startswith("sm_"):
+        return gpu == target[:-1]
+    if target.startswith("sm_") and gpu.startswith("sm_"):
+        return int(gpu[3:]) >= int(target[3:])
+    return gpu == target
 
 
-def count_mismatches(actual: NDArray[Any], expected: NDArray[Any]) -> int:
-    close = np.isclose(actual, expected, rtol=TOLERANCE, atol=TOLERANCE)
+def count_mismatches(
+    actual: NDArray[Any], expected: NDArray[Any], tolerance: float = TOLERANCE
+) -> int:
+    close = np.isclose(actual, expected, rtol=tolerance, atol=tolerance)
     return int(np.count_nonzero(~close))
 
 
@@ -148,21 +177,26 @@ def check_example(cupy: Any, folder: Path, manifest: Manifest, repeats: int) -> 
     """Prints a line for each variant, and says whether all are right."""
     first: dict[str, bytes] = {}
     passed = True
+    tolerance = manifest.get("tolerance", TOLERANCE)
     for name, variant in manifest["variants"].items():
+        size = variant["static_bytes"] + variant["dynamic_bytes"]
+        label = f"{folder.name:36}{name:9}{size:7} bytes"
+        if name == "triton" and manifest["target"] == "gfx942" and size > _GFX942_BYTES:
+            print(f"{label}  too large to launch")
+            continue
         kernel = Kernel(cupy, folder, manifest, name)
         kernel.launch()
         faults = []
         for output in manifest["outputs"]:
             actual = kernel.read(output)
             expected = np.load(folder / f"expected-{output}.npy")
-            if wrong := count_mismatches(actual, expected):
+            if wrong := count_mismatches(actual, expected, tolerance):
                 faults.append(f"{wrong} of {actual.size} values of {output} are wrong")
             if first.setdefault(output, actual.tobytes()) != actual.tobytes():
                 faults.append(f"{output} differs between the variants")
-        size = variant["static_bytes"] + variant["dynamic_bytes"]
         time = f"{kernel.time(repeats):9.1f} us" if repeats else ""
         verdict = f"FAILED: {'; '.join(faults)}" if faults else "ok"
-        print(f"{folder.name:24}{name:9}{size:7} bytes{time}  {verdict}", flush=True)
+        print(f"{label}{time}  {verdict}", flush=True)
         passed &= not faults
     return passed
 
@@ -176,17 +210,17 @@ def check_kit(kit: Path, repeats: int) -> int:
     """Checks every example that the GPU can run, and returns the exit status."""
     try:
         cupy = importlib.import_module("cupy")
-        capability = int(cupy.cuda.Device().compute_capability)
+        gpu = find_gpu(cupy)
     except (ImportError, RuntimeError) as error:
-        return _give_up(f"this needs CuPy and an NVIDIA GPU: {error}")
-    print(f"GPU: sm_{capability}")
+        return _give_up(f"this needs CuPy and a GPU: {error}")
+    print(f"GPU: {gpu}")
     verdicts = []
     for path in sorted(kit.glob("*/manifest.json")):
         manifest: Manifest = json.loads(path.read_text())
-        if runs_on(manifest["target"], capability):
+        if runs_on(manifest["target"], gpu):
             verdicts.append(check_example(cupy, path.parent, manifest, repeats))
         else:
-            print(f"{path.parent.name:24}skipped: needs {manifest['target']}")
+            print(f"{path.parent.name:36}skipped: needs {manifest['target']}")
     if not verdicts:
         return _give_up(f"{kit} has no example that runs on this GPU")
     return 0 if all(verdicts) else 1

@@ -36,7 +36,8 @@ def measure(module, target):
 
 
 def test_every_file_is_described():
-    assert {path.stem for path in FOLDER.glob("*.mlir")} == set(EXAMPLES)
+    files = {path.stem for path in FOLDER.glob("*.mlir")}
+    assert files == {*EXAMPLES, "triton-matmul"}
 
 
 @pytest.mark.parametrize("strategy", ["auto", "no-reuse"])

@@ -108,7 +108,7 @@ def test_one_changed_value_fails(kit, plug_in, capsys, change, message):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [([], "needs CuPy and an NVIDIA GPU"), (["--racecheck"], "is not on PATH")],
+    [([], "needs CuPy and a GPU"), (["--racecheck"], "is not on PATH")],
 )
 def test_what_is_missing_is_named(kit, tmp_path, arguments, message):
     result = run_alone(kit, *arguments, path=tmp_path)

@@ -22,6 +22,7 @@ from mlir_smem import InputError, SmemWarning
 from mlir_smem.triton import (
     UnsupportedTriton,
     _backends,
+    _replan,
     disable,
     enable,
     explain,
@@ -162,15 +163,17 @@ def test_a_hook_of_the_users_is_kept(is_first):
 def test_threads_get_what_one_thread_gets():
     cases = [HALVES, TOO_LARGE, CASES["route_top_k.0.sm90"]] * 2
 
-    def assemble(case):
-        asm = case.compile().asm
-        return asm.get("amdgcn") or asm["ptx"]
+    def summarize(case):
+        # Triton's own assembly can depend on what it has compiled before.
+        kernel = case.compile()
+        barriers = kernel.asm["llir"].count("barrier")
+        return kernel.metadata.shared, kernel.metadata.smem, barriers
 
     with enable(objective="bytes"), triton.knobs.compilation.scope():
         triton.knobs.compilation.always_compile = True
-        expected = [assemble(case) for case in cases[:3]] * 2
+        expected = [summarize(case) for case in cases[:3]] * 2
         with ThreadPoolExecutor(len(cases)) as pool:
-            assert list(pool.map(assemble, cases)) == expected
+            assert list(pool.map(summarize, cases)) == expected
 
 
 def test_a_compile_keeps_the_settings_that_it_started_with(monkeypatch):
@@ -191,6 +194,21 @@ def test_a_failure_of_ours_leaves_tritons_kernel(monkeypatch):
     with enable(capacity=20001), pytest.warns(SmemWarning, match="keeps Triton's"):
         assert HALVES.compile().asm["amdgcn"]
         assert HALVES.compile().metadata.shared == 32768
+
+
+def test_a_plan_is_dropped_if_triton_would_now_place_otherwise(monkeypatch):
+    allocate = _replan._allocate
+
+    def allocate_otherwise(text, *arguments):
+        return allocate(
+            text.replace("triton_offset = 0", "triton_offset = 8"), *arguments
+        )
+
+    monkeypatch.setattr(_replan, "_allocate", allocate_otherwise)
+    with enable(capacity=19999):
+        kernel = HALVES.compile()
+    assert kernel.metadata.shared == 32768
+    assert "would synchronise other offsets" in str(explain(kernel))
 
 
 def test_an_unknown_gpu_needs_a_capacity(monkeypatch):

@@ -9,7 +9,6 @@ The same check must fail on the same offsets with nothing inserted.
 # RUN: %{newest} %{pytest} %s
 
 import pytest
-import reusing_kernels
 import triton
 from assembly import AMDGCN, PTX, NotUnderstood, read_assembly
 from assembly_check import check
@@ -18,6 +17,7 @@ from triton.compiler import ASTSource
 from triton.experimental.gluon._runtime import GluonASTSource
 
 import mlir_smem.triton
+from smem_dev.triton import reusing_kernels
 from smem_dev.triton.cases import CASES, TARGETS, Case
 
 STOCK = [

@@ -1,11 +1,10 @@
 """Works out the explanation of a compiled kernel."""
 
-import dataclasses
 from typing import Any
 
 from mlir_smem.errors import InputError
 from mlir_smem.triton._backends import METADATA_KEY, get_triton_backend
-from mlir_smem.triton._explanation import Explanation
+from mlir_smem.triton._explanation import Explanation, undo_plan
 from mlir_smem.triton._pipeline import Pipeline, find_barrier_op, parse
 from mlir_smem.triton._replan import Settings, replan_module
 
@@ -47,12 +46,14 @@ def explain(kernel: Any) -> Explanation:
     metadata = compiled.metadata._asdict()
     target = metadata["target"]
     backend = get_triton_backend(type(make_backend(target)))(target)
-    options = backend.parse_options(metadata)
     context = ir.context()
     ir.load_dialects(context)
     backend.load_dialects(context)
 
     module = parse(compiled.asm["ttgir"], context)
+    # The metadata counts the specialized warps too, and the option does not.
+    warps = module.get_int_attr("ttg.num-warps")
+    options = backend.parse_options(metadata | {"num_warps": warps})
     pipeline = Pipeline(type(backend))
     capability = [int(options.arch[2:])] if target.backend == "cuda" else []
     add_allocation = pipeline.allocate(backend, module, {}, options, *capability)
@@ -61,14 +62,4 @@ def explain(kernel: Any) -> Explanation:
     _, found = replan_module(module, add_allocation, settings, pipeline.barrier_op)
     if record and compiled.metadata.shared < record["triton_bytes"]:
         return found
-    # The kernel as it was compiled has Triton's placement.
-    return dataclasses.replace(
-        found,
-        bytes=found.triton_bytes,
-        barriers_added=0,
-        fences_added=0,
-        buffers=tuple(
-            dataclasses.replace(b, offset=b.triton_offset, size=b.triton_size)
-            for b in found.buffers
-        ),
-    )
+    return undo_plan(found)

@@ -3,7 +3,7 @@
 import linecache
 import os
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mlir_smem._bridge import read_diagnostic, read_locations
@@ -118,3 +118,17 @@ def read_explanation(result: dict[str, Any]) -> Explanation:
     )
     reasons = tuple(map(read_diagnostic, result.pop("reasons")))
     return Explanation(buffers=buffers, reasons=reasons, **result)
+
+
+def undo_plan(explanation: Explanation) -> Explanation:
+    """The same kernel with Triton's placement."""
+    return replace(
+        explanation,
+        bytes=explanation.triton_bytes,
+        barriers_added=0,
+        fences_added=0,
+        buffers=tuple(
+            replace(buffer, offset=buffer.triton_offset, size=buffer.triton_size)
+            for buffer in explanation.buffers
+        ),
+    )

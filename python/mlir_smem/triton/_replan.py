@@ -1,14 +1,23 @@
 """Re-plans one module that Triton has just allocated."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from mlir_smem import _core
 from mlir_smem._bridge import Source, format_capacity, read_reply, read_source
-from mlir_smem.errors import InputError
+from mlir_smem.errors import Diagnostic, InputError
 from mlir_smem.passes import Objective
-from mlir_smem.triton._explanation import Explanation, read_explanation
+from mlir_smem.triton._explanation import Explanation, read_explanation, undo_plan
 from mlir_smem.triton._pipeline import AddPass, parse, print_generic
+
+_BOTH_OFFSETS = re.compile(r"allocation.offset = (\d+) .*smem.triton_offset = (\d+) ")
+_PLACED_OTHERWISE = Diagnostic(
+    "remark",
+    None,
+    "the module keeps Triton's placement: with the new barriers, Triton would "
+    "synchronise other offsets",
+)
 
 
 @dataclass(frozen=True)
@@ -38,20 +47,37 @@ def _run(
     return result.pop("text"), read_explanation(result)
 
 
+def _allocate(text: str, context: Any, add_allocation: AddPass) -> str:
+    """A module after Triton's allocation pass, in generic form."""
+    from triton._C.libtriton import ir
+
+    module = parse(text, context)
+    manager = ir.pass_manager(context)
+    add_allocation(manager)
+    manager.run(module, "smem_allocate")
+    return print_generic(module, locations=False)
+
+
 def replan_module(
     module: Any, add_allocation: AddPass, settings: Settings, barrier_op: str
 ) -> tuple[str | None, Explanation]:
     """The new text, if there is a gain. `module`, one of Triton's, stays as it is."""
-    from triton._C.libtriton import ir
-
     ours = _core.TritonModule(print_generic(module, locations=True), "<triton>")
     if text := ours.make_probe():
-        probe = parse(text, module.context)
-        manager = ir.pass_manager(module.context)
-        add_allocation(manager)
-        manager.run(probe, "smem_probe")
-        ours.record_sizes(print_generic(probe, locations=False))
-    return _run(ours, settings, barrier_op)
+        ours.record_sizes(_allocate(text, module.context, add_allocation))
+    changed, explanation = _run(ours, settings, barrier_op)
+    if changed and explanation.barriers_added + explanation.fences_added:
+        # Triton places the buffers again to find its own barriers, on which the plan
+        # relies. Our ops must not have changed the outcome.
+        again = _allocate(changed, module.context, add_allocation)
+        offsets = _BOTH_OFFSETS.findall(again)
+        if len(offsets) != len(explanation.buffers) or any(a != b for a, b in offsets):
+            return None, replace(
+                undo_plan(explanation),
+                least_bytes=explanation.triton_bytes,
+                reasons=(*explanation.reasons, _PLACED_OTHERWISE),
+            )
+    return changed, explanation
 
 
 def replan(

@@ -33,6 +33,10 @@ class FakeCupy:
         self.launches = []
         self.tamper = lambda variant, outputs: None
         self.cuda = SimpleNamespace(
+            runtime=SimpleNamespace(
+                is_hip=capability.startswith("gfx"),
+                getDeviceProperties=lambda _: {"gcnArchName": capability.encode()},
+            ),
             Device=lambda: SimpleNamespace(compute_capability=capability),
             Event=lambda: SimpleNamespace(record=list, synchronize=list),
             get_elapsed_time=lambda start, end: 0.5,

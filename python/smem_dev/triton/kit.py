@@ -1,0 +1,139 @@
+"""The kit's Triton kernels, each with Triton's placement and with ours."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from triton.experimental.gluon._runtime import GluonASTSource
+
+from mlir_smem.triton import disable, enable
+from smem_dev import launcher
+from smem_dev.examples import Argument, Array, Arrays, Example
+from smem_dev.kit_data import describe_data
+from smem_dev.tools import ToolError
+from smem_dev.triton import reusing_kernels
+from smem_dev.triton.cases import CASES, TARGETS, Case
+
+_TOLERANCE = 2e-2
+"""Results, and the weights of attention, are rounded to half precision."""
+_TILE, _TRIPS = 64, 40
+_LENGTH, _WIDTH, _SCALE = 512, 128, 0.125
+
+
+@dataclass(frozen=True)
+class Check:
+    case: Case
+    data: Example
+    """The arrays, which are the kernel's first parameters, and their reference."""
+    scalars: list[tuple[str, float]]
+    blocks: int = 1
+
+    def compile(self) -> Any:
+        if self.case.function.is_gluon():
+            return self.case.compile(GluonASTSource)
+        return self.case.compile()
+
+
+def _split(x: Array) -> Array:
+    return x.reshape(-1, _TILE, _TILE)
+
+
+def _copy(x: Array, y: Array) -> Arrays:
+    return {"y": x}
+
+
+def _transpose_some(x: Array, y: Array) -> Arrays:
+    tiles = _split(x).copy()
+    tiles[:_TRIPS:3] = _split(x)[:_TRIPS:3].transpose(0, 2, 1)
+    return {"y": tiles.reshape(x.shape)}
+
+
+def _square(x: Array, y: Array) -> Arrays:
+    return {"y": (_split(x) @ _split(x)).reshape(x.shape)}
+
+
+def _attend(q: Array, k: Array, v: Array, out: Array, lse: Array) -> Arrays:
+    weights = np.tril(np.exp2(q @ k.T * _SCALE))
+    total = weights.sum(axis=1, keepdims=True)
+    return {"out": weights @ v / total, "lse": np.log2(total)}
+
+
+def _make_gluon_check(
+    name: str, target: str, reference: Callable[..., Arrays], tiles: int
+) -> Check:
+    function = getattr(reusing_kernels, name)
+    case = Case(
+        f"{name}.{target}", function, {"*fp16": "x y"}, {"num_warps": 4}, target
+    )
+    shape = (tiles * _TILE, _TILE)
+    arrays = Argument("x", shape, "float16"), Argument("y", shape, "float16", False)
+    return Check(case, Example(case.name, arrays, reference), [("int32", _TRIPS)])
+
+
+def _make_attention_check(target: str) -> Check:
+    case = CASES[f"attention_forward.1.{target}"]
+    arrays = (
+        *(Argument(name, (_LENGTH, _WIDTH), "float16") for name in "qkv"),
+        Argument("out", (_LENGTH, _WIDTH), "float16", is_read=False),
+        Argument("lse", (_LENGTH, 1), is_read=False),
+    )
+    return Check(
+        case,
+        Example(case.name, arrays, _attend),
+        [("float32", _SCALE), ("int32", _LENGTH)],
+        blocks=_LENGTH // case.config["BM"],
+    )
+
+
+CHECKS = {
+    f"triton-{check.case.name}": check
+    for check in [
+        _make_gluon_check("refill", "sm80", _copy, _TRIPS + 1),
+        _make_gluon_check("branch", "sm80", _transpose_some, _TRIPS + 1),
+        _make_gluon_check("from_wgmma", "sm90", _square, _TRIPS),
+        _make_gluon_check("specialized", "sm90", _copy, _TRIPS + 1),
+        _make_attention_check("sm100"),
+        _make_attention_check("gfx942"),
+    ]
+}
+
+
+def _make_files(check: Check) -> dict[str, bytes]:
+    files, manifest = describe_data(check.data)
+    manifest["scalars"] = check.scalars
+    manifest["tolerance"] = _TOLERANCE
+    with enable(objective="bytes"):
+        kernels = {"reuse": check.compile()}
+    with disable():
+        kernels["triton"] = check.compile()
+    if kernels["reuse"].metadata.shared >= kernels["triton"].metadata.shared:
+        raise ToolError(f"{check.case.name} gains nothing, and so would check nothing")
+
+    target = TARGETS[check.case.target]
+    for variant, kernel in kernels.items():
+        if target.backend == "cuda":
+            files[f"{variant}.ptx"] = kernel.asm["ptx"].encode()
+            [manifest["target"]] = re.findall(r"\.target (\w+)", kernel.asm["ptx"])
+        else:
+            files[f"{variant}.hsaco"] = kernel.asm["hsaco"]
+            manifest["target"] = target.arch
+        manifest["variants"][variant] = launcher.Variant(
+            kernel=kernel.metadata.name,
+            grid=[check.blocks, 1, 1],
+            block=[kernel.metadata.num_warps * target.warp_size, 1, 1],
+            static_bytes=0,
+            dynamic_bytes=kernel.metadata.shared,
+        )
+    return files | {"manifest.json": json.dumps(manifest, indent=2).encode() + b"\n"}
+
+
+def make_files() -> dict[str, bytes]:
+    """By their paths in the kit."""
+    return {
+        f"{folder}/{name}": contents
+        for folder, check in CHECKS.items()
+        for name, contents in _make_files(check).items()
+    }
