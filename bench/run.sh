@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures the solver against its peers; see docs/solver-performance.md.
+# Measures the solver against its peers; see docs/performance.md.
 # Usage: bench/run.sh [--problems DIR] [--minimalloc FILE] [--plot FILE] [SUITE...]
 
 # shellcheck source=utils/setup.sh

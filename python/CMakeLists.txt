@@ -7,6 +7,7 @@ nanobind_add_module(_core NB_DOMAIN mlir_smem NB_SUPPRESS_WARNINGS NOMINSIZE
   bindings/Job.cpp
   bindings/Module.cpp
   bindings/Passes.cpp
+  bindings/Report.cpp
   bindings/Runner.cpp
   bindings/Solver.cpp
   bindings/Triton.cpp)

@@ -1,5 +1,10 @@
+include(Unittest.cmake)
+
+add_subdirectory(Embedding)
 add_subdirectory(Solver)
 add_subdirectory(Target)
 add_subdirectory(TestDialect)
+# For clang-tidy. Its test builds it against the installed package.
+add_subdirectory(../examples/embed embed EXCLUDE_FROM_ALL)
 
 include(Lit.cmake)

@@ -1,5 +1,5 @@
-# smem_add_unittest(name source... [LINK library...]) adds a GoogleTest program
-# that includes no MLIR header, and a CTest test for each of its cases.
+# smem_add_unittest(name source... [LINK library...]) adds a GoogleTest program,
+# and a CTest test for each of its cases.
 function(smem_add_unittest name)
   cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
   find_package(GTest REQUIRED)

@@ -30,14 +30,15 @@ config.substitutions += [
     ),
 ]
 config.environment["PYTHON"] = config.python
+config.environment["SMEM_BUILD_DIR"] = config.build_dir
 
-probe = [config.python, "-c", "import numpy, pytest"]
+probe = [config.python, "-c", "import jsonschema, numpy, pytest"]
 if subprocess.run(probe, capture_output=True, check=False).returncode == 0:
     config.available_features.add("pytest")
 if config.has_package:
     config.available_features.add("package")
 if shutil.which("ptxas"):
     config.available_features.add("ptxas")
-# A sanitized plugin cannot be loaded by a stock tool.
+# Programs that are not sanitized can neither load nor link what is.
 if not config.sanitize:
-    config.available_features.add("plugin")
+    config.available_features |= {"plugin", "installable"}

@@ -28,6 +28,7 @@ formatted=() tidied=() python=() typed=()
 for file in "${files[@]}"; do
   case $file in
   *.cpp) formatted+=("$file") tidied+=("$file") ;;
+  *.c) formatted+=("$file") ;;
   *.h)
     formatted+=("$file")
     # A whole run sees each header through the files that include it.
@@ -62,7 +63,7 @@ run_clang_tidy() {
 provide_python
 if ((${#tidied[@]} > 0)); then
   configure_with_tests build
-  cmake --build build --target SmemGenerated SmemPrecompiled
+  cmake --build build --target SmemGenerated SmemPrecompiled TileGenerated
 fi
 
 config=pyproject.toml

@@ -35,7 +35,7 @@ advise() {
   - MLIR 22 with its tools and the shared libMLIR (conda-forge has mlir=22), and
     set MLIR_DIR to the folder of MLIRConfig.cmake
   - for the tests: GoogleTest, FileCheck, and Python 3.11 or later with venv
-    and its headers
+    and its headers; for those of the report's page, chromium-headless-shell
   - for lint: git, and clang-format and clang-tidy 22"
 }
 

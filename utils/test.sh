@@ -7,7 +7,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
 dir=build
 options=(-DSMEM_SANITIZE=OFF)
-packages=(libgtest-dev python3-venv python3-dev)
+packages=(libgtest-dev python3-venv python3-dev chromium-headless-shell
+  fonts-dejavu-core)
 if [[ $* == --sanitize ]]; then
   dir="build-sanitize"
   # Python cannot load a sanitized module.

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures what re-planning saves and costs, with each Triton that is tested; see
-# docs/triton.md. Usage: utils/triton-benchmark.sh [PART_OF_A_NAME]
+# docs/performance.md. Usage: utils/triton-benchmark.sh [PART_OF_A_NAME]
 
 # shellcheck source=utils/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"

@@ -25,7 +25,7 @@ static void shareFrame(const ModuleAnalysis &module,
   }
   for (const Function *function : component) {
     FunctionAllocation &own = allocation[function];
-    own.size = size;
+    own.size = own.leastSize = size;
     own.lowerBound = lowerBound;
     for (auto [buffer, extent] :
          llvm::zip(module.get(*function).uses.buffers, own.extents))
@@ -128,6 +128,18 @@ std::optional<DoesNotFit> DoesNotFit::read(Diagnostic &diagnostic) {
   return result;
 }
 
+StringRef smem::getDoubt(const Buffer &buffer) {
+  if (buffer.isExposed)
+    return "other blocks can reach this buffer, so it lives for the whole "
+           "kernel";
+  if (buffer.escapes)
+    return "this buffer's address escapes, so it lives to the end";
+  if (!buffer.flights.empty())
+    return "no wait is known to end an asynchronous access to this buffer, so "
+           "it lives to the end";
+  return "";
+}
+
 static void notePeak(InFlightDiagnostic &error, const ModuleAnalysis &module,
                      const Allocation &allocation, const Function &root) {
   llvm::SetVector<const Function *> functions;
@@ -145,14 +157,8 @@ static void notePeak(InFlightDiagnostic &error, const ModuleAnalysis &module,
       if (buffer.callee) {
         note << ", as the frame of this call";
         functions.insert(buffer.callee);
-      } else if (buffer.isExposed) {
-        note << "; other blocks can reach this buffer, so it lives for the "
-                "whole kernel";
-      } else if (buffer.escapes) {
-        note << "; this buffer's address escapes, so it lives to the end";
-      } else if (!buffer.flights.empty()) {
-        note << "; no wait is known to end an asynchronous access to this "
-                "buffer, so it lives to the end";
+      } else if (StringRef why = getDoubt(buffer); !why.empty()) {
+        note << "; " << why;
       }
     }
   }
@@ -211,9 +217,7 @@ static int64_t getRoom(const AllocationOptions &options,
                        int64_t size) {
   int64_t room = options.getLimit().value_or(kMaxBytes);
   if (options.target) {
-    BlockResources resources{std::nullopt, options.registersPerThread};
-    if (auto block = function.blockSize)
-      resources.threads = (*block)[0] * (*block)[1] * (*block)[2];
+    BlockResources resources{function.getThreads(), options.registersPerThread};
     int64_t blocks =
         getResidentBlocks(*options.target, size + root.bytesBeside, resources);
     if (blocks != 0)
@@ -252,7 +256,8 @@ FailureOr<Allocation> smem::allocate(const ModuleAnalysis &module,
   Roots roots = findRoots(module);
   bool fits = true;
   for (const auto &[function, root] : roots)
-    fits &= succeeded(checkFit(module, options, *least, *function, root));
+    fits &= !options.enforcesLimit ||
+            succeeded(checkFit(module, options, *least, *function, root));
   if (!fits)
     return failure();
   return options.objective == Objective::Bytes

@@ -163,7 +163,8 @@ private:
     forEachBuffer(name, [](Buffer &buffer) { buffer.escapes = true; });
   }
 
-  void expose(unsigned name) {
+  void expose(unsigned name, unsigned node) {
+    uses.exposures.push_back({name, node});
     forEachBuffer(name, [](Buffer &buffer) { buffer.isExposed = true; });
   }
 
@@ -184,7 +185,7 @@ private:
       escape(name, node);
       break;
     case Effect::Expose:
-      expose(name);
+      expose(name, node);
       break;
     case Effect::Free:
       uses.frees.push_back({name, node});
@@ -282,7 +283,7 @@ private:
         if (theirs.escapes && !theirs.leaks)
           uses.frees.push_back({name, node});
         if (theirs.isExposed)
-          expose(name);
+          expose(name, node);
       }
     }
     return success();

@@ -2,8 +2,10 @@ smem_add_library(SmemAnalysis
   Aliases.cpp
   Alignments.cpp
   Allocation.cpp
+  AllocationAnalysis.cpp
   Barriers.cpp
   BufferUses.cpp
+  Description.cpp
   Divergence.cpp
   FlowGraph.cpp
   FunctionGraph.cpp
@@ -11,6 +13,7 @@ smem_add_library(SmemAnalysis
   InFlight.cpp
   Instances.cpp
   Interference.cpp
+  Keepers.cpp
   Liveness.cpp
   ModuleAnalysis.cpp
   Options.cpp
@@ -19,6 +22,7 @@ smem_add_library(SmemAnalysis
   Placement.cpp
   Prior.cpp
   RecordedPlan.cpp
+  Remarks.cpp
   Stalls.cpp
   Stretches.cpp
   Touches.cpp

@@ -2,6 +2,8 @@
 
 #include "smem/Analysis/FlowGraph.h"
 
+#include "smem/Models/Scratch.h"
+
 #include "smem/Analysis/Limits.h"
 
 #include "mlir/Analysis/CFGLoopInfo.h"
@@ -187,8 +189,8 @@ private:
       return nested.getNumRegions() == 0 && isMemoryEffectFree(&nested) &&
              llvm::none_of(nested.getOperandTypes(), isReference) &&
              llvm::none_of(nested.getResultTypes(), isReference) &&
-             !isa<ScratchOpInterface, AsyncOpInterface, SyncOpInterface>(
-                 nested);
+             !isa<AsyncOpInterface, SyncOpInterface>(nested) &&
+             getScratch(&nested).empty();
     };
     return llvm::none_of(op.getResultTypes(), isReference) &&
            llvm::all_of(op.getRegions(), [&](Region &region) {

@@ -233,3 +233,14 @@ SmallVector<Operation *> smem::getReachedFunctions(const Function &root) {
   }
   return ops;
 }
+
+SmallVector<const Function *> FunctionGraph::getInTextOrder() const {
+  DenseSet<const Function *> kept;
+  for (ArrayRef<Function *> component : components)
+    kept.insert_range(component);
+  SmallVector<const Function *> ordered;
+  for (const std::unique_ptr<Function> &function : functions)
+    if (kept.contains(function.get()))
+      ordered.push_back(function.get());
+  return ordered;
+}

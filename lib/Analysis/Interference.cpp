@@ -11,7 +11,6 @@ using namespace mlir;
 using namespace smem;
 
 using solver::Interval;
-using Lifetime = std::vector<Interval>;
 
 static void normalize(Lifetime &lifetime) {
   llvm::sort(lifetime,
@@ -74,6 +73,17 @@ public:
     for (solver::Buffer &buffer : problem.buffers)
       normalize(buffer.lifetime);
     return std::move(problem);
+  }
+
+  std::vector<Lifetime> addMerges(const solver::Problem &built) {
+    problem.buffers = built.buffers;
+    for (auto [index, name] : llvm::enumerate(uses.aliases.getNames()))
+      if (name.isMerge())
+        addToLifetimes(name.buffers, liveness.getRanges(index));
+    std::vector<Lifetime> lifetimes;
+    for (solver::Buffer &buffer : problem.buffers)
+      normalize(lifetimes.emplace_back(std::move(buffer.lifetime)));
+    return lifetimes;
   }
 
 private:
@@ -200,4 +210,10 @@ solver::Problem smem::buildInterference(const FunctionAnalysis &analysis,
                                         const Liveness &liveness,
                                         bool hasGroupBarriers) {
   return InterferenceBuilder(analysis, liveness).build(hasGroupBarriers);
+}
+
+std::vector<Lifetime> smem::getLifetimes(const FunctionAnalysis &analysis,
+                                         const Liveness &liveness,
+                                         const solver::Problem &problem) {
+  return InterferenceBuilder(analysis, liveness).addMerges(problem);
 }

@@ -3,6 +3,8 @@
 #include "smem/Analysis/Options.h"
 
 #include "smem/Dialect/Attributes.h"
+#include "smem/Models/Plan.h"
+#include "smem/Models/Spaces.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -33,9 +35,7 @@ FailureOr<AllocationOptions> smem::readOptions(const AllocationRequest &request,
   if (!llvm::is_contained(solver::getStrategyNames(), strategy))
     return emitUnknown(loc, "strategy", strategy, solver::getStrategyNames());
   if (!target.empty() && !(options.target = lookupTarget(target)))
-    return emitUnknown(
-        loc, "target", target,
-        llvm::map_range(getTargets(), [](auto &t) { return t.name; }));
+    return emitUnknown(loc, "target", target, getTargetNames());
   if (int64_t bytes = 0; !capacity.empty()) {
     if (!llvm::to_integer(capacity, bytes, 10) || bytes < 0 ||
         bytes > kMaxBytes)
@@ -54,4 +54,29 @@ FailureOr<AllocationOptions> smem::readOptions(const AllocationRequest &request,
     return emitUnknown(loc, "objective", objective,
                        std::array{"bytes", "occupancy"});
   return options;
+}
+
+Attribute smem::readSpace(StringRef text, Location loc) {
+  if (Attribute space = parseSpace(loc.getContext(), text))
+    return canonicalizeSpace(loc.getContext(), space);
+  emitError(loc) << "unknown space '" << text
+                 << "'; use workgroup, private, global, a number or an "
+                    "attribute";
+  return nullptr;
+}
+
+LogicalResult smem::checkPlannable(Operation *top,
+                                   const AllocationOptions &options,
+                                   Attribute space) {
+  if (options.objective == Objective::Occupancy && !options.getLimit())
+    return emitError(top->getLoc(),
+                     "objective=occupancy needs a target or a capacity");
+  if (const auto *foreign = ForeignPlanInterface::find(top))
+    return emitError(top->getLoc())
+           << "another compiler has placed this module's buffers; use "
+           << foreign->getPlanningPass();
+  if (options.target && !isWorkgroupSpace(space))
+    return emitError(top->getLoc(), "a target's limit is for the workgroup "
+                                    "space; give another space a capacity");
+  return success();
 }

@@ -37,6 +37,9 @@ public:
     problem = makeProblem(liveness);
     if (failed(checkRecursion()))
       return failure();
+    std::vector<Lifetime> lifetimes;
+    if (options.keepsProblems)
+      lifetimes = getLifetimes(analysis, liveness, problem);
     if (llvm::any_of(buffers, [](auto &b) { return b.getPriorOffset(); })) {
       prior.emplace(buffers, std::move(problem), options.solver);
       problem = prior->getProblem();
@@ -52,13 +55,15 @@ public:
       return failure();
 
     FunctionAllocation result{best, 0, getLowerBound(*least),
-                              std::move(least->heaviestClique)};
+                              std::move(least->heaviestClique), least->peak};
     for (Extent extent : best)
       result.size = std::max(result.size, extent.end);
     if (prior)
       result.disputes = prior->getKeptDisputes();
-    if (options.keepsProblems)
+    if (options.keepsProblems) {
       result.problem = std::move(problem);
+      result.lifetimes = std::move(lifetimes);
+    }
     allocation[&function] = std::move(result);
     return success();
   }
@@ -82,9 +87,8 @@ private:
   }
 
   Problem makeProblem(const Liveness &liveness) const {
-    Problem made = buildInterference(analysis, liveness,
-                                     /*hasGroupBarriers=*/!options.target ||
-                                         options.target->vendor != Vendor::Amd);
+    Problem made =
+        buildInterference(analysis, liveness, options.hasGroupBarriers());
     for (auto [buffer, entry] : llvm::zip(buffers, made.buffers)) {
       if (!buffer.isLocal || isRecursiveFrame(buffer))
         continue;

@@ -30,6 +30,18 @@ int64_t smem::getArenaSize(Operation *function) {
               : 0;
 }
 
+const Target *smem::getRecordedTarget(Operation *function) {
+  auto name = function->getAttrOfType<StringAttr>(kTargetAttr);
+  return name ? lookupTarget(name.getValue()) : nullptr;
+}
+
+std::optional<int64_t> smem::getRecordedCapacity(Operation *function) {
+  for (StringRef name : {kCapacityAttr, kTargetAttr})
+    if (auto bytes = function->getAttrOfType<IntegerAttr>(name))
+      return static_cast<int64_t>(bytes.getValue().getLimitedValue(kMaxBytes));
+  return std::nullopt;
+}
+
 FailureOr<std::vector<Extent>>
 smem::readExtents(const FunctionAnalysis &analysis) {
   Operation *function = analysis.function.op;

@@ -15,11 +15,6 @@
 using namespace mlir;
 using namespace smem;
 
-const Target *smem::getRecordedTarget(Operation *root) {
-  auto name = root->getAttrOfType<StringAttr>(kTargetAttr);
-  return name ? lookupTarget(name.getValue()) : nullptr;
-}
-
 MemRefType smem::getBytesType(int64_t size, Attribute space) {
   return MemRefType::get({size}, IntegerType::get(space.getContext(), 8),
                          AffineMap(), space);

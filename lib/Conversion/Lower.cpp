@@ -1,6 +1,7 @@
 //===- Lower.cpp - The smem-lower pass ------------------------------------===//
 
 #include "smem/Analysis/RecordedPlan.h"
+#include "smem/Analysis/Remarks.h"
 #include "smem/Conversion/Groups.h"
 #include "smem/Conversion/Views.h"
 #include "smem/Dialect/Attributes.h"
@@ -54,8 +55,13 @@ static LogicalResult lower(Operation *top, Attribute space) {
   for (const auto &[function, extents] : plans) {
     replaceBuffers(*module, *function, extents, arenas);
     function->op->removeAttr(kPlacesAttr);
-    if (function->op->hasAttr(kArenaSizeAttr))
-      function->op->setAttr(kLoweredAttr, UnitAttr::get(top->getContext()));
+    if (!function->op->hasAttr(kArenaSizeAttr))
+      continue;
+    function->op->setAttr(kLoweredAttr, UnitAttr::get(top->getContext()));
+    ++statistics::functionsLowered;
+    addRemark(RemarkKind::RemarkPassed, "Lowered", function->op->getLoc(),
+              function->op, "the buffers are now views",
+              {{"bytes", getArenaSize(function->op)}});
   }
   groups->apply();
   for (Operation *global : globals)

@@ -5,6 +5,7 @@
 #include "smem/Analysis/RecordedPlan.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
+#include "smem/Models/Scratch.h"
 #include "smem/Models/Spaces.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -77,6 +78,11 @@ LogicalResult smem::checkReplaceable(const FunctionAnalysis &analysis) {
     if (!node.facts)
       continue;
     const OpFacts &facts = *node.facts;
+    if (llvm::any_of(facts.sites,
+                     [](const Site &site) { return !site.value; }) &&
+        !canAttachScratch(node.op))
+      return node.op->emitOpError("has scratch from a callback, but there is "
+                                  "no callback to attach it");
     // It declares no effects, and would free the arena.
     if (isa<bufferization::DeallocOp>(node.op) &&
         llvm::any_of(node.op->getOperands(),
@@ -293,7 +299,7 @@ private:
         scratch.push_back(getBytes(bufferOfSite.at(&site), site.loc));
     }
     if (!scratch.empty())
-      cast<ScratchOpInterface>(op).attachScratch(builder, scratch);
+      attachScratch(builder, op, scratch);
   }
 
   const ModuleAnalysis &module;

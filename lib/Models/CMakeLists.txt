@@ -7,6 +7,7 @@ smem_add_library(SmemModels
   Indices.cpp
   Plan.cpp
   Pointers.cpp
+  Scratch.cpp
   Sites.cpp
   Sizes.cpp
   Spaces.cpp
@@ -15,4 +16,4 @@ smem_add_library(SmemModels
   Upstream/Amd.cpp
   Upstream/Core.cpp
   Upstream/Nvidia.cpp
-  LINK SmemDialect)
+  LINK SmemDialect SmemReport)

@@ -51,8 +51,11 @@ public:
     addEscapes();
   }
 
+  bool isGuess = false;
+
 private:
   void addReadWrite(Value value) {
+    isGuess = true;
     effects.push_back({Kind::Read, value});
     effects.push_back({Kind::Write, value});
   }
@@ -177,7 +180,10 @@ OpEffects Model::getEffects(Operation *op) {
     SmallVector<Value> inputs = passesOn
                                     ? getControlOperands(op)
                                     : SmallVector<Value>(op->getOperands());
-    EffectDeduction(*this, op, inputs, result.effects).run();
+    EffectDeduction deduction(*this, op, inputs, result.effects);
+    deduction.run();
+    result.isGuess =
+        deduction.isGuess && !isa<AsyncOpInterface, SyncOpInterface>(op);
   }
   addEscapeEffects(op, result);
   if (!result.effects.empty())

@@ -160,3 +160,10 @@ const ForeignPlanInterface *ForeignPlanInterface::find(Operation *top) {
         return found;
   return nullptr;
 }
+
+OpEffects AuthorsModel::getEffects(Operation *op) {
+  OpEffects effects = Model::getEffects(op);
+  if (effects.sync != Sync::None && op->hasAttr(kInsertedAttr))
+    effects.sync = Sync::None;
+  return effects;
+}

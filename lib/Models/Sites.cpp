@@ -3,6 +3,7 @@
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Model.h"
+#include "smem/Models/Scratch.h"
 #include "smem/Models/Sizes.h"
 #include "smem/Models/Spaces.h"
 
@@ -201,15 +202,14 @@ static LogicalResult addAllocations(Model &model, Operation *op,
   return success();
 }
 
-static void addScratch(ScratchOpInterface op, Attribute space,
+static void addScratch(Operation *op, Attribute space,
                        SmallVectorImpl<Site> &sites) {
-  SmallVector<Scratch> entries;
-  op.getScratch(entries);
-  for (const Scratch &entry : entries) {
-    if (entry.space ? canonicalizeSpace(op.getContext(), entry.space) != space
+  for (const Scratch &entry : getScratch(op)) {
+    if (entry.space ? canonicalizeSpace(op->getContext(), entry.space) != space
                     : !isWorkgroupSpace(space))
       continue;
-    Site &site = sites.emplace_back(Site{Site::Kind::Scratch, op, op.getLoc()});
+    Site &site =
+        sites.emplace_back(Site{Site::Kind::Scratch, op, op->getLoc()});
     site.size = entry.size;
     site.alignment = entry.alignment;
     site.renews = true;
@@ -248,8 +248,8 @@ LogicalResult Model::getSites(Operation *op, SmallVectorImpl<Site> &sites) {
     result = addAllocations(*this, op, planned, sites);
   if (failed(result))
     return failure();
-  if (auto scratch = dyn_cast<ScratchOpInterface>(op))
-    addScratch(scratch, space, sites);
+  if (!isFunction(op))
+    addScratch(op, space, sites);
 
   MutableArrayRef<Site> own = MutableArrayRef(sites).drop_front(first);
   for (auto [index, site] : llvm::enumerate(own)) {

@@ -1,5 +1,3 @@
-find_package(Threads REQUIRED)
-
 smem_add_library(SmemSolver NO_MLIR
   Check.cpp
   Cliques.cpp

@@ -1,1 +1,1 @@
-smem_add_library(SmemTarget NO_MLIR Target.cpp)
+smem_add_library(SmemTarget NO_MLIR Registry.cpp Target.cpp LINK Threads::Threads)

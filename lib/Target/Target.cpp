@@ -63,24 +63,6 @@ const std::vector<Target> &smem::getTargets() {
   return targets;
 }
 
-/// NVIDIA's are `a` and `f`. AMD's follow a colon, as in `gfx90a:xnack-`.
-static bool isFeatureSuffix(Vendor vendor, std::string_view suffix) {
-  if (vendor == Vendor::Nvidia)
-    return suffix == "a" || suffix == "f";
-  return suffix.size() > 1 && suffix.front() == ':';
-}
-
-const Target *smem::lookupTarget(std::string_view name) {
-  for (const Target &target : getTargets()) {
-    if (name.substr(0, target.name.size()) != target.name)
-      continue;
-    std::string_view suffix = name.substr(target.name.size());
-    if (suffix.empty() || isFeatureSuffix(target.vendor, suffix))
-      return &target;
-  }
-  return nullptr;
-}
-
 static int64_t divideCeil(int64_t value, int64_t divisor) {
   return (value + divisor - 1) / divisor;
 }

@@ -2,6 +2,7 @@
 
 #include "Export.h"
 #include "smem/Analysis/Options.h"
+#include "smem/Analysis/Remarks.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Plan.h"
@@ -25,20 +26,38 @@ static void setOrRemove(Operation *op, StringRef name, Attribute value) {
     op->removeDiscardableAttr(name);
 }
 
-namespace {
-
-/// Does not see the barriers and fences of an earlier run, so that planning a
-/// planned module gives the same plan.
-struct AuthorsModel : Model {
-  using Model::Model;
-
-  OpEffects getEffects(Operation *op) override {
-    OpEffects effects = Model::getEffects(op);
-    if (effects.sync != Sync::None && op->hasAttr(kInsertedAttr))
-      effects.sync = Sync::None;
-    return effects;
+static void tellAbout(const ModuleAnalysis &module,
+                      const Allocation &allocation) {
+  for (const Function *function : module.getFunctions().getInTextOrder()) {
+    const FunctionAllocation &own = allocation.at(function);
+    Operation *op = function->op;
+    for (auto [buffer, extent] :
+         llvm::zip(module.get(*function).uses.buffers, own.extents)) {
+      if (!buffer.isLocal || buffer.callee)
+        continue;
+      int64_t size = extent.end - extent.begin;
+      ++statistics::buffers;
+      statistics::bufferBytes += size;
+      addRemark(RemarkKind::RemarkAnalysis, "Buffer", buffer.site->loc, op,
+                "placed a buffer", {{"offset", extent.begin}, {"size", size}});
+      if (StringRef why = getDoubt(buffer); !why.empty())
+        addRemark(RemarkKind::RemarkMissed, "Doubt", buffer.site->loc, op, why,
+                  {{"size", size}});
+    }
+    if (!function->isRoot)
+      continue;
+    bool isLeast = own.size == own.lowerBound;
+    ++statistics::kernels;
+    statistics::kernelsProvenLeast += isLeast;
+    statistics::arenaBytes += own.size;
+    addRemark(RemarkKind::RemarkPassed, "Planned", op->getLoc(), op,
+              isLeast ? "the arena is proven least"
+                      : "the arena is not proven least",
+              {{"bytes", own.size}, {"lower_bound", own.lowerBound}});
   }
-};
+}
+
+namespace {
 
 /// Writes an allocation into the IR, over any earlier one.
 class Annotator {
@@ -133,10 +152,6 @@ struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
     registerUpstreamModels(registry);
   }
 
-  InFlightDiagnostic emitOptionError() {
-    return emitError(getOperation()->getLoc());
-  }
-
   LogicalResult plan() {
     FailureOr<AllocationOptions> options =
         readOptions({target, capacity, strategy, objective, effort, registers},
@@ -144,23 +159,10 @@ struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
     if (failed(options))
       return failure();
     options->overwrites = overwrites;
-    if (options->objective == Objective::Occupancy && !options->getLimit())
-      return emitOptionError()
-             << "objective=occupancy needs a target or a capacity";
-    if (const auto *foreign = ForeignPlanInterface::find(getOperation()))
-      return emitOptionError()
-             << "another compiler has placed this module's buffers; use "
-             << foreign->getPlanningPass();
-    Attribute planned = parseSpace(&getContext(), space);
-    if (!planned)
-      return emitOptionError() << "unknown space '" << space.getValue()
-                               << "'; use workgroup, private, global, a number "
-                                  "or an attribute";
-    if (options->target && !isWorkgroupSpace(planned))
-      return emitOptionError()
-             << "a target's limit is for the workgroup space; "
-                "give another space a capacity";
-    AuthorsModel model(canonicalizeSpace(&getContext(), planned));
+    Attribute planned = readSpace(space, getOperation()->getLoc());
+    if (!planned || failed(checkPlannable(getOperation(), *options, planned)))
+      return failure();
+    AuthorsModel model(planned);
     std::unique_ptr<ModuleAnalysis> module =
         ModuleAnalysis::build(model, getOperation());
     if (!module)
@@ -173,6 +175,7 @@ struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
       return failure();
     Annotator(*module, *allocation, model.getSpace(), target, options->capacity)
         .run();
+    tellAbout(*module, *allocation);
     return success();
   }
 

@@ -3,5 +3,6 @@ smem_add_library(SmemTransforms
   Export.cpp
   InsertBarriers.cpp
   Pipeline.cpp
+  Report.cpp
   Verify.cpp
   LINK SmemAnalysis SmemConversion SmemVerify)

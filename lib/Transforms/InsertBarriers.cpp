@@ -2,6 +2,7 @@
 
 #include "smem/Analysis/Barriers.h"
 #include "smem/Analysis/RecordedPlan.h"
+#include "smem/Analysis/Remarks.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Transforms/Passes.h"
@@ -56,6 +57,12 @@ struct InsertBarriersPass
       OpBuilder builder(before);
       create(builder, before->getLoc(), kind)
           ->setAttr(kInsertedAttr, builder.getUnitAttr());
+      bool isBarrier = kind == Sync::Barrier;
+      ++(isBarrier ? statistics::barriers : statistics::fences);
+      addRemark(RemarkKind::RemarkAnalysis, isBarrier ? "Barrier" : "Fence",
+                before->getLoc(), before->getParentOp(),
+                isBarrier ? "added a barrier before this op"
+                          : "added a proxy fence before this op");
     }
   }
 };

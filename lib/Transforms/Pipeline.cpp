@@ -4,6 +4,7 @@
 #include "smem/Models/Model.h"
 #include "smem/Transforms/Passes.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Pass/PassManager.h"
 
 using namespace mlir;
@@ -15,7 +16,7 @@ namespace {
 } // namespace
 
 void smem::registerDialects(DialectRegistry &registry) {
-  registry.insert<SmemDialect>();
+  registry.insert<gpu::GPUDialect, SmemDialect>();
   registerUpstreamModels(registry);
 }
 

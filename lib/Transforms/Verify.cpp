@@ -1,6 +1,7 @@
 //===- Verify.cpp - The smem-verify pass ----------------------------------===//
 
 #include "smem/Verify/Verify.h"
+#include "smem/Analysis/Remarks.h"
 #include "smem/Models/Model.h"
 #include "smem/Transforms/Passes.h"
 
@@ -23,9 +24,13 @@ struct VerifyPass : smem::impl::SmemVerifyBase<VerifyPass> {
   }
 
   void runOnOperation() override {
-    if (failed(verifyPlans(getOperation())))
-      signalPassFailure();
     markAllAnalysesPreserved();
+    Operation *top = getOperation();
+    if (failed(verifyPlans(top)))
+      return signalPassFailure();
+    ++statistics::modulesVerified;
+    addRemark(RemarkKind::RemarkPassed, "Verified", top->getLoc(), top,
+              "the plan is accepted");
   }
 };
 

@@ -1,5 +1,7 @@
 smem_add_library(SmemTriton
+  Describe.cpp
   Effects.cpp
+  Hardware.cpp
   Ops.cpp
   Probe.cpp
   Replan.cpp

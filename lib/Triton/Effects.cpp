@@ -141,6 +141,7 @@ bool EffectReader::aliasAll() {
 /// address to another block.
 void EffectReader::doubt() {
   result = {};
+  result.isGuess = true;
   update(buffers);
   add(Effect::Expose, buffers);
   if (op->getNumRegions() == 0)

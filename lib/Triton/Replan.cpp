@@ -2,6 +2,7 @@
 
 #include "smem/Triton/Replan.h"
 
+#include "Hardware.h"
 #include "TritonModel.h"
 #include "WorkingCopy.h"
 
@@ -17,59 +18,6 @@ using namespace smem;
 using namespace smem::triton;
 
 namespace {
-
-/// What a size is worth on the GPU that a module is for.
-class Hardware {
-public:
-  Hardware(AllocationOptions given, std::optional<int64_t> threads)
-      : options(std::move(given)),
-        resources{threads, options.registersPerThread} {}
-
-  static Hardware read(ModuleOp module, AllocationOptions options) {
-    auto [vendor, chip] = getString(module, "ttg.target").split(':');
-    if (!options.target)
-      options.target =
-          lookupTarget(((vendor == "cuda" ? "sm_" : "") + chip).str());
-    std::optional<int64_t> warps = getInteger(module, "ttg.total-num-warps");
-    if (!warps)
-      warps = getInteger(module, kNumWarpsAttr);
-    std::optional<int64_t> lanes = getInteger(module, "ttg.threads-per-warp");
-    if (warps && lanes && llvm::isUInt<16>(*warps) && llvm::isUInt<16>(*lanes))
-      return {std::move(options), *warps * *lanes};
-    return {std::move(options), std::nullopt};
-  }
-
-  /// The most bytes that are as good as `least`, if that is better than
-  /// `bytes`.
-  std::optional<int64_t> getRoom(int64_t least, int64_t bytes) const {
-    if (least >= bytes)
-      return std::nullopt;
-    if (options.objective == Objective::Bytes)
-      return least;
-    int64_t blocks = getBlocks(least);
-    if (blocks <= getBlocks(bytes))
-      return std::nullopt;
-    int64_t room = *options.getLimit();
-    if (options.target)
-      room = std::min(room, getMaxBytes(*options.target, blocks));
-    return std::clamp(room, least, bytes - 1);
-  }
-
-  AllocationOptions options;
-
-private:
-  int64_t getBlocks(int64_t bytes) const {
-    if (bytes > options.getLimit().value_or(-1))
-      return 0;
-    // A capacity overrules the target on what can launch.
-    int64_t blocks = options.target
-                         ? getResidentBlocks(*options.target, bytes, resources)
-                         : 0;
-    return std::max<int64_t>(blocks, 1);
-  }
-
-  BlockResources resources;
-};
 
 /// Changes to a module, which are undone unless they are kept.
 class Edits {

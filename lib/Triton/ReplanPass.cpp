@@ -1,6 +1,7 @@
 //===- ReplanPass.cpp - The smem-triton-replan pass -----------------------===//
 
 #include "smem/Analysis/Options.h"
+#include "smem/Analysis/Remarks.h"
 #include "smem/Triton/Passes.h"
 #include "smem/Triton/Replan.h"
 
@@ -38,7 +39,17 @@ struct ReplanPass : triton::impl::SmemTritonReplanBase<ReplanPass> {
       return signalPassFailure();
     for (const Reason &reason : outcome->reasons)
       emitRemark(reason.loc, reason.message);
-    if (!outcome->isChanged())
+    bool isChanged = outcome->isChanged();
+    addRemark(isChanged ? RemarkKind::RemarkPassed : RemarkKind::RemarkMissed,
+              "Replanned", getOperation().getLoc(), getOperation(),
+              isChanged ? "the module is smaller" : "the module stays as it is",
+              {{"triton_bytes", outcome->bytesBefore},
+               {"bytes", outcome->bytes},
+               {"barriers", outcome->barriersAdded}});
+    statistics::tritonModules += isChanged;
+    statistics::tritonBytesSaved += outcome->bytesBefore - outcome->bytes;
+    statistics::tritonBarriers += outcome->barriersAdded;
+    if (!isChanged)
       markAllAnalysesPreserved();
   }
 };

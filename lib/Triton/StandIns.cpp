@@ -120,6 +120,17 @@ struct TritonPlan : ForeignPlanInterface {
   LogicalResult verifyPlan(Operation *top) const override {
     if (auto module = dyn_cast<ModuleOp>(top))
       return triton::verifyPlan(module);
+    return refuse(top);
+  }
+  FailureOr<report::Report>
+  describePlan(Operation *top, const Target *target,
+               std::optional<int64_t> capacity) const override {
+    if (auto module = dyn_cast<ModuleOp>(top))
+      return triton::describePlan(module, {target, capacity});
+    return refuse(top);
+  }
+
+  static InFlightDiagnostic refuse(Operation *top) {
     return emitError(top->getLoc(), "Triton's plan is that of a whole module");
   }
 };

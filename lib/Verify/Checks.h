@@ -38,7 +38,7 @@ struct Findings {
 /// Checks each step against the state before it.
 Findings findHazards(Program &program, Shapes &shapes, Flow &flow);
 
-void report(const Program &program, const Finding &finding);
+void reportFinding(const Program &program, const Finding &finding);
 
 /// Checks the attributes of a function, and that its arena fits.
 LogicalResult checkArena(Model &model, const Function &graph);

@@ -89,7 +89,7 @@ static void noteBuffer(InFlightDiagnostic &error, const Buffer &buffer,
     note << " is placed by the kernel";
 }
 
-void verify::report(const Program &program, const Finding &finding) {
+void verify::reportFinding(const Program &program, const Finding &finding) {
   const Access &here = program.accesses[finding.here.access];
   const Access &other = program.accesses[finding.other.access];
   const Buffer &mine = program.buffers[finding.here.buffer];

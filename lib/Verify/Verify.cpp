@@ -44,7 +44,7 @@ static LogicalResult verifyFunction(Context &context,
       if (!options.overwrites.empty())
         continue;
     }
-    report(program, *findings.first);
+    reportFinding(program, *findings.first);
     return failure();
   }
 }

@@ -58,6 +58,7 @@ json::Value describe(Location loc);
 std::string print(mlir::ModuleOp module, mlir::OpPrintingFlags flags = {});
 
 void bindPasses(nb::module_ &module);
+void bindReport(nb::module_ &module);
 void bindRunner(nb::module_ &module);
 void bindSolver(nb::module_ &module);
 void bindTriton(nb::module_ &module);

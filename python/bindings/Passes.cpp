@@ -2,6 +2,7 @@
 
 #include "Job.h"
 
+#include "smem/Analysis/Description.h"
 #include "smem/Analysis/RecordedPlan.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Models/Plan.h"
@@ -65,16 +66,10 @@ static FailureOr<json::Value> describe(const FunctionAnalysis &analysis) {
              node.op->hasAttr(kInsertedAttr);
     });
   };
-  // A launch has the name of the function around it.
   Operation *op = analysis.function.op;
-  Operation *named = op;
-  while (named && !isa<SymbolOpInterface>(named))
-    named = named->getParentOp();
-  auto name =
-      named->getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());
   auto lowerBound = op->getAttrOfType<IntegerAttr>(kLowerBoundAttr);
   return json::Value(
-      json::Object{{"name", toText(name ? name.strref() : "")},
+      json::Object{{"name", toText(getFunctionName(op))},
                    {"is_root", analysis.function.isRoot},
                    {"size", getArenaSize(op)},
                    {"lower_bound", lowerBound ? lowerBound.getInt() : 0},

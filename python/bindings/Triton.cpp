@@ -2,6 +2,7 @@
 
 #include "Job.h"
 
+#include "smem/Report/Files.h"
 #include "smem/Triton/Replan.h"
 
 #include <nanobind/stl/optional.h>
@@ -93,6 +94,17 @@ public:
                       : nullptr));
   }
 
+  /// Of the module as it now is; nothing if it cannot be analysed.
+  std::optional<report::Report> getReport(std::optional<int64_t> capacity) {
+    std::optional<report::Report> described;
+    if (module)
+      described = describePlan(*module, {nullptr, capacity});
+    job.finish(nullptr);
+    if (described)
+      report::addSourceText(*described);
+    return described;
+  }
+
 private:
   Job job;
   OwningOpRef<ModuleOp> module;
@@ -123,6 +135,8 @@ void python::bindTriton(nb::module_ &module) {
       .def(nb::init<const std::string &, const std::string &>(), WithoutGil())
       .def("make_probe", &TritonModule::makeProbe, WithoutGil())
       .def("record_sizes", &TritonModule::recordSizes, WithoutGil())
+      .def("get_report", &TritonModule::getReport, nb::arg("capacity").none(),
+           WithoutGil())
       .def("replan", &TritonModule::replan, WithoutGil());
   module.def("may_gain", mayGainOn, nb::arg("target"),
              nb::arg("capacity").none(), nb::arg("for_occupancy"),

@@ -14,7 +14,8 @@ from mlir_smem.errors import (
     PeakBuffer,
     SmemWarning,
 )
-from mlir_smem.passes import FunctionPlan, Plan, PlannedBuffer, plan, run_passes
+from mlir_smem.passes import FunctionPlan, Plan, PlannedBuffer, plan, report, run_passes
+from mlir_smem.reports import Report
 from mlir_smem.runner import run
 from mlir_smem.solver import Buffer, Problem, Solution, solve
 
@@ -33,9 +34,11 @@ __all__ = [
     "Plan",
     "PlannedBuffer",
     "Problem",
+    "Report",
     "SmemWarning",
     "Solution",
     "plan",
+    "report",
     "run",
     "run_passes",
     "solve",

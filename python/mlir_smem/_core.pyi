@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 VERSION: str
 UNLIMITED_EFFORT: int
+MAX_REPORT_ROWS: int
 
 class CsvError:
     line: int
@@ -72,6 +73,18 @@ def run_passes(
     text: str, name: str, pipeline: str, generic: bool, locations: bool, /
 ) -> str: ...
 
+class Report:
+    fits: bool
+    def render(self, format: str, /) -> str: ...
+    def save(self, path: bytes, format: str, /) -> int: ...
+
+def describe_module(
+    text: str, name: str, options: AllocateOptions, /
+) -> tuple[str, Report]: ...
+def describe_solution(
+    table: Table, solution: Solution, capacity: int | None, file: str
+) -> Report: ...
+
 class RunOptions:
     kernel: str
     block: Sequence[int] | None
@@ -94,6 +107,7 @@ class TritonModule:
     def __init__(self, text: str, name: str, /) -> None: ...
     def make_probe(self) -> str | None: ...
     def record_sizes(self, text: str, /) -> None: ...
+    def get_report(self, capacity: int | None) -> Report | None: ...
     def replan(self, request: Request, barrier: str, /) -> str: ...
 
 def may_gain(

@@ -14,6 +14,7 @@ from mlir_smem._bridge import (
     read_source,
 )
 from mlir_smem.errors import Location
+from mlir_smem.reports import Report
 
 Objective = Literal["bytes", "occupancy"]
 
@@ -61,6 +62,26 @@ def _read_function(entry: dict[str, Any]) -> FunctionPlan:
     return FunctionPlan(buffers=buffers, **entry)
 
 
+def _make_options(
+    target: str | None,
+    capacity: int | None,
+    space: str,
+    strategy: str,
+    objective: Objective,
+    effort: int,
+    registers: int | None,
+) -> _core.AllocateOptions:
+    options = _core.AllocateOptions()
+    options.target = target or ""
+    options.capacity = format_capacity(capacity)
+    options.space = space
+    options.strategy = strategy
+    options.objective = objective
+    options.effort = check_integer("effort", effort, 0, MAX_UINT32)
+    options.registers = check_integer("registers", registers or 0, 0, MAX_UINT32)
+    return options
+
+
 def plan(
     source: Source,
     *,
@@ -76,16 +97,34 @@ def plan(
 
     Raises `DoesNotFit` for a kernel over the limit, and `InputError` for all else.
     """
-    options = _core.AllocateOptions()
-    options.target = target or ""
-    options.capacity = format_capacity(capacity)
-    options.space = space
-    options.strategy = strategy
-    options.objective = objective
-    options.effort = check_integer("effort", effort, 0, MAX_UINT32)
-    options.registers = check_integer("registers", registers or 0, 0, MAX_UINT32)
+    options = _make_options(
+        target, capacity, space, strategy, objective, effort, registers
+    )
     result, _ = read_reply(_core.plan(*read_source(source), options))
     return Plan(result["text"], tuple(map(_read_function, result["functions"])))
+
+
+def report(
+    source: Source,
+    *,
+    target: str | None = None,
+    capacity: int | None = None,
+    space: str = "workgroup",
+    strategy: str = "auto",
+    objective: Objective = "bytes",
+    effort: int = 1,
+    registers: int | None = None,
+) -> Report:
+    """As `smem-report`: of the plan that the IR carries, or else of a new one.
+
+    A kernel over the limit is no error.
+    """
+    options = _make_options(
+        target, capacity, space, strategy, objective, effort, registers
+    )
+    reply, described = _core.describe_module(*read_source(source), options)
+    read_reply(reply)
+    return Report(described)
 
 
 def run_passes(

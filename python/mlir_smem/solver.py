@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from mlir_smem import _core
 from mlir_smem._bridge import MAX_INT64, MAX_UINT32, check_integer
 from mlir_smem.errors import Diagnostic, DoesNotFit, InputError, Location, PeakBuffer
+from mlir_smem.reports import Report
 
 _DEFAULT_EFFORT = 64
 _MAX_FILE_BYTES = 2**30
@@ -194,6 +195,20 @@ class Solution:
     def to_csv(self) -> str:
         """The problem with an `offset` column, as `smem-solve` writes it."""
         return _decode(self.problem._table.to_csv(self._solution))
+
+    def report(self, capacity: int | None = None) -> Report:
+        """`capacity` is drawn as the limit, and the peak may exceed it."""
+        if capacity is not None:
+            capacity = check_integer("capacity", capacity, 0, MAX_INT64)
+        check_integer(
+            "the number of buffers", len(self.problem), 0, _core.MAX_REPORT_ROWS
+        )
+        table, file = self.problem._table, self.problem._file or ""
+        return Report(_core.describe_solution(table, self._solution, capacity, file))
+
+    def _repr_html_(self) -> str | None:
+        is_small = len(self.problem) <= _core.MAX_REPORT_ROWS
+        return self.report()._repr_html_() if is_small else None
 
 
 def solve(

@@ -13,7 +13,7 @@ from smem_dev.shapes import SHAPES, generate
 from smem_dev.timing import Usage, measure_pass
 from smem_dev.tools import run
 
-_PASSES = ("allocate", "insert-barriers", "verify", "lower")
+_PASSES = ("allocate", "insert-barriers", "verify", "report", "lower")
 _COPIES = 100
 _MIB = 1 << 20
 

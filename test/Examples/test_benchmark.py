@@ -26,7 +26,7 @@ def test_each_pass_gets_a_row():
     options = ["--shape=chain", "--buffers=200", "--repeats=1"]
     table = run([sys.executable, "-m", "smem_dev.benchmark", *options]).stdout
     passes = re.findall(r"(?m)^chain +2010 +(\S+) +\d", table)
-    assert passes == ["allocate", "insert-barriers", "verify", "lower"]
+    assert passes == ["allocate", "insert-barriers", "verify", "report", "lower"]
 
 
 def test_a_pass_that_fails_is_not_timed(tmp_path):

@@ -1,5 +1,3 @@
-include(../Unittest.cmake)
-
 smem_add_unittest(SmemSolverTests
   CheckTest.cpp
   ColoringTest.cpp

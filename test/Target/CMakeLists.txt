@@ -1,5 +1,3 @@
-include(../Unittest.cmake)
-
 smem_add_unittest(SmemTargetTests CudaOccupancyTest.cpp TargetTest.cpp
                   LINK SmemTarget)
 

@@ -190,7 +190,7 @@ def test_a_compile_keeps_the_settings_that_it_started_with(monkeypatch):
 
 
 def test_a_failure_of_ours_leaves_tritons_kernel(monkeypatch):
-    monkeypatch.setattr(_backends, "replan_module", lambda *_: ("nonsense", None))
+    monkeypatch.setattr(_backends, "replan_copy", lambda *_: ("nonsense", None))
     with enable(capacity=20001), pytest.warns(SmemWarning, match="keeps Triton's"):
         assert HALVES.compile().asm["amdgcn"]
         assert HALVES.compile().metadata.shared == 32768

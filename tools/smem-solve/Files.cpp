@@ -2,9 +2,10 @@
 
 #include "Files.h"
 
+#include "smem/Report/Files.h"
+
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/ConvertUTF.h"
-#include "llvm/Support/Error.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
@@ -77,7 +78,7 @@ bool smem::tool::checkOutput(const std::string &output,
   if (output.empty() || output == "-")
     return true;
   if (fs::is_regular_file(output) && fs::equivalent(output, input)) {
-    complain("the solution would replace the problem, '" + output + "'");
+    complain("the output would replace the problem, '" + output + "'");
     return false;
   }
   if (fs::is_directory(output))
@@ -91,31 +92,5 @@ bool smem::tool::checkOutput(const std::string &output,
 }
 
 bool smem::tool::writeFile(const std::string &path, StringRef text) {
-  auto write = [&](StringRef target) {
-    std::error_code error;
-    raw_fd_ostream stream(target, error);
-    if (error)
-      return error;
-    stream << text;
-    stream.flush();
-    error = stream.error();
-    stream.clear_error();
-    return error;
-  };
-  // Renaming a file over a device, a pipe or a link would replace that.
-  fs::file_status status;
-  if (path == "-" ||
-      (!fs::status(path, status, /*follow=*/false) && !is_regular_file(status)))
-    return checkWritten(path, write(path));
-
-  Expected<fs::TempFile> temporary = fs::TempFile::create(
-      path + ".%%%%%%",
-      exists(status) ? status.permissions() : fs::all_read | fs::all_write);
-  if (!temporary)
-    return checkWritten(path, errorToErrorCode(temporary.takeError()));
-  if (std::error_code error = write(temporary->TmpName)) {
-    consumeError(temporary->discard());
-    return checkWritten(path, error);
-  }
-  return checkWritten(path, errorToErrorCode(temporary->keep(path)));
+  return checkWritten(path, smem::report::writeFile(path, text));
 }

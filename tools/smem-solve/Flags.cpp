@@ -11,6 +11,7 @@
 
 #include <cmath>
 #include <deque>
+#include <filesystem>
 
 using namespace llvm;
 using namespace smem::tool;
@@ -64,6 +65,15 @@ static cl::opt<std::string> check(
     "check", cl::ValueOptional,
     cl::desc("Check the offsets in this file, or else those in the input"),
     cl::value_desc("file"), cl::cat(category));
+static cl::opt<std::string>
+    reportPath("report",
+               cl::desc("Also describe the placement, whether or not it fits"),
+               cl::value_desc("file"), cl::cat(category));
+static cl::opt<std::string>
+    reportFormat("report-format",
+                 cl::desc("html, json or text (default: by the extension .json "
+                          "or .txt, and else html)"),
+                 cl::value_desc("name"), cl::cat(category));
 static cl::opt<bool> quiet("quiet", cl::desc("Report only failures"),
                            cl::cat(category));
 
@@ -135,6 +145,42 @@ static std::nullopt_t refuse(const Twine &message) {
   return std::nullopt;
 }
 
+/// Follows links, and does not need the file to exist.
+static std::filesystem::path resolve(const std::string &name) {
+  std::error_code ignored;
+  return name == "-" ? name
+                     : std::filesystem::weakly_canonical(
+                           std::filesystem::absolute(name, ignored), ignored)
+                           .string();
+}
+
+static std::optional<Flags> readReportFlags(Flags flags) {
+  flags.report = reportPath;
+  if (flags.report.empty()) {
+    if (reportPath.getNumOccurrences() + reportFormat.getNumOccurrences() > 0)
+      return refuse("--report needs a file, or - for the standard output");
+    return flags;
+  }
+  if (flags.check)
+    return refuse("--report describes a new solution, and --check makes none");
+  if (flags.report == "-" && output.empty())
+    flags.output.clear();
+  if ((!flags.output.empty() &&
+       resolve(flags.report) == resolve(flags.output)) ||
+      (flags.report == "-" && flags.printsLatex))
+    return refuse("the report and the solution would both go to " +
+                  quote(flags.report));
+  std::optional<smem::report::Format> format =
+      reportFormat.empty() ? smem::report::guessFormat(flags.report)
+                                 .value_or(smem::report::Format::Html)
+                           : smem::report::parseFormat(reportFormat);
+  if (!format)
+    return refuse("unknown report format " + quote(reportFormat) +
+                  "; use one of html, json, text");
+  flags.reportFormat = *format;
+  return flags;
+}
+
 static std::optional<Flags> readFlags() {
   Flags flags;
   if (!path.empty() && !input.empty())
@@ -181,7 +227,7 @@ static std::optional<Flags> readFlags() {
   options.threads = threads;
   options.seed = seed;
   options.maxIterations = iterations;
-  return flags;
+  return readReportFlags(std::move(flags));
 }
 
 std::optional<Flags> smem::tool::parseFlags(int argc, char **argv) {

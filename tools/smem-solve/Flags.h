@@ -3,6 +3,7 @@
 #ifndef SMEM_TOOLS_SMEM_SOLVE_FLAGS_H
 #define SMEM_TOOLS_SMEM_SOLVE_FLAGS_H
 
+#include "smem/Report/Report.h"
 #include "smem/Solver/Solver.h"
 
 #include <optional>
@@ -27,6 +28,9 @@ struct Flags {
   solver::Options options;
   /// The solution to check. Empty if it is the input's `offset` column.
   std::optional<std::string> check;
+  /// Empty if none is wanted.
+  std::string report;
+  report::Format reportFormat = report::Format::Html;
   bool printsLatex = false;
   bool isQuiet = false;
 };

@@ -5,6 +5,9 @@
 #include "Flags.h"
 #include "Latex.h"
 
+#include "smem/Report/Figures.h"
+#include "smem/Report/Files.h"
+
 #include "llvm/Support/Format.h"
 #include "llvm/Support/raw_ostream.h"
 
@@ -124,6 +127,15 @@ static ExitCode writeSolution(const TableFile &file,
   return kSuccess;
 }
 
+static bool writeReport(const TableFile &file, const solver::Solution &solution,
+                        const solver::Options &options, const Flags &flags) {
+  namespace report = smem::report;
+  report::Report described =
+      report::describeSolution(file, solution, options, file.name);
+  report::addSourceText(described);
+  return writeFile(flags.report, report::render(described, flags.reportFormat));
+}
+
 static ExitCode solve(TableFile file, const Flags &flags, Monitor &monitor) {
   file.problem.capacity = flags.capacity;
   std::signal(SIGINT, interrupt);
@@ -144,6 +156,8 @@ static ExitCode solve(TableFile file, const Flags &flags, Monitor &monitor) {
   const auto &solution = std::get<solver::Solution>(result);
   if (!flags.isQuiet)
     summarize(solution, monitor.getStopCause());
+  if (!flags.report.empty() && !writeReport(file, solution, options, flags))
+    return kBadInput;
   std::string capacity = std::to_string(flags.capacity.value_or(0));
   if (solution.status == solver::Status::Infeasible) {
     complain("no placement fits in " + capacity +
@@ -164,12 +178,19 @@ int main(int argc, char **argv) {
   // A closed pipe is then an error like any other unwritable output.
   std::signal(SIGPIPE, SIG_IGN);
   std::optional<Flags> flags = parseFlags(argc, argv);
-  if (!flags || (!flags->check && !checkOutput(flags->output, flags->input)))
+  if (!flags || (!flags->check && !checkOutput(flags->output, flags->input)) ||
+      !checkOutput(flags->report, flags->input))
     return kBadInput;
   Monitor monitor(*flags);
   std::optional<TableFile> file = TableFile::read(flags->input);
   if (!file)
     return kBadInput;
+  if (!flags->report.empty() && file->rows.size() > smem::report::kMaxRows) {
+    complain("a report takes at most " + Twine(smem::report::kMaxRows) +
+             " buffers, but '" + file->name + "' has " +
+             Twine(file->rows.size()));
+    return kBadInput;
+  }
   if (flags->check)
     return checkSolution(std::move(*file), *flags->check, *flags);
   return solve(std::move(*file), *flags, monitor);

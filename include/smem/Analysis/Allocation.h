@@ -26,11 +26,19 @@ struct AllocationOptions {
   /// Let proven complete overwrites end the old contents of buffers.
   bool overwrites = true;
   bool keepsProblems = false;
+  /// If not, a kernel over the limit gets its least plan, and no error.
+  bool enforcesLimit = true;
 
   std::optional<int64_t> getLimit() const {
     return capacity || !target ? capacity : target->bytesPerBlock;
   }
+  /// Whether a concurrent region can have a barrier of its own.
+  bool hasGroupBarriers() const {
+    return !target || target->vendor != Vendor::Amd;
+  }
 };
+
+using Lifetime = std::vector<solver::Interval>;
 
 struct FunctionAllocation {
   /// For each local buffer, under its index.
@@ -39,8 +47,12 @@ struct FunctionAllocation {
   int64_t lowerBound = 0;
   /// Buffers that are live together at the peak.
   std::vector<unsigned> peak;
-  /// What the solver was asked, with `keepsProblems`.
+  /// The smallest placement that was found.
+  int64_t leastSize = 0;
+  /// With `keepsProblems`: what the solver was asked, and when each buffer may
+  /// be live, in the times of `Zones`.
   solver::Problem problem;
+  std::vector<Lifetime> lifetimes;
   /// Buffers that stay at their prior offsets because they share bytes there,
   /// which we cannot prove safe.
   std::vector<solver::BufferPair> disputes;
@@ -66,9 +78,12 @@ FailureOr<Allocation> placeAll(const ModuleAnalysis &module,
 FailureOr<Allocation> placeLeast(const ModuleAnalysis &module,
                                  const AllocationOptions &options);
 
-/// Places the buffers of all functions. Fails if a root exceeds the limit.
+/// Places the buffers of all functions for the objective.
 FailureOr<Allocation> allocate(const ModuleAnalysis &module,
                                const AllocationOptions &options);
+
+/// Why `buffer` lives beyond its last access; empty if it does not.
+StringRef getDoubt(const Buffer &buffer);
 
 /// What the error of a root that exceeds the limit says, in numbers.
 struct DoesNotFit {

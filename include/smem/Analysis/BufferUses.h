@@ -95,6 +95,7 @@ struct BufferUses {
   std::vector<Access> accesses;
   /// From here to the end, any op may access the name's buffers.
   std::vector<NameAtNode> escapes;
+  std::vector<NameAtNode> exposures;
   std::vector<NameAtNode> frees;
   std::vector<NameAtNode> returns;
   /// An access through the name may be in flight here.

@@ -75,6 +75,8 @@ public:
     return spans.at(op);
   }
   unsigned getStart(Block *block) const { return starts.at(block); }
+  bool hasSpan(Operation *op) const { return spans.contains(op); }
+  bool hasStart(Block *block) const { return starts.contains(block); }
 
   /// The sites of the function itself.
   ArrayRef<Site> getEntrySites() const { return facts.front().sites; }

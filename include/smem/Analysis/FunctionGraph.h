@@ -24,6 +24,12 @@ struct Function {
   bool usesSpace = false;
   bool hasThreads = false;
   std::optional<std::array<int64_t, 3>> blockSize;
+
+  std::optional<int64_t> getThreads() const {
+    if (!blockSize)
+      return std::nullopt;
+    return (*blockSize)[0] * (*blockSize)[1] * (*blockSize)[2];
+  }
 };
 
 /// The functions that a plan is about: kernels, roots that use the planned
@@ -37,6 +43,8 @@ public:
     return components;
   }
   SmallVector<const Function *> getRoots() const;
+  /// Those of all components.
+  SmallVector<const Function *> getInTextOrder() const;
   Function *lookup(Operation *function) const { return byOp.lookup(function); }
 
 private:

@@ -3,8 +3,8 @@
 #ifndef SMEM_ANALYSIS_INTERFERENCE_H
 #define SMEM_ANALYSIS_INTERFERENCE_H
 
+#include "smem/Analysis/Allocation.h"
 #include "smem/Analysis/Liveness.h"
-#include "smem/Solver/Problem.h"
 
 namespace smem {
 
@@ -14,6 +14,12 @@ namespace smem {
 solver::Problem buildInterference(const FunctionAnalysis &analysis,
                                   const Liveness &liveness,
                                   bool hasGroupBarriers);
+
+/// When each buffer of `problem` may be live. That includes the times of the
+/// merges for which the problem has conflicts.
+std::vector<Lifetime> getLifetimes(const FunctionAnalysis &analysis,
+                                   const Liveness &liveness,
+                                   const solver::Problem &problem);
 
 /// Whether two sorted lists of intervals have a time in common.
 bool meet(ArrayRef<solver::Interval> a, ArrayRef<solver::Interval> b);

@@ -25,6 +25,7 @@ public:
   /// Null after an error.
   static std::unique_ptr<ModuleAnalysis> build(Model &model, Operation *top);
 
+  Model &getModel() const { return model; }
   const FunctionGraph &getFunctions() const { return functions; }
   const FunctionAnalysis &get(const Function &function) const {
     return *analyses.at(&function);

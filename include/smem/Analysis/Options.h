@@ -25,6 +25,14 @@ struct AllocationRequest {
 FailureOr<AllocationOptions> readOptions(const AllocationRequest &request,
                                          Location loc);
 
+/// Reads the option `space`, and gives it its canonical form. Null after an
+/// error at `loc`.
+Attribute readSpace(StringRef text, Location loc);
+
+/// Reports what keeps the buffers under `top` from being planned in this way.
+LogicalResult checkPlannable(Operation *top, const AllocationOptions &options,
+                             Attribute space);
+
 /// An embedder adds this to the builtin dialect, so that it can cut short the
 /// searches of a context's passes. They then go on with the best so far.
 class Interruption : public mlir::DialectInterface::Base<Interruption> {

@@ -4,6 +4,7 @@
 #define SMEM_ANALYSIS_RECORDEDPLAN_H
 
 #include "smem/Analysis/Hazards.h"
+#include "smem/Target/Target.h"
 
 namespace smem {
 
@@ -18,6 +19,11 @@ FailureOr<std::vector<Extent>> readExtents(const FunctionAnalysis &analysis);
 
 /// The recorded size of the arena or frame; 0 without one.
 int64_t getArenaSize(Operation *function);
+
+/// Null if `function` was not planned for a known target.
+const Target *getRecordedTarget(Operation *function);
+/// The limit that `function` was given in bytes, if any.
+std::optional<int64_t> getRecordedCapacity(Operation *function);
 
 } // namespace smem
 

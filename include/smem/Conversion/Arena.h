@@ -4,12 +4,10 @@
 #define SMEM_CONVERSION_ARENA_H
 
 #include "smem/Analysis/ModuleAnalysis.h"
+#include "smem/Analysis/RecordedPlan.h"
 #include "smem/Target/Target.h"
 
 namespace smem {
-
-/// The target that `root` was planned for, if any.
-const Target *getRecordedTarget(Operation *root);
 
 mlir::MemRefType getBytesType(int64_t size, Attribute space);
 

@@ -48,6 +48,8 @@ struct OpEffects {
   SmallVector<Alignment, 1> alignments;
   SmallVector<AsyncEvent, 0> async;
   Sync sync = Sync::None;
+  /// The op does not describe itself, so some effects come from doubt.
+  bool isGuess = false;
 };
 
 /// Exactly the bytes that one thread accesses in one run of an op: for every

@@ -4,6 +4,8 @@
 #define SMEM_MODELS_PLAN_H
 
 #include "smem/Models/Model.h"
+#include "smem/Report/Report.h"
+#include "smem/Target/Target.h"
 
 #include "mlir/IR/DialectInterface.h"
 
@@ -37,6 +39,13 @@ Attribute getPlannedSpace(Operation *function);
 /// Whether `function` has had its buffers in `space` replaced by an arena.
 bool isLowered(Operation *function, Attribute space);
 
+/// Does not see the barriers and fences of an earlier run, so that planning a
+/// planned module gives the same plan.
+struct AuthorsModel : Model {
+  using Model::Model;
+  OpEffects getEffects(Operation *op) override;
+};
+
 /// Implemented by a dialect whose attributes record a plan of their own, which
 /// the model of upstream IR cannot read.
 class ForeignPlanInterface
@@ -50,6 +59,10 @@ public:
   /// The pass that takes the place of `smem-allocate`.
   virtual StringRef getPlanningPass() const = 0;
   virtual LogicalResult verifyPlan(Operation *top) const = 0;
+  /// A target or a capacity takes the place of the module's own.
+  virtual FailureOr<report::Report>
+  describePlan(Operation *top, const Target *target,
+               std::optional<int64_t> capacity) const = 0;
 };
 
 } // namespace smem

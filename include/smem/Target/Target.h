@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -40,7 +41,16 @@ struct Target {
   RegisterFile registers;
 };
 
+/// The built-in ones.
 const std::vector<Target> &getTargets();
+
+/// Makes a copy of `target`, name included, known to all passes for the rest of
+/// the process. Returns what is wrong with it, if anything. Any thread may call
+/// this, and again with an equal target.
+[[nodiscard]] std::optional<std::string> registerTarget(const Target &target);
+
+/// The built-in ones, and then the registered ones.
+std::vector<std::string_view> getTargetNames();
 
 /// Null for an unknown name. A feature suffix, as in `sm_90a`, is accepted.
 const Target *lookupTarget(std::string_view name);

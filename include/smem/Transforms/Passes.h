@@ -7,6 +7,8 @@
 #ifndef SMEM_TRANSFORMS_PASSES_H
 #define SMEM_TRANSFORMS_PASSES_H
 
+#include "smem/Report/Report.h"
+
 #include "mlir/Pass/Pass.h"
 
 namespace smem {
@@ -23,6 +25,11 @@ void registerPasses();
 /// Appends allocation, barrier insertion, verification and lowering.
 void buildPipeline(mlir::OpPassManager &manager,
                    const SmemAllocateOptions &options = {});
+
+/// What `smem-report` writes, before it has quoted any source. The format and
+/// the output are not looked at.
+mlir::FailureOr<report::Report>
+describeModule(mlir::Operation *top, const SmemReportOptions &options = {});
 
 } // namespace smem
 

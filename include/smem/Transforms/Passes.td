@@ -5,6 +5,25 @@
 
 include "mlir/Pass/PassBase.td"
 
+defvar planningOptions = [
+  Option<"target", "target", "std::string", [{""}],
+         "The GPU whose limit applies, such as sm_90 or gfx942">,
+  Option<"capacity", "capacity", "std::string", [{""}],
+         "The limit in bytes, in place of the target's">,
+  Option<"space", "space", "std::string", [{"workgroup"}],
+         "The memory space to plan: a name, a number or an attribute">,
+  Option<"strategy", "strategy", "std::string", [{"auto"}],
+         "How to place buffers; no-reuse turns sharing off">,
+  Option<"objective", "objective", "std::string", [{"bytes"}],
+         "bytes, or occupancy: share only to fit or to gain a resident block">,
+  Option<"effort", "effort", "unsigned", "1",
+         "Scales the budget of the searches; 0 turns them off">,
+  Option<"registers", "registers", "unsigned", "0",
+         "Registers per thread, for objective=occupancy; 0 if unknown">,
+  Option<"overwrites", "overwrites", "bool", "true",
+         "Free a buffer between its last read and a complete overwrite">,
+];
+
 def SmemAllocate : Pass<"smem-allocate"> {
   let summary = "Give every shared-memory buffer an offset";
   let description = [{
@@ -15,23 +34,7 @@ def SmemAllocate : Pass<"smem-allocate"> {
 
     On an error the IR is left as it was.
   }];
-  let options = [
-    Option<"target", "target", "std::string", [{""}],
-           "The GPU whose limit applies, such as sm_90 or gfx942">,
-    Option<"capacity", "capacity", "std::string", [{""}],
-           "The limit in bytes, in place of the target's">,
-    Option<"space", "space", "std::string", [{"workgroup"}],
-           "The memory space to plan: a name, a number or an attribute">,
-    Option<"strategy", "strategy", "std::string", [{"auto"}],
-           "How to place buffers; no-reuse turns sharing off">,
-    Option<"objective", "objective", "std::string", [{"bytes"}],
-           "bytes, or occupancy: share only to fit or to gain a resident block">,
-    Option<"effort", "effort", "unsigned", "1",
-           "Scales the budget of the searches; 0 turns them off">,
-    Option<"registers", "registers", "unsigned", "0",
-           "Registers per thread, for objective=occupancy; 0 if unknown">,
-    Option<"overwrites", "overwrites", "bool", "true",
-           "Free a buffer between its last read and a complete overwrite">,
+  let options = planningOptions # [
     Option<"exportFolder", "export", "std::string", [{""}],
            "A folder for each function's problem, as CSV for smem-solve">,
   ];
@@ -68,6 +71,22 @@ def SmemLower : Pass<"smem-lower"> {
     is sized at each launch. A callee gets its frame as an extra argument.
     `smem.concurrent` becomes branches on the thread id, with named barriers.
   }];
+}
+
+def SmemReport : Pass<"smem-report"> {
+  let summary = "Tell where the shared memory went, and what would free it";
+  let description = [{
+    Describes the plan that the IR carries, also one of Triton's. Given IR
+    without a plan, it describes the one that `smem-allocate` would make with
+    the same options. It changes nothing, and a kernel that does not fit is no
+    error. It must run before `smem-lower`.
+  }];
+  let options = [
+    Option<"format", "format", "std::string", [{""}],
+           "text, json or html; else by the output's extension, or text">,
+    Option<"output", "output", "std::string", [{""}],
+           "A file, or - for the standard output; else the standard error">,
+  ] # planningOptions;
 }
 
 #endif // SMEM_TRANSFORMS_PASSES_TD

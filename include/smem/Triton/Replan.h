@@ -9,6 +9,7 @@
 #define SMEM_TRITON_REPLAN_H
 
 #include "smem/Analysis/Options.h"
+#include "smem/Report/Report.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -77,6 +78,11 @@ FailureOr<Outcome> replan(mlir::ModuleOp module, const ReplanOptions &options);
 
 /// Checks all that differs from Triton's own placement.
 LogicalResult verifyPlan(mlir::ModuleOp module);
+
+/// The report of `module` as it is, whoever has placed its buffers. `options`
+/// gives the limit. Fails, with a diagnostic, if it cannot be analysed.
+FailureOr<report::Report> describePlan(mlir::ModuleOp module,
+                                       const AllocationOptions &options);
 
 /// Whether any plan could be worth more than `bytes`, for blocks of `threads`.
 bool mayGain(const AllocationOptions &options, int64_t bytes, int64_t threads);

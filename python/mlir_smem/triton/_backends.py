@@ -23,7 +23,7 @@ from mlir_smem.triton._pipeline import (
     find_barrier_op,
     parse,
 )
-from mlir_smem.triton._replan import Settings, replan_module
+from mlir_smem.triton._replan import Settings, copy_module, replan_copy
 
 METADATA_KEY = "smem"
 """In a kernel's metadata: the settings that it was compiled with, and the gain."""
@@ -78,7 +78,10 @@ def _improve(
 ) -> Any:
     """The module to lower. Whatever goes wrong, Triton's own is still whole."""
     try:
-        text, outcome = replan_module(module, add_allocation, settings, barrier_op)
+        ours = copy_module(module, add_allocation)
+        text, outcome = replan_copy(
+            ours, module.context, add_allocation, settings, barrier_op
+        )
         if text is None:
             return module
         replanned = parse(text, module.context)

@@ -6,7 +6,7 @@ from mlir_smem.errors import InputError
 from mlir_smem.triton._backends import METADATA_KEY, get_triton_backend
 from mlir_smem.triton._explanation import Explanation, undo_plan
 from mlir_smem.triton._pipeline import Pipeline, find_barrier_op, parse
-from mlir_smem.triton._replan import Settings, replan_module
+from mlir_smem.triton._replan import Settings, add_report, copy_module, replan_copy
 
 
 def _find_compiled(kernel: Any) -> Any:
@@ -59,7 +59,8 @@ def explain(kernel: Any) -> Explanation:
     add_allocation = pipeline.allocate(backend, module, {}, options, *capability)
     record = metadata.get(METADATA_KEY)
     settings = Settings(**record["settings"]) if record else Settings("bytes")
-    _, found = replan_module(module, add_allocation, settings, pipeline.barrier_op)
+    ours = copy_module(module, add_allocation)
+    _, found = replan_copy(ours, context, add_allocation, settings, pipeline.barrier_op)
     if record and compiled.metadata.shared < record["triton_bytes"]:
-        return found
-    return undo_plan(found)
+        return add_report(found, ours, settings)
+    return add_report(undo_plan(found), copy_module(module, add_allocation), settings)

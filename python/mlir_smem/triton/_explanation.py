@@ -8,6 +8,7 @@ from typing import Any
 
 from mlir_smem._bridge import read_diagnostic, read_locations
 from mlir_smem.errors import Diagnostic, Location
+from mlir_smem.reports import Report
 
 _SOURCE_WIDTH = 60
 
@@ -56,7 +57,7 @@ def _format_row(buffer: Buffer) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Explanation:
-    """Print it for a table."""
+    """Print it for a table. A notebook draws it."""
 
     bytes: int
     """What the kernel takes as it is."""
@@ -70,6 +71,11 @@ class Explanation:
     buffers: tuple[Buffer, ...]
     reasons: tuple[Diagnostic, ...]
     """Why buffers keep Triton's placement."""
+    report: Report | None = field(default=None, repr=False, compare=False)
+    """With lifetimes, savings and the page. None if no analysis is possible."""
+
+    def _repr_html_(self) -> str | None:
+        return self.report._repr_html_() if self.report else None
 
     @property
     def fits(self) -> bool | None:

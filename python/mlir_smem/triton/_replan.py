@@ -8,6 +8,7 @@ from mlir_smem import _core
 from mlir_smem._bridge import Source, format_capacity, read_reply, read_source
 from mlir_smem.errors import Diagnostic, InputError
 from mlir_smem.passes import Objective
+from mlir_smem.reports import Report
 from mlir_smem.triton._explanation import Explanation, read_explanation, undo_plan
 from mlir_smem.triton._pipeline import AddPass, parse, print_generic
 
@@ -58,18 +59,34 @@ def _allocate(text: str, context: Any, add_allocation: AddPass) -> str:
     return print_generic(module, locations=False)
 
 
-def replan_module(
-    module: Any, add_allocation: AddPass, settings: Settings, barrier_op: str
-) -> tuple[str | None, Explanation]:
-    """The new text, if there is a gain. `module`, one of Triton's, stays as it is."""
+def copy_module(module: Any, add_allocation: AddPass) -> _core.TritonModule:
+    """Our copy of one of Triton's modules, with the sizes of its buffers."""
     ours = _core.TritonModule(print_generic(module, locations=True), "<triton>")
     if text := ours.make_probe():
         ours.record_sizes(_allocate(text, module.context, add_allocation))
+    return ours
+
+
+def add_report(
+    explanation: Explanation, module: _core.TritonModule, settings: Settings
+) -> Explanation:
+    described = module.get_report(settings.capacity)
+    return replace(explanation, report=Report(described) if described else None)
+
+
+def replan_copy(
+    ours: _core.TritonModule,
+    context: Any,
+    add_allocation: AddPass,
+    settings: Settings,
+    barrier_op: str,
+) -> tuple[str | None, Explanation]:
+    """The new text, if there is a gain."""
     changed, explanation = _run(ours, settings, barrier_op)
     if changed and explanation.barriers_added + explanation.fences_added:
         # Triton places the buffers again to find its own barriers, on which the plan
         # relies. Our ops must not have changed the outcome.
-        again = _allocate(changed, module.context, add_allocation)
+        again = _allocate(changed, context, add_allocation)
         offsets = _BOTH_OFFSETS.findall(again)
         if len(offsets) != len(explanation.buffers) or any(a != b for a, b in offsets):
             return None, replace(
@@ -93,5 +110,6 @@ def replan(
     """
     text, name = read_source(source)
     module = _core.TritonModule(text, name)
-    changed, explanation = _run(module, Settings(objective, capacity), barrier)
-    return changed or text, explanation
+    settings = Settings(objective, capacity)
+    changed, explanation = _run(module, settings, barrier)
+    return changed or text, add_report(explanation, module, settings)

@@ -1,0 +1,24 @@
+//===- Files.h - The files that reports quote and go to ---------*- C++ -*-===//
+
+#ifndef SMEM_REPORT_FILES_H
+#define SMEM_REPORT_FILES_H
+
+#include "smem/Report/Report.h"
+
+#include <map>
+#include <system_error>
+
+namespace smem::report {
+
+/// Quotes the line of each location, and names each unnamed buffer after the
+/// value that its line defines. `texts` holds files that are not on disk, by
+/// name. A file that cannot be read leaves its lines empty.
+void addSourceText(Report &report,
+                   const std::map<std::string, std::string_view> &texts = {});
+
+/// A regular file is replaced whole or not at all. "-" is the standard output.
+std::error_code writeFile(const std::string &path, std::string_view text);
+
+} // namespace smem::report
+
+#endif // SMEM_REPORT_FILES_H

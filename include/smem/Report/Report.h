@@ -1,0 +1,191 @@
+//===- Report.h - Where the memory went -------------------------*- C++ -*-===//
+//
+// A plain description of a plan, and its forms for people and programs.
+// docs/report.md says what each figure means.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SMEM_REPORT_REPORT_H
+#define SMEM_REPORT_REPORT_H
+
+#include "smem/Solver/Problem.h"
+
+#include <string>
+#include <string_view>
+
+namespace smem::report {
+
+struct SourceLine {
+  std::string file;
+  /// Both from 1, or 0 if unknown.
+  unsigned line = 0;
+  unsigned column = 0;
+  /// Empty until `addSourceText` finds it.
+  std::string text;
+};
+
+/// From the innermost call outwards. Empty if unknown.
+using Location = std::vector<SourceLine>;
+
+/// Steps count the ops that matter to memory in program order. Ops that may run
+/// at the same moment share one.
+struct Op {
+  std::string name;
+  int64_t step = 0;
+  Location location;
+};
+
+enum class Access { Read, Write, Update, Start, End };
+
+struct Use {
+  /// An index into `Arena::ops`, as in `Keeper`.
+  unsigned op;
+  Access access;
+};
+
+enum class Cause {
+  Unused,
+  LastRead,
+  /// Nothing reads what it writes.
+  LastWrite,
+  /// The op reads the buffer in a later iteration.
+  Loop,
+  Wait,
+  /// The op starts an asynchronous access that no wait is known to end.
+  NoWait,
+  Escape,
+  /// Other blocks, or code that we cannot see, can reach the buffer.
+  Exposed,
+  UnknownOp,
+  /// The buffer is the op's scratch, or the frame of a call.
+  OwnOp,
+  /// A global, which the next call of a function may read.
+  LaterCall,
+  /// Threads may be at different places around the op.
+  Divergence,
+  /// The op runs at the same time as other regions.
+  Concurrency,
+};
+
+/// One reason for which a buffer lives as long as it does.
+struct Keeper {
+  Cause cause;
+  std::optional<unsigned> op;
+};
+
+enum class Kind { Allocation, Attribution, Global, Scratch, Frame, Row };
+
+struct Buffer {
+  /// May be empty.
+  std::string name;
+  Kind kind = Kind::Allocation;
+  /// What it is for, if more is known than its kind.
+  std::string purpose;
+  Location location;
+  int64_t size = 0;
+  int64_t alignment = 1;
+  int64_t offset = 0;
+  bool isPinned = false;
+  bool isLiveAtPeak = false;
+  /// For a frame, an index into `Report::callees`.
+  std::optional<unsigned> callee;
+  /// In steps.
+  std::vector<solver::Interval> lifetime;
+  std::vector<solver::Window> windows;
+  std::vector<Use> uses;
+  /// The first says where its life ends.
+  std::vector<Keeper> keepers;
+};
+
+struct Barrier {
+  /// An added one goes just before this step, and the author's is at it.
+  int64_t step;
+  bool isAdded;
+  bool isFence;
+};
+
+/// A placement was found that has `bytes` fewer than `Arena::leastBytes`, with
+/// each of `buffers` smaller by `shrinkBy`, or gone if it has no more.
+struct Saving {
+  std::vector<unsigned> buffers;
+  int64_t bytes = 0;
+  int64_t shrinkBy = 0;
+};
+
+struct Occupancy {
+  int64_t blocks = 0;
+  /// How many bytes must go for more blocks; nothing if no number would do.
+  std::optional<int64_t> bytesToNext;
+  int64_t nextBlocks = 0;
+  /// How many bytes may come before a block is lost.
+  int64_t spareBytes = 0;
+};
+
+/// Memory that a kernel takes, and that we do not place.
+struct Unplanned {
+  Op op;
+  int64_t bytes;
+};
+
+/// The memory of a kernel or of a problem, or the frame of a callee.
+struct Arena {
+  std::string name;
+  /// The function's op. Empty for a problem.
+  std::string op;
+  Location location;
+  std::string space;
+
+  int64_t bytes = 0;
+  int64_t lowerBound = 0;
+  /// The smallest placement that was found, which need not be this one.
+  int64_t leastBytes = 0;
+  int64_t bytesWithoutReuse = 0;
+  /// How many fewer would do if no buffer lived on out of doubt.
+  int64_t doubtBytes = 0;
+  std::vector<Unplanned> unplanned;
+
+  std::string target;
+  std::optional<int64_t> limit;
+  std::optional<Occupancy> occupancy;
+  /// Those in callees count too.
+  int64_t barriersAdded = 0;
+  int64_t fencesAdded = 0;
+
+  std::vector<Op> ops;
+  std::vector<Buffer> buffers;
+  /// In the order of their steps.
+  std::vector<Barrier> barriers;
+  /// The largest first.
+  std::vector<Saving> savings;
+  /// False if there were too many buffers to try each that might save bytes.
+  bool hasAllSavings = true;
+  std::vector<std::string> notes;
+
+  bool isProvenLeast() const { return bytes == lowerBound; }
+  int64_t getUnplannedBytes() const;
+  bool fits() const { return !limit || bytes + getUnplannedBytes() <= *limit; }
+  /// The sum of the buffers that are live at the peak.
+  int64_t getPeakBytes() const;
+  /// The bytes that no buffer ever takes.
+  int64_t getPadding() const;
+};
+
+struct Report {
+  std::vector<Arena> kernels;
+  std::vector<Arena> callees;
+
+  bool fits() const;
+};
+
+enum class Format { Text, Json, Html };
+
+/// Reads `text`, `json` or `html`.
+std::optional<Format> parseFormat(std::string_view name);
+/// By the extension `.txt`, `.json`, `.html` or `.htm`.
+std::optional<Format> guessFormat(std::string_view path);
+
+std::string render(const Report &report, Format format);
+
+} // namespace smem::report
+
+#endif // SMEM_REPORT_REPORT_H

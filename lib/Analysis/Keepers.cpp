@@ -1,0 +1,215 @@
+//===- Keepers.cpp - Why buffers live as long as they do ------------------===//
+
+#include "smem/Analysis/Keepers.h"
+
+#include "smem/Analysis/Interference.h"
+#include "smem/Analysis/Overwrites.h"
+
+using namespace mlir;
+using namespace smem;
+
+using report::Cause;
+
+static bool isByUnknownOp(const FlowGraph &graph, const Access &access) {
+  const OpFacts *facts = graph[access.node].facts;
+  return facts && facts->isGuess;
+}
+
+/// Of two accesses at the end of a life, the higher one explains it.
+static auto getRank(const Access &access) {
+  return std::tuple(access.node, access.kind == Access::Kind::End,
+                    access.reads);
+}
+
+namespace {
+
+/// All that happens to one buffer, under any name.
+struct History {
+  /// By rank.
+  SmallVector<const Access *> accesses;
+  std::optional<unsigned> escape;
+  std::optional<unsigned> exposure;
+};
+
+class KeeperFinder {
+public:
+  explicit KeeperFinder(const FunctionAnalysis &analysis)
+      : analysis(analysis), graph(analysis.graph), uses(analysis.uses),
+        histories(uses.buffers.size()), lastNodes(analysis.zones.getEndTime()) {
+    for (const Access &access : uses.accesses)
+      for (unsigned buffer : uses.getBuffers(access.name))
+        histories[buffer].accesses.push_back(&access);
+    for (History &history : histories)
+      llvm::sort(history.accesses, [](const Access *a, const Access *b) {
+        return std::pair(getRank(*a), a) < std::pair(getRank(*b), b);
+      });
+    noteFirst(uses.escapes, &History::escape);
+    noteFirst(uses.exposures, &History::exposure);
+    for (unsigned node = 0; node < graph.size(); ++node)
+      lastNodes[analysis.zones.getTime(node)] = node;
+  }
+
+  SmallVector<Keeper, 1> find(unsigned buffer,
+                              ArrayRef<solver::Interval> lifetime) const {
+    const History &history = histories[buffer];
+    SmallVector<Keeper, 1> keepers = {
+        findEnd(uses.buffers[buffer], history, lifetime)};
+    auto addLast = [&](Cause cause, auto applies) {
+      auto accesses = llvm::reverse(history.accesses);
+      auto found = llvm::find_if(
+          accesses, [&](const Access *access) { return applies(*access); });
+      if (found != accesses.end() && keepers.front().cause != cause)
+        keepers.push_back({cause, (*found)->node});
+    };
+    addLast(Cause::UnknownOp, [&](const Access &access) {
+      return isByUnknownOp(graph, access) && access.node != keepers[0].node;
+    });
+    addLast(Cause::Concurrency,
+            [&](const Access &access) { return graph[access.node].group; });
+    addLast(Cause::Divergence, [&](const Access &access) {
+      const Node &node = graph[access.node];
+      return !node.group && node.kind != Node::Kind::Hub &&
+             analysis.zones.contains(access.node);
+    });
+    return keepers;
+  }
+
+private:
+  void noteFirst(ArrayRef<NameAtNode> events,
+                 std::optional<unsigned> History::*field) {
+    for (auto [name, node] : events)
+      for (unsigned buffer : uses.getBuffers(name))
+        if (!(histories[buffer].*field))
+          histories[buffer].*field = node;
+  }
+
+  template <typename Test>
+  static const Access *findLast(const History &history, Test test) {
+    for (const Access *access : llvm::reverse(history.accesses))
+      if (test(*access))
+        return access;
+    return nullptr;
+  }
+
+  Keeper explain(const Access &access) const {
+    if (access.kind == Access::Kind::End)
+      return {Cause::Wait, access.node};
+    if (isByUnknownOp(graph, access))
+      return {Cause::UnknownOp, access.node};
+    return {access.reads ? Cause::LastRead : Cause::LastWrite, access.node};
+  }
+
+  /// A life that ends at `last` without an access goes on round a back edge.
+  Keeper explainLoop(const History &history, unsigned last) const {
+    Operation *parent = graph[last].block->getParentOp();
+    if (!analysis.model.isFunction(parent) &&
+        analysis.model.getRegionFlow(parent) == RegionFlow::Opaque)
+      return {Cause::UnknownOp, graph.getSpan(parent).first};
+    unsigned head = last;
+    for (const Edge &edge : graph[last].edges)
+      head = std::min(head, edge.target);
+    for (const Access *access : history.accesses)
+      if (access->node >= head && head < last &&
+          (access->reads || access->kind == Access::Kind::End))
+        return {access->kind == Access::Kind::End ? Cause::Wait : Cause::Loop,
+                access->node};
+    return explain(*history.accesses.back());
+  }
+
+  Keeper findEnd(const Buffer &buffer, const History &history,
+                 ArrayRef<solver::Interval> lifetime) const {
+    Site::Kind kind = buffer.site->kind;
+    if (buffer.isExposed)
+      return {Cause::Exposed, history.exposure};
+    if (buffer.escapes)
+      return {Cause::Escape, history.escape};
+    if (kind == Site::Kind::Global &&
+        !analysis.model.isKernel(analysis.function.op))
+      return {Cause::LaterCall};
+    if (history.accesses.empty() || lifetime.empty())
+      return {Cause::Unused};
+    const Access &latest = *history.accesses.back();
+    if (!buffer.flights.empty()) {
+      const Access *start = findLast(history, [](const Access &access) {
+        return access.kind == Access::Kind::Start;
+      });
+      return {Cause::NoWait, (start ? *start : latest).node};
+    }
+    if (kind == Site::Kind::Scratch || kind == Site::Kind::Frame)
+      return {Cause::OwnOp, latest.node};
+    int64_t end = lifetime.back().upper - 1;
+    const Access *atEnd = findLast(history, [&](const Access &access) {
+      return analysis.zones.getTime(access.node) == end;
+    });
+    return atEnd ? explain(*atEnd) : explainLoop(history, lastNodes[end]);
+  }
+
+  const FunctionAnalysis &analysis;
+  const FlowGraph &graph;
+  const BufferUses &uses;
+  std::vector<History> histories;
+  /// For each time.
+  std::vector<unsigned> lastNodes;
+};
+
+} // namespace
+
+std::vector<SmallVector<Keeper, 1>>
+smem::findKeepers(const FunctionAnalysis &analysis,
+                  const FunctionAllocation &allocation) {
+  KeeperFinder finder(analysis);
+  std::vector<SmallVector<Keeper, 1>> keepers(analysis.uses.buffers.size());
+  for (auto [index, buffer] : llvm::enumerate(analysis.uses.buffers))
+    if (buffer.isLocal)
+      keepers[index] = finder.find(index, allocation.lifetimes[index]);
+  return keepers;
+}
+
+/// Returns whether there was any.
+static bool removeDoubt(const FlowGraph &graph, BufferUses &uses) {
+  bool hasDoubt = false;
+  for (Buffer &buffer : uses.buffers) {
+    hasDoubt |= buffer.isLocal &&
+                (buffer.isExposed || buffer.escapes || !buffer.flights.empty());
+    buffer.isExposed = false;
+  }
+  uses.escapes.clear();
+  llvm::erase_if(uses.inFlight, [&](NameAtNode flight) {
+    return llvm::any_of(uses.getBuffers(flight.name), [&](unsigned buffer) {
+      return !uses.buffers[buffer].flights.empty();
+    });
+  });
+  for (Access &access : uses.accesses)
+    if (isByUnknownOp(graph, access))
+      hasDoubt |= std::exchange(access.reads, false);
+  return hasDoubt;
+}
+
+std::optional<int64_t>
+smem::placeWithoutDoubt(const FunctionAnalysis &analysis,
+                        const FunctionAllocation &allocation,
+                        const AllocationOptions &options) {
+  FunctionAnalysis hopeful = analysis;
+  if (!removeDoubt(analysis.graph, hopeful.uses))
+    return std::nullopt;
+  Indices indices(analysis.function.hasThreads, analysis.function.blockSize);
+  Liveness liveness(hopeful, options.overwrites
+                                 ? findOverwrites(hopeful, indices)
+                                 : std::vector<NameAtNode>());
+  solver::Problem problem =
+      buildInterference(hopeful, liveness, options.hasGroupBarriers());
+  for (auto [entry, planned, buffer] :
+       llvm::zip(problem.buffers, allocation.problem.buffers,
+                 analysis.uses.buffers)) {
+    entry.size = planned.size;
+    entry.alignment = planned.alignment;
+    if (buffer.isLocal)
+      entry.pinnedOffset = buffer.site->pinnedOffset;
+  }
+  solver::Options how = options.solver;
+  how.strategy = "auto";
+  auto result = solver::solve(problem, how);
+  if (const auto *solution = std::get_if<solver::Solution>(&result))
+    return solution->peak;
+  return std::nullopt;
+}

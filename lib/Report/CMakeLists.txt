@@ -1,0 +1,22 @@
+# The page becomes one string literal, with its other files inside it.
+foreach(part page.html page.css chart.js page.js)
+  file(READ Page/${part} ${part})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS Page/${part})
+endforeach()
+file(CONFIGURE OUTPUT Page.inc CONTENT "R\"page(${page.html})page\"" @ONLY)
+
+smem_add_library(SmemReport LLVM_ONLY
+  Figures.cpp
+  Files.cpp
+  Html.cpp
+  Json.cpp
+  Report.cpp
+  Savings.cpp
+  Text.cpp
+  Words.cpp
+  LINK SmemSolver SmemTarget)
+target_include_directories(SmemReport SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS}
+                                                     ${CMAKE_CURRENT_BINARY_DIR})
+# A program with this property links LLVM's Support archive itself.
+target_link_libraries(SmemReport INTERFACE
+  $<$<NOT:$<BOOL:$<TARGET_PROPERTY:SMEM_STATIC_LLVM>>>:LLVM>)

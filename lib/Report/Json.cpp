@@ -1,0 +1,193 @@
+//===- Json.cpp - A report for programs -----------------------------------===//
+//
+// docs/report.schema.json is the contract. Within a version, keys are only ever
+// added.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Forms.h"
+
+#include "llvm/Support/JSON.h"
+
+using namespace smem;
+using namespace smem::report;
+
+using llvm::StringRef;
+namespace json = llvm::json;
+
+static constexpr int kVersion = 1;
+
+namespace {
+
+class JsonWriter {
+public:
+  JsonWriter(Reader reader, llvm::raw_ostream &stream)
+      : isForPage(reader == Reader::Page), out(stream, isForPage ? 0 : 1) {}
+
+  void write(const Report &report) {
+    out.object([&] {
+      out.attribute("schema", "smem-report");
+      out.attribute("version", kVersion);
+      out.attribute("fits", report.fits());
+      objects("kernels", report.kernels,
+              [&](const Arena &arena) { write(arena, /*isCallee=*/false); });
+      objects("callees", report.callees,
+              [&](const Arena &arena) { write(arena, /*isCallee=*/true); });
+    });
+  }
+
+private:
+  template <typename Items, typename Write>
+  void objects(StringRef key, const Items &items, Write writeItem) {
+    out.attributeArray(key, [&] {
+      for (const auto &item : items)
+        out.object([&] { writeItem(item); });
+    });
+  }
+
+  /// An empty text is null.
+  void text(StringRef key, StringRef value) {
+    out.attribute(key, value.empty() ? json::Value(nullptr) : toUtf8(value));
+  }
+
+  template <typename Number>
+  void number(StringRef key, std::optional<Number> value) {
+    out.attribute(key, value ? json::Value(*value) : nullptr);
+  }
+
+  void write(const Location &location) {
+    objects("location", location, [&](const SourceLine &source) {
+      out.attribute("file", toUtf8(source.file));
+      out.attribute("line", source.line);
+      out.attribute("column", source.column);
+      if (isForPage)
+        text("text", source.text);
+    });
+  }
+
+  void write(const solver::Interval &interval) {
+    out.attribute("lower", interval.lower);
+    out.attribute("upper", interval.upper);
+  }
+
+  void write(const Arena &arena, const Buffer &buffer) {
+    text("name", buffer.name);
+    if (isForPage)
+      text("label", getLabel(arena, &buffer - arena.buffers.data()));
+    text("kind", getName(buffer.kind));
+    text("purpose", buffer.purpose);
+    write(buffer.location);
+    out.attribute("size", buffer.size);
+    out.attribute("alignment", buffer.alignment);
+    out.attribute("offset", buffer.offset);
+    out.attribute("pinned", buffer.isPinned);
+    out.attribute("live_at_peak", buffer.isLiveAtPeak);
+    number("callee", buffer.callee);
+    objects("lifetime", buffer.lifetime, [&](auto time) { write(time); });
+    objects("windows", buffer.windows, [&](const solver::Window &window) {
+      write(window.time);
+      out.attribute("begin", window.bytes.begin);
+      out.attribute("end", window.bytes.end);
+    });
+    objects("uses", buffer.uses, [&](Use use) {
+      out.attribute("op", use.op);
+      text("access", getName(use.access));
+    });
+    objects("kept_alive_by", buffer.keepers, [&](const Keeper &keeper) {
+      text("cause", getName(keeper.cause));
+      number("op", keeper.op);
+      if (isForPage)
+        text("sentence", explain(arena, keeper));
+    });
+  }
+
+  void write(const std::optional<Occupancy> &occupancy) {
+    if (!occupancy)
+      return out.attribute("occupancy", nullptr);
+    out.attributeObject("occupancy", [&] {
+      out.attribute("resident_blocks", occupancy->blocks);
+      number("bytes_to_next", occupancy->bytesToNext);
+      out.attribute("next_blocks", occupancy->bytesToNext
+                                       ? json::Value(occupancy->nextBlocks)
+                                       : nullptr);
+      out.attribute("spare_bytes", occupancy->spareBytes);
+    });
+  }
+
+  void writeFigures(const Arena &arena) {
+    out.attribute("fits", arena.fits());
+    out.attribute("bytes", arena.bytes);
+    out.attribute("lower_bound", arena.lowerBound);
+    out.attribute("proven_least", arena.isProvenLeast());
+    out.attribute("least_bytes", arena.leastBytes);
+    out.attribute("peak_bytes", arena.getPeakBytes());
+    out.attribute("bytes_without_reuse", arena.bytesWithoutReuse);
+    out.attribute("padding", arena.getPadding());
+    out.attribute("doubt_bytes", arena.doubtBytes);
+    out.attribute("unplanned_bytes", arena.getUnplannedBytes());
+    out.attribute("barriers_added", arena.barriersAdded);
+    out.attribute("fences_added", arena.fencesAdded);
+    text("target", arena.target);
+    number("limit", arena.limit);
+    write(arena.occupancy);
+  }
+
+  void writeSentences(const Arena &arena, bool isCallee) {
+    text("title", getTitle(arena, isCallee));
+    text("caveat", qualifySavings(arena));
+    objects("summary", summarize(arena, isCallee), [&](const auto &line) {
+      text("heading", line.first);
+      text("text", line.second);
+    });
+  }
+
+  void write(const Arena &arena, bool isCallee) {
+    text("name", arena.name);
+    text("op", arena.op);
+    write(arena.location);
+    text("space", arena.space);
+    writeFigures(arena);
+    if (isForPage)
+      writeSentences(arena, isCallee);
+    out.attributeArray("notes", [&] {
+      for (const std::string &note : arena.notes)
+        out.value(toUtf8(note));
+    });
+    out.attribute("all_savings_tried", arena.hasAllSavings);
+    objects("savings", arena.savings, [&](const Saving &saving) {
+      out.attribute("buffers", json::Array(saving.buffers));
+      out.attribute("bytes", saving.bytes);
+      out.attribute("shrink_by", saving.shrinkBy);
+      if (isForPage)
+        text("sentence", explain(arena, saving));
+    });
+    objects("buffers", arena.buffers,
+            [&](const Buffer &buffer) { write(arena, buffer); });
+    objects("unplanned", arena.unplanned, [&](const Unplanned &memory) {
+      text("op", memory.op.name);
+      write(memory.op.location);
+      out.attribute("bytes", memory.bytes);
+    });
+    objects("barriers", arena.barriers, [&](Barrier barrier) {
+      out.attribute("step", barrier.step);
+      out.attribute("kind", barrier.isFence ? "fence" : "barrier");
+      out.attribute("added", barrier.isAdded);
+    });
+    objects("ops", arena.ops, [&](const Op &op) {
+      text("name", op.name);
+      out.attribute("step", op.step);
+      write(op.location);
+    });
+  }
+
+  bool isForPage;
+  json::OStream out;
+};
+
+} // namespace
+
+void report::writeJson(const Report &report, Reader reader,
+                       llvm::raw_ostream &out) {
+  JsonWriter(reader, out).write(report);
+  out << "\n";
+}

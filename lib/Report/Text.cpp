@@ -1,0 +1,147 @@
+//===- Text.cpp - A report for a terminal ---------------------------------===//
+
+#include "Forms.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Unicode.h"
+
+using namespace smem;
+using namespace smem::report;
+
+using llvm::ArrayRef;
+using llvm::StringRef;
+
+/// Spells out the characters that would steer a terminal or break a row.
+static std::string makePrintable(StringRef text) {
+  std::string valid = toUtf8(text);
+  std::string result;
+  for (StringRef rest = valid; !rest.empty();) {
+    StringRef character = rest.take_front(llvm::getNumBytesForUTF8(rest[0]));
+    rest = rest.drop_front(character.size());
+    if (llvm::sys::unicode::columnWidthUTF8(character) >= 0)
+      result += character;
+    else
+      for (char byte : character)
+        result += "\\" + llvm::toHex(StringRef(&byte, 1));
+  }
+  return result;
+}
+
+namespace {
+
+class Table {
+public:
+  /// One letter for each column: `l` aligns it left, and `r` right.
+  explicit Table(StringRef alignments)
+      : alignments(alignments), widths(alignments.size()) {}
+
+  void add(std::vector<std::string> cells) {
+    for (auto [cell, width] : llvm::zip(cells, widths)) {
+      cell = makePrintable(cell);
+      // One long cell shifts its own row alone.
+      if (getWidth(cell) <= kMaxWidth)
+        width = std::max(width, getWidth(cell));
+    }
+    rows.push_back(std::move(cells));
+  }
+
+  void print(llvm::raw_ostream &out) const {
+    for (const std::vector<std::string> &cells : rows) {
+      std::string line;
+      for (auto [cell, width, side] : llvm::zip(cells, widths, alignments)) {
+        std::string fill(std::max(width - getWidth(cell), 0), ' ');
+        line += "  " + (side == 'l' ? cell + fill : fill + cell);
+      }
+      out << StringRef(line).rtrim(' ') << "\n";
+    }
+  }
+
+private:
+  static constexpr int kMaxWidth = 40;
+  static int getWidth(StringRef cell) {
+    return llvm::sys::unicode::columnWidthUTF8(cell);
+  }
+
+  StringRef alignments;
+  std::vector<int> widths;
+  std::vector<std::vector<std::string>> rows;
+};
+
+} // namespace
+
+/// Steps are named by the first and the last, and times as the problem has
+/// them.
+static std::string formatLifetime(const Buffer &buffer) {
+  constexpr size_t kMaxShown = 4;
+  std::vector<std::string> parts;
+  for (auto [lower, upper] : buffer.lifetime) {
+    if (buffer.kind == Kind::Row)
+      parts.push_back(llvm::formatv("[{0}, {1})", lower, upper));
+    else if (upper - lower > 1)
+      parts.push_back(llvm::formatv("{0}-{1}", lower, upper - 1));
+    else
+      parts.push_back(std::to_string(lower));
+  }
+  if (parts.size() > kMaxShown) {
+    parts.erase(parts.begin() + kMaxShown - 1, parts.end() - 1);
+    parts[kMaxShown - 2] = "...";
+  }
+  return parts.empty() ? "-" : llvm::join(parts, " ");
+}
+
+static void printBuffers(const Arena &arena, llvm::raw_ostream &out) {
+  Table table("llrrllll");
+  table.add({"buffer", "kind", "size", "offset", "lifetime", "peak", "at",
+             arena.op.empty() ? "" : "kept alive by"});
+  for (auto [index, buffer] : llvm::enumerate(arena.buffers)) {
+    auto getKeeper = [&, &buffer = buffer](size_t number) {
+      return number < buffer.keepers.size()
+                 ? explain(arena, buffer.keepers[number])
+                 : "";
+    };
+    table.add(
+        {getLabel(arena, index),
+         buffer.purpose.empty() ? getName(buffer.kind).str() : buffer.purpose,
+         std::to_string(buffer.size), std::to_string(buffer.offset),
+         formatLifetime(buffer), buffer.isLiveAtPeak ? "*" : "",
+         getPlace(buffer.location), getKeeper(0)});
+    for (size_t number = 1; number < buffer.keepers.size(); ++number)
+      table.add({"", "", "", "", "", "", "", "and " + getKeeper(number)});
+  }
+  out << "\n";
+  table.print(out);
+}
+
+static void printArena(const Arena &arena, bool isCallee,
+                       llvm::raw_ostream &out) {
+  std::string place = getPlace(arena.location);
+  out << makePrintable(getTitle(arena, isCallee) +
+                       (place.empty() ? "" : " at " + place))
+      << "\n";
+  Table figures("ll");
+  for (auto &[heading, text] : summarize(arena, isCallee))
+    figures.add({heading, text});
+  figures.print(out);
+  if (!arena.buffers.empty())
+    printBuffers(arena, out);
+
+  std::string caveat = qualifySavings(arena);
+  if (!arena.savings.empty() || !caveat.empty())
+    out << "\n";
+  for (const Saving &saving : arena.savings)
+    out << "  " << makePrintable(explain(arena, saving)) << "\n";
+  if (!caveat.empty())
+    out << "  " << caveat << "\n";
+}
+
+void report::writeText(const Report &report, llvm::raw_ostream &out) {
+  if (report.kernels.empty())
+    out << "no kernels\n";
+  llvm::ListSeparator gap("\n");
+  for (const Arena &kernel : report.kernels)
+    printArena(kernel, /*isCallee=*/false, out << gap);
+  for (const Arena &callee : report.callees)
+    printArena(callee, /*isCallee=*/true, out << gap);
+}

@@ -1,0 +1,190 @@
+//===- Words.cpp - The sentences that the text and the page share ---------===//
+
+#include "Forms.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/Path.h"
+
+using namespace smem;
+using namespace smem::report;
+
+using llvm::formatv;
+using llvm::StringRef;
+
+StringRef report::getName(Kind kind) {
+  constexpr std::array kNames = {"allocation", "attribution", "global",
+                                 "scratch",    "frame",       "row"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
+StringRef report::getName(Access access) {
+  constexpr std::array kNames = {"read", "write", "update", "start", "end"};
+  return kNames[static_cast<size_t>(access)];
+}
+
+/// The name in JSON, and a phrase that an op can follow.
+static std::pair<StringRef, StringRef> getWords(Cause cause) {
+  switch (cause) {
+  case Cause::Unused:
+    return {"unused", "nothing: it is never accessed"};
+  case Cause::LastRead:
+    return {"last_read", "the last read, by"};
+  case Cause::LastWrite:
+    return {"last_write", "a write that nothing reads, by"};
+  case Cause::Loop:
+    return {"loop", "a read in the next iteration, by"};
+  case Cause::Wait:
+    return {"wait", "the wait"};
+  case Cause::NoWait:
+    return {"no_wait", "no known wait or invalidation after"};
+  case Cause::Escape:
+    return {"escape", "the escape of its address, through"};
+  case Cause::Exposed:
+    return {"exposed", "other blocks or unseen code, through"};
+  case Cause::UnknownOp:
+    return {"unknown_op", "the unknown op"};
+  case Cause::OwnOp:
+    return {"own_op", "its op,"};
+  case Cause::LaterCall:
+    return {"later_call", "later calls of this function"};
+  case Cause::Divergence:
+    return {"divergence", "threads that may be apart around"};
+  case Cause::Concurrency:
+    return {"concurrency", "regions that run at the same time as"};
+  }
+  llvm_unreachable("every cause has a case");
+}
+
+StringRef report::getName(Cause cause) { return getWords(cause).first; }
+
+std::string report::toUtf8(StringRef text) {
+  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
+}
+
+std::string report::getPlace(const Location &location) {
+  if (location.empty())
+    return "";
+  return formatv("{0}:{1}", llvm::sys::path::filename(location.front().file),
+                 location.front().line);
+}
+
+std::string report::getLabel(const Arena &arena, unsigned buffer) {
+  const Buffer &own = arena.buffers[buffer];
+  if (!own.name.empty())
+    return own.name;
+  return own.location.empty() ? "#" + std::to_string(buffer)
+                              : getPlace(own.location);
+}
+
+std::string report::getTitle(const Arena &arena, bool isCallee) {
+  StringRef role = isCallee           ? "callee"
+                   : arena.op.empty() ? "problem"
+                                      : "kernel";
+  return (role + (arena.name.empty() ? "" : " ") + arena.name).str();
+}
+
+static std::string describe(const Op &op) {
+  return op.name + (op.location.empty() ? "" : " at " + getPlace(op.location));
+}
+
+std::string report::explain(const Arena &arena, const Keeper &keeper) {
+  std::string phrase = getWords(keeper.cause).second.str();
+  return keeper.op ? phrase + " " + describe(arena.ops[*keeper.op]) : phrase;
+}
+
+std::string report::explain(const Arena &arena, const Saving &saving) {
+  constexpr size_t kMaxNamed = 8;
+  std::vector<std::string> labels;
+  int64_t largest = 0;
+  for (unsigned buffer : saving.buffers) {
+    largest = std::max(largest, arena.buffers[buffer].size);
+    if (labels.size() == kMaxNamed)
+      continue;
+    // Values of different regions may have one name.
+    const Buffer &own = arena.buffers[buffer];
+    bool isVague =
+        own.kind != Kind::Row && !own.name.empty() && !own.location.empty();
+    labels.push_back(getLabel(arena, buffer) +
+                     (isVague ? " (" + getPlace(own.location) + ")" : ""));
+  }
+  if (saving.buffers.size() > kMaxNamed)
+    labels.push_back(formatv("{0} more", saving.buffers.size() - kMaxNamed));
+  std::string names = llvm::join(labels, " and ");
+  if (saving.shrinkBy >= largest)
+    return formatv("removing {0} saves {1} bytes", names, saving.bytes);
+  return formatv("shrinking {0} by {1} bytes{2} saves {3}, as much as removal",
+                 names, saving.shrinkBy, labels.size() > 1 ? " each" : "",
+                 saving.bytes);
+}
+
+std::string report::qualifySavings(const Arena &arena) {
+  std::vector<std::string> parts;
+  if (!arena.savings.empty() && arena.leastBytes != arena.bytes)
+    parts.push_back(
+        formatv("savings count from the plan of {0} bytes", arena.leastBytes));
+  if (!arena.hasAllSavings)
+    parts.emplace_back("not every buffer was tried");
+  else if (arena.savings.empty() && arena.leastBytes != 0)
+    parts.emplace_back("no buffer was found whose removal lowers the peak");
+  return llvm::join(parts, "; ");
+}
+
+static std::string describeBytes(const Arena &arena) {
+  if (arena.isProvenLeast())
+    return formatv("{0}, proven least", arena.bytes);
+  if (arena.leastBytes < arena.bytes)
+    return formatv("{0}; a plan of {1} exists", arena.bytes, arena.leastBytes);
+  return formatv("{0}, not proven least", arena.bytes);
+}
+
+static std::string describeLimit(const Arena &arena) {
+  int64_t spare = *arena.limit - arena.bytes - arena.getUnplannedBytes();
+  std::string limit = std::to_string(*arena.limit) +
+                      (arena.target.empty() ? "" : " on " + arena.target);
+  return spare >= 0
+             ? formatv("{0}; fits, with {1} to spare", limit, spare).str()
+             : formatv("{0}; does not fit, by {1}", limit, -spare).str();
+}
+
+static std::string describe(const Occupancy &occupancy) {
+  if (!occupancy.bytesToNext)
+    return formatv("{0}; fewer bytes would not make more", occupancy.blocks);
+  return formatv("{0}; {1} fewer bytes would make {2}", occupancy.blocks,
+                 *occupancy.bytesToNext, occupancy.nextBlocks);
+}
+
+std::vector<std::pair<std::string, std::string>>
+report::summarize(const Arena &arena, bool isCallee) {
+  std::vector<std::pair<std::string, std::string>> lines;
+  auto addNumber = [&](StringRef heading, int64_t number) {
+    lines.emplace_back(heading, std::to_string(number));
+  };
+  if (!arena.space.empty() && arena.space != "workgroup")
+    lines.emplace_back("space", arena.space);
+  lines.emplace_back(isCallee ? "frame bytes" : "bytes", describeBytes(arena));
+  for (const Unplanned &memory : arena.unplanned)
+    lines.emplace_back("beside them", formatv("{0} for {1}", memory.bytes,
+                                              describe(memory.op)));
+  if (arena.limit)
+    lines.emplace_back("limit", describeLimit(arena));
+  addNumber("lower bound", arena.lowerBound);
+  addNumber("live at the peak", arena.getPeakBytes());
+  addNumber("without reuse", arena.bytesWithoutReuse);
+  addNumber("padding", arena.getPadding());
+  if (arena.doubtBytes != 0)
+    lines.emplace_back(
+        "lost to doubt",
+        formatv("up to {0}, by escapes, unknown ops and missing waits",
+                arena.doubtBytes));
+  if (!arena.op.empty())
+    addNumber("barriers added", arena.barriersAdded);
+  if (arena.fencesAdded != 0)
+    addNumber("fences added", arena.fencesAdded);
+  if (arena.occupancy)
+    lines.emplace_back("resident blocks", describe(*arena.occupancy));
+  for (const std::string &note : arena.notes)
+    lines.emplace_back("note", note);
+  return lines;
+}

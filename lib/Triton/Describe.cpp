@@ -1,0 +1,107 @@
+//===- Describe.cpp - The report of a Triton module -----------------------===//
+
+#include "Hardware.h"
+#include "TritonModel.h"
+#include "WorkingCopy.h"
+
+#include "smem/Analysis/Description.h"
+#include "smem/Dialect/Attributes.h"
+
+using namespace mlir;
+using namespace smem;
+using namespace smem::triton;
+
+namespace {
+
+struct TritonSource : DescriptionSource {
+  TritonSource(const WorkingCopy &copy, Hardware hardware)
+      : copy(copy), hardware(std::move(hardware)) {}
+
+  AllocationOptions getOptions(const Function &) const override {
+    return hardware.options;
+  }
+  Operation *getOrigin(Operation *op) const override {
+    return copy.sources.at(op);
+  }
+  std::string getPurpose(const Site &site) const override {
+    if (!site.pinnedOffset)
+      return describeBuffer(getOrigin(site.op));
+    return site.size == 0 ? "alignment of the frame"
+                          : "address of tensor memory";
+  }
+  std::optional<int64_t> getThreads(const Function &) const override {
+    return hardware.threads;
+  }
+
+  const WorkingCopy &copy;
+  Hardware hardware;
+};
+
+} // namespace
+
+/// Puts the module's own offsets in place of those of the least plan.
+static void readOffsets(const FunctionAnalysis &analysis, int64_t kernelBytes,
+                        FunctionAllocation &allocation) {
+  allocation.size = analysis.function.isRoot ? kernelBytes : 0;
+  for (auto [buffer, extent] :
+       llvm::zip(analysis.uses.buffers, allocation.extents)) {
+    if (!buffer.isLocal)
+      continue;
+    Operation *op = buffer.site->op;
+    extent.begin = getInteger(op, kAllocationOffset).value_or(0);
+    extent.end = extent.begin + getInteger(op, kAllocationSize).value_or(0);
+    allocation.size = std::max(allocation.size, extent.end);
+  }
+  allocation.leastSize = std::min(allocation.leastSize, allocation.size);
+}
+
+/// No other placement is on offer, so none is spoken of.
+static void noteObstacles(const WorkingCopy &copy, report::Arena &arena) {
+  arena.leastBytes = arena.bytes;
+  arena.doubtBytes = 0;
+  arena.savings.clear();
+  arena.hasAllSavings = false;
+  for (const Reason &obstacle : copy.obstacles)
+    arena.notes.push_back("the module keeps Triton's placement: " +
+                          obstacle.message);
+}
+
+FailureOr<report::Report>
+triton::describePlan(ModuleOp module, const AllocationOptions &options) {
+  FailureOr<WorkingCopy> copy = WorkingCopy::create(module);
+  if (failed(copy))
+    return failure();
+  if (!copy->hasSizes)
+    return emitError(copy->obstacles.front().loc)
+           << "cannot describe this module: "
+           << copy->obstacles.front().message;
+  TritonModel model(*copy->module);
+  auto analysis = ModuleAnalysis::build(model, *copy->module);
+  if (!analysis)
+    return failure();
+  TritonSource source(*copy, Hardware::read(module, options));
+  source.hardware.options.keepsProblems = true;
+  FailureOr<Allocation> allocation = placeAll(
+      *analysis, source.hardware.options, [](const Function &function) {
+        return PlacementGoal{{}, function.isRoot};
+      });
+  if (failed(allocation))
+    return failure();
+  for (auto &[function, own] : *allocation)
+    readOffsets(analysis->get(*function), copy->bytes, own);
+
+  std::vector<Insertion> added;
+  copy->module->walk([&](Operation *op) {
+    if (op->hasAttr(kInsertedAttr))
+      added.push_back({op, model.getEffects(op).sync});
+  });
+  report::Report report;
+  smem::describePlan(*analysis, *allocation, added, source, report);
+  for (report::Arena &arena :
+       llvm::concat<report::Arena>(report.kernels, report.callees)) {
+    arena.space = "workgroup";
+    if (!copy->obstacles.empty())
+      noteObstacles(*copy, arena);
+  }
+  return report;
+}
