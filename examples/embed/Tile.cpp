@@ -85,14 +85,13 @@ void ReverseOp::getScratch(SmallVectorImpl<smem::Scratch> &scratch) {
   scratch.push_back({kThreads * kElementBytes});
 }
 
-void ReverseOp::attachScratch(OpBuilder &outer, ValueRange bytes) {
-  ImplicitLocOpBuilder builder(getLoc(), outer);
-  Value floats = viewAsFloats(builder, bytes.front());
-  Value thread = getThread(builder);
-  memref::StoreOp::create(builder, getValue(), floats, thread);
-  Value last = arith::ConstantIndexOp::create(builder, kThreads - 1);
-  replaceByLoad(builder, *this, floats,
-                arith::SubIOp::create(builder, last, thread));
+void ReverseOp::attachScratch(OpBuilder &builder, ValueRange bytes) {
+  ImplicitLocOpBuilder here(getLoc(), builder);
+  Value floats = viewAsFloats(here, bytes.front());
+  Value thread = getThread(here);
+  memref::StoreOp::create(here, getValue(), floats, thread);
+  Value last = arith::ConstantIndexOp::create(here, kThreads - 1);
+  replaceByLoad(here, *this, floats, arith::SubIOp::create(here, last, thread));
 }
 
 static void lowerBroadcast(OpBuilder &outer, Operation *op, ValueRange bytes) {

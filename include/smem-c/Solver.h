@@ -16,6 +16,8 @@
 extern "C" {
 #endif
 
+// NOLINTBEGIN(modernize-use-using)
+
 typedef struct SmemProblem {
   void *ptr;
 } SmemProblem;
@@ -74,6 +76,8 @@ typedef enum SmemStatus {
   /// The problem or the options are malformed, and there is no placement.
   SmemStatusError,
 } SmemStatus;
+
+// NOLINTEND(modernize-use-using)
 
 /// A null `options` stands for the defaults.
 SmemSolution smemSolve(SmemProblem problem, SmemSolverOptions options);

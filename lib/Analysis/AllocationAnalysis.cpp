@@ -25,10 +25,15 @@ struct AllocationAnalysis::Impl : DescriptionSource {
     if (!module)
       return failure();
     functions = module->getFunctions().getInTextOrder();
-    isRecorded = llvm::any_of(functions, [](const Function *function) {
+    auto hasPlan = [](const Function *function) {
       return function->op->hasAttr(kArenaSizeAttr) &&
              !function->op->hasAttr(kLoweredAttr);
-    });
+    };
+    isRecorded = !functions.empty() &&
+                 llvm::all_of(module->getFunctions().getRoots(), hasPlan);
+    if (!isRecorded && llvm::any_of(functions, hasPlan))
+      emitWarning(top->getLoc(), "only some kernels have a plan, so all are "
+                                 "taken as smem-allocate would plan them");
     options.keepsProblems = true;
     options.enforcesLimit = false;
     if (failed(isRecorded ? read() : place()) || failed(findBarriers(top)))

@@ -84,11 +84,10 @@ static void addUse(std::vector<report::Use> &uses, report::Use use) {
   auto isPlain = [](Access access) {
     return access != Access::Start && access != Access::End;
   };
-  if (uses.empty() || uses.back().op != use.op)
-    uses.push_back(use);
-  else if (uses.back().access == use.access)
+  bool isSameOp = !uses.empty() && uses.back().op == use.op;
+  if (isSameOp && uses.back().access == use.access)
     return;
-  else if (isPlain(uses.back().access) && isPlain(use.access))
+  if (isSameOp && isPlain(uses.back().access) && isPlain(use.access))
     uses.back().access = Access::Update;
   else
     uses.push_back(use);
@@ -102,6 +101,7 @@ struct Described {
   int64_t bytesWithoutReuse = 0;
   int64_t barriersAdded = 0;
   int64_t fencesAdded = 0;
+  int64_t doubtBytes = 0;
 };
 using Functions = DenseMap<Operation *, Described>;
 
@@ -260,19 +260,33 @@ private:
         entry.size = functions.at(buffer.callee->op).bytesWithoutReuse;
     }
     arena.bytesWithoutReuse = report::getBytesWithoutReuse(std::move(apart));
-    report::addSavings(arena, problem, allocation.leastSize, options.solver);
-    // The calls of a recursive function take the frame that they are in.
-    if (function.isRecursive)
-      arena.leastBytes = std::max(arena.leastBytes, arena.lowerBound);
-    if (auto bytes = placeWithoutDoubt(analysis, allocation, options))
-      arena.doubtBytes = std::max<int64_t>(arena.leastBytes - *bytes, 0);
+    if (function.isRecursive) {
+      // Its calls take the frame that they are in, which other functions share.
+      arena.bytesWithoutReuse = std::max(arena.bytesWithoutReuse, arena.bytes);
+      arena.leastBytes = arena.bytes;
+      arena.hasAllSavings = false;
+    } else {
+      addSavings();
+    }
     bool isOurs =
         llvm::none_of(analysis.uses.buffers, [](const Buffer &buffer) {
           return buffer.getPriorOffset();
         });
-    if (isOurs && solver::checkPlacement(problem, offsets))
+    if (isOurs && solver::checkPlacement(problem, offsets)) {
+      arena.lowerBound = allocation.lowerBound;
       arena.notes.emplace_back("the allocator would not accept these offsets; "
                                "check them with smem-verify");
+    }
+  }
+
+  void addSavings() {
+    report::addSavings(arena, problem, allocation.leastSize, options.solver);
+    auto getDoubtWithin = [&](const Buffer &buffer) -> int64_t {
+      return buffer.callee ? functions.at(buffer.callee->op).doubtBytes : 0;
+    };
+    if (auto bytes =
+            placeWithoutDoubt(analysis, allocation, options, getDoubtWithin))
+      arena.doubtBytes = std::max<int64_t>(arena.leastBytes - *bytes, 0);
   }
 
   void addLimits() {
@@ -341,7 +355,7 @@ void smem::describePlan(const ModuleAnalysis &module,
                                 source, functions)
                   .run(addedTo.lookup(function->op));
       own = {own.index, arena.bytesWithoutReuse, arena.barriersAdded,
-             arena.fencesAdded};
+             arena.fencesAdded, arena.doubtBytes};
     }
   }
   for (const Function *root : graph.getRoots()) {

@@ -8,22 +8,40 @@
 
 #include "mlir/Analysis/CFGLoopInfo.h"
 #include "mlir/IR/Dominance.h"
-#include "mlir/IR/RegionGraphTraits.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "mlir/Transforms/RegionUtils.h"
-#include "llvm/ADT/PostOrderIterator.h"
 
 using namespace mlir;
 using namespace smem;
 
+/// A reverse post-order. The search takes the successor that is last in the
+/// text first, so that blocks which the text has in such an order keep it.
 static SmallVector<Block *> getBlocksInOrder(Region &region) {
   if (region.hasOneBlock())
     return {&region.front()};
-  SmallVector<Block *> blocks = llvm::to_vector(
-      llvm::ReversePostOrderTraversal<Block *>(&region.front()));
-  DenseSet<Block *> reachable(llvm::from_range, blocks);
+  DenseMap<Block *, unsigned> positions;
+  for (auto [position, block] : llvm::enumerate(region))
+    positions[&block] = position;
+  SmallVector<Block *> blocks;
+  DenseSet<Block *> seen;
+  // The flag says that the block's successors are done.
+  SmallVector<std::pair<Block *, bool>> stack = {{&region.front(), false}};
+  while (!stack.empty()) {
+    auto [block, isDone] = stack.pop_back_val();
+    if (isDone)
+      blocks.push_back(block);
+    if (!seen.insert(block).second)
+      continue;
+    stack.emplace_back(block, true);
+    SmallVector<Block *, 2> successors(block->getSuccessors());
+    llvm::sort(successors,
+               [&](Block *a, Block *b) { return positions[a] < positions[b]; });
+    for (Block *successor : successors)
+      stack.emplace_back(successor, false);
+  }
+  std::reverse(blocks.begin(), blocks.end());
   for (Block &block : region)
-    if (!reachable.contains(&block))
+    if (!seen.contains(&block))
       blocks.push_back(&block);
   return blocks;
 }

@@ -61,9 +61,8 @@ public:
       if (found != accesses.end() && keepers.front().cause != cause)
         keepers.push_back({cause, (*found)->node});
     };
-    addLast(Cause::UnknownOp, [&](const Access &access) {
-      return isByUnknownOp(graph, access) && access.node != keepers[0].node;
-    });
+    addLast(Cause::UnknownOp,
+            [&](const Access &access) { return isByUnknownOp(graph, access); });
     addLast(Cause::Concurrency,
             [&](const Access &access) { return graph[access.node].group; });
     addLast(Cause::Divergence, [&](const Access &access) {
@@ -188,9 +187,11 @@ static bool removeDoubt(const FlowGraph &graph, BufferUses &uses) {
 std::optional<int64_t>
 smem::placeWithoutDoubt(const FunctionAnalysis &analysis,
                         const FunctionAllocation &allocation,
-                        const AllocationOptions &options) {
+                        const AllocationOptions &options,
+                        function_ref<int64_t(const Buffer &)> getDoubtWithin) {
   FunctionAnalysis hopeful = analysis;
-  if (!removeDoubt(analysis.graph, hopeful.uses))
+  if (!removeDoubt(analysis.graph, hopeful.uses) &&
+      llvm::none_of(analysis.uses.buffers, getDoubtWithin))
     return std::nullopt;
   Indices indices(analysis.function.hasThreads, analysis.function.blockSize);
   Liveness liveness(hopeful, options.overwrites
@@ -201,7 +202,7 @@ smem::placeWithoutDoubt(const FunctionAnalysis &analysis,
   for (auto [entry, planned, buffer] :
        llvm::zip(problem.buffers, allocation.problem.buffers,
                  analysis.uses.buffers)) {
-    entry.size = planned.size;
+    entry.size = std::max<int64_t>(planned.size - getDoubtWithin(buffer), 0);
     entry.alignment = planned.alignment;
     if (buffer.isLocal)
       entry.pinnedOffset = buffer.site->pinnedOffset;

@@ -4,9 +4,10 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
-#include "llvm/Support/Error.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Process.h"
 #include "llvm/Support/raw_ostream.h"
 
 using namespace llvm;
@@ -110,14 +111,18 @@ std::error_code report::writeFile(const std::string &path,
       (!fs::status(path, status, /*follow=*/false) && !is_regular_file(status)))
     return write(path);
 
-  Expected<fs::TempFile> temporary = fs::TempFile::create(
-      path + ".%%%%%%",
+  // `TempFile` would take each `%` of the path for a digit to draw.
+  std::string temporary =
+      path + "." + utohexstr(sys::Process::GetRandomNumber());
+  int descriptor = 0;
+  std::error_code error = fs::openFileForWrite(
+      temporary, descriptor, fs::CD_CreateNew, fs::OF_None,
       exists(status) ? status.permissions() : fs::all_read | fs::all_write);
-  if (!temporary)
-    return errorToErrorCode(temporary.takeError());
-  if (std::error_code error = write(temporary->TmpName)) {
-    consumeError(temporary->discard());
+  if (error)
     return error;
-  }
-  return errorToErrorCode(temporary->keep(path));
+  FileRemover remover(temporary);
+  if ((error = sys::Process::SafelyCloseFileDescriptor(descriptor)) ||
+      (error = write(temporary)))
+    return error;
+  return fs::rename(temporary, path);
 }

@@ -24,6 +24,7 @@ int64_t Arena::getPeakBytes() const {
 
 int64_t Arena::getPadding() const {
   std::vector<std::pair<int64_t, int64_t>> extents;
+  extents.reserve(buffers.size());
   for (const Buffer &buffer : buffers)
     extents.emplace_back(buffer.offset, buffer.offset + buffer.size);
   llvm::sort(extents);

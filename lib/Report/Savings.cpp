@@ -108,7 +108,7 @@ private:
   std::vector<Candidate> findCandidates() const {
     llvm::MapVector<size_t, Candidate> groups;
     for (auto [index, buffer] : llvm::enumerate(arena.buffers))
-      if (buffer.size != 0)
+      if (buffer.size != 0 || buffer.isPinned)
         groups[buffer.callee ? arena.buffers.size() + *buffer.callee : index]
             .buffers.push_back(index);
 

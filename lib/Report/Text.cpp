@@ -10,7 +10,6 @@
 using namespace smem;
 using namespace smem::report;
 
-using llvm::ArrayRef;
 using llvm::StringRef;
 
 /// Spells out the characters that would steer a terminal or break a row.
@@ -84,6 +83,9 @@ static std::string formatLifetime(const Buffer &buffer) {
     else
       parts.push_back(std::to_string(lower));
   }
+  for (auto [time, bytes] : buffer.windows)
+    parts.push_back(llvm::formatv("[{0}, {1})@{2}:{3}", time.lower, time.upper,
+                                  bytes.begin, bytes.end));
   if (parts.size() > kMaxShown) {
     parts.erase(parts.begin() + kMaxShown - 1, parts.end() - 1);
     parts[kMaxShown - 2] = "...";

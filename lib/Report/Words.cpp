@@ -94,20 +94,32 @@ std::string report::explain(const Arena &arena, const Keeper &keeper) {
   return keeper.op ? phrase + " " + describe(arena.ops[*keeper.op]) : phrase;
 }
 
+/// Values of different regions may have one name, and one line several buffers.
+static std::string identify(const Arena &arena, unsigned buffer) {
+  const Buffer &own = arena.buffers[buffer];
+  if (own.kind == Kind::Row || own.location.empty())
+    return getLabel(arena, buffer);
+  std::vector<std::string> details;
+  if (!own.name.empty())
+    details.push_back(getPlace(own.location));
+  if (llvm::count_if(arena.buffers, [&](const Buffer &other) {
+        return !other.location.empty() &&
+               other.location[0].line == own.location[0].line &&
+               other.name == own.name;
+      }) > 1)
+    details.push_back(formatv("{0} bytes at {1}", own.size, own.offset));
+  return getLabel(arena, buffer) +
+         (details.empty() ? "" : " (" + llvm::join(details, ", ") + ")");
+}
+
 std::string report::explain(const Arena &arena, const Saving &saving) {
   constexpr size_t kMaxNamed = 8;
   std::vector<std::string> labels;
   int64_t largest = 0;
   for (unsigned buffer : saving.buffers) {
     largest = std::max(largest, arena.buffers[buffer].size);
-    if (labels.size() == kMaxNamed)
-      continue;
-    // Values of different regions may have one name.
-    const Buffer &own = arena.buffers[buffer];
-    bool isVague =
-        own.kind != Kind::Row && !own.name.empty() && !own.location.empty();
-    labels.push_back(getLabel(arena, buffer) +
-                     (isVague ? " (" + getPlace(own.location) + ")" : ""));
+    if (labels.size() < kMaxNamed)
+      labels.push_back(identify(arena, buffer));
   }
   if (saving.buffers.size() > kMaxNamed)
     labels.push_back(formatv("{0} more", saving.buffers.size() - kMaxNamed));

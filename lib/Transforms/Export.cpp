@@ -2,6 +2,7 @@
 
 #include "Export.h"
 
+#include "smem/Report/Files.h"
 #include "smem/Solver/Csv.h"
 
 #include "mlir/IR/SymbolTable.h"
@@ -62,10 +63,10 @@ static llvm::Error write(StringRef folder, StringRef name,
   llvm::sys::path::append(path, name + ".csv");
   if (std::error_code error = llvm::sys::fs::create_directories(folder))
     return llvm::createFileError(folder, error);
-  return llvm::writeToOutput(path, [&](raw_ostream &stream) {
-    stream << solver::writeCsv(table);
-    return llvm::Error::success();
-  });
+  if (std::error_code error =
+          report::writeFile(path.str().str(), solver::writeCsv(table)))
+    return llvm::createFileError(path, error);
+  return llvm::Error::success();
 }
 
 LogicalResult smem::exportProblems(const ModuleAnalysis &module,

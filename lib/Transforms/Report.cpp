@@ -6,6 +6,7 @@
 #include "smem/Report/Files.h"
 #include "smem/Transforms/Passes.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -48,16 +49,19 @@ chooseSpaces(Operation *top, Attribute asked, bool isDefault) {
 
 FailureOr<report::Report> smem::describeModule(Operation *top,
                                                const SmemReportOptions &given) {
+  top->getContext()->loadDialect<gpu::GPUDialect>();
   FailureOr<AllocationOptions> options =
       readOptions({given.target, given.capacity, given.strategy,
                    given.objective, given.effort, given.registers},
                   top->getLoc());
-  Attribute asked =
-      succeeded(options) ? readSpace(given.space, top->getLoc()) : nullptr;
+  SmemReportOptions defaults;
+  if (failed(options))
+    return failure();
+  Attribute asked = readSpace(
+      given.space.empty() ? defaults.space : given.space, top->getLoc());
   if (!asked)
     return failure();
   options->overwrites = given.overwrites;
-  SmemReportOptions defaults;
   auto warnIfUnused = [&] {
     if (given.strategy != defaults.strategy ||
         given.objective != defaults.objective)
@@ -66,10 +70,11 @@ FailureOr<report::Report> smem::describeModule(Operation *top,
   };
   if (const auto *foreign = ForeignPlanInterface::find(top)) {
     warnIfUnused();
-    return foreign->describePlan(top, options->target, options->capacity);
+    return foreign->describePlan(top, options->target, options->capacity,
+                                 options->registersPerThread);
   }
 
-  auto spaces = chooseSpaces(top, asked, given.space == defaults.space);
+  auto spaces = chooseSpaces(top, asked, given.space.empty());
   if (failed(spaces))
     return failure();
   report::Report report;
@@ -93,10 +98,21 @@ static bool hasTwin(Operation *op) {
   return false;
 }
 
+static std::vector<std::string> &getReservedFiles() {
+  static std::vector<std::string> paths;
+  return paths;
+}
+
+void smem::reserveFile(std::string path) {
+  getReservedFiles().push_back(std::move(path));
+}
+
 static bool isSourceOf(Operation *top, StringRef path) {
   if (!llvm::sys::fs::is_regular_file(path))
     return false;
   DenseSet<StringAttr> files;
+  for (const std::string &reserved : getReservedFiles())
+    files.insert(StringAttr::get(top->getContext(), reserved));
   top->walk([&](Operation *op) {
     op->getLoc()->walk([&](Location part) {
       if (auto place = dyn_cast<FileLineColRange>(part))
@@ -161,7 +177,8 @@ struct ReportPass : smem::impl::SmemReportBase<ReportPass> {
     if (failed(checkOutput()))
       return failure();
     FailureOr<report::Report> report = describeModule(
-        getOperation(), {format, output, target, capacity, space, strategy,
+        getOperation(), {format, output, target, capacity,
+                         space.hasValue() ? space.getValue() : "", strategy,
                          objective, effort, registers, overwrites});
     if (failed(report))
       return failure();

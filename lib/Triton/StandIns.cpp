@@ -124,9 +124,12 @@ struct TritonPlan : ForeignPlanInterface {
   }
   FailureOr<report::Report>
   describePlan(Operation *top, const Target *target,
-               std::optional<int64_t> capacity) const override {
+               std::optional<int64_t> capacity,
+               std::optional<int64_t> registers) const override {
+    AllocationOptions options{target, capacity};
+    options.registersPerThread = registers;
     if (auto module = dyn_cast<ModuleOp>(top))
-      return triton::describePlan(module, {target, capacity});
+      return triton::describePlan(module, options);
     return refuse(top);
   }
 

@@ -109,7 +109,7 @@ def report(
     *,
     target: str | None = None,
     capacity: int | None = None,
-    space: str = "workgroup",
+    space: str = "",
     strategy: str = "auto",
     objective: Objective = "bytes",
     effort: int = 1,
@@ -117,7 +117,7 @@ def report(
 ) -> Report:
     """As `smem-report`: of the plan that the IR carries, or else of a new one.
 
-    A kernel over the limit is no error.
+    A kernel over the limit is no error. `space` is by default that of the plan.
     """
     options = _make_options(
         target, capacity, space, strategy, objective, effort, registers

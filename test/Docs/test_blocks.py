@@ -31,7 +31,8 @@ template <typename Block> int runOnKernel(Block block) {
   mlir::registerAllDialects(registry);
   smem::registerDialects(registry);
   mlir::MLIRContext context(registry);
-  return block(context, *mlir::parseSourceFile<mlir::ModuleOp>("kernel.mlir", &context));
+  auto module = mlir::parseSourceFile<mlir::ModuleOp>("kernel.mlir", &context);
+  return block(context, *module);
 }
 """
 

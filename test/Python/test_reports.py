@@ -64,3 +64,8 @@ def test_a_solution():
     assert [buffer["offset"] for buffer in problem["buffers"]] == list(solution.offsets)
     assert problem["buffers"][0]["location"][0]["line"] == 2
     assert not solution.report(capacity=solution.peak - 1).fits
+
+
+def test_ir_without_gpu_ops():
+    assert str(report("module {}")) == "no kernels"
+    assert "matmul_persistent" in str(report(EXAMPLES / "triton-matmul.mlir"))

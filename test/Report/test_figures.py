@@ -13,6 +13,7 @@ from smem_dev.fuzz.generate import generate
 from smem_dev.fuzz.print_program import to_mlir
 
 ROOT = Path(__file__).parents[2]
+INPUTS = Path(__file__).with_name("Inputs")
 PLAN = ("--smem-allocate", "--smem-insert-barriers")
 FILES = [
     *(
@@ -79,14 +80,9 @@ def in_phases(*phases, sizes):
         for name, size in sizes.items()
     ]
     for number, phase in enumerate(phases):
-        for name in phase:
-            lines.append(
-                f"linalg.fill ins(%x : i8) outs(%{name} : memref<{sizes[name]}xi8, 3>)"
-            )
-        for name in phase:
-            lines.append(
-                f"%{name}{number} = memref.load %{name}[%i] : memref<{sizes[name]}xi8, 3>"
-            )
+        types = {name: f"memref<{sizes[name]}xi8, 3>" for name in phase}
+        lines += [f"linalg.fill ins(%x : i8) outs(%{n} : {types[n]})" for n in phase]
+        lines += [f"%{n}{number} = memref.load %{n}[%i] : {types[n]}" for n in phase]
     return "\n".join([*lines, "return }"])
 
 
@@ -163,8 +159,10 @@ def test_a_forged_bound_proves_nothing(tool, report):
 
 def test_offsets_that_collide_get_a_note(tool, report):
     planned = tool("smem-opt", "--smem-allocate", stdin=SHUFFLE)
-    (kernel,) = report(re.sub(r"offset = \d+", "offset = 0", planned))["kernels"]
+    planned = re.sub(r"offset = \d+", "offset = 0", planned)
+    (kernel,) = report(planned.replace("size = 1280", "size = 1024"))["kernels"]
     assert "smem-verify" in kernel["notes"][0]
+    assert (kernel["lower_bound"], kernel["proven_least"]) == (1280, False)
 
 
 @pytest.mark.parametrize("target", ["sm_80", "sm_90", "gfx942"])
@@ -212,3 +210,61 @@ def test_a_module_without_kernels(report):
         "kernels": [],
         "callees": [],
     }
+
+
+def get_causes(arena):
+    return [
+        [k["cause"] for k in buffer["kept_alive_by"]] for buffer in arena["buffers"]
+    ]
+
+
+def test_a_loop_of_blocks_keeps_its_place(report):
+    (kernel,) = report((INPUTS / "loop-of-blocks.mlir").read_text())["kernels"]
+    lines = [op["location"][0]["line"] for op in kernel["ops"]]
+    assert lines == sorted(lines)
+    assert get_causes(kernel) == [["last_read"]] * 3
+    assert len(kernel["buffers"][0]["lifetime"]) == 1
+
+
+def test_functions_that_call_each_other(report):
+    found = report((INPUTS / "mutual-recursion.mlir").read_text())
+    assert found["kernels"][0]["bytes_without_reuse"] == 2048
+    assert [callee["savings"] for callee in found["callees"]] == [[], []]
+
+
+def test_doubt_in_a_callee_counts_for_its_kernel(report):
+    source = (INPUTS / "doubt-in-callee.mlir").read_text()
+    found = report(source, "--allow-unregistered-dialect")
+    assert found["kernels"][0]["doubt_bytes"] == 512
+    assert all("unknown_op" in causes for causes in get_causes(found["callees"][0]))
+
+
+def test_a_space_that_is_asked_for_is_the_one_described(report, tool):
+    source = SHUFFLE.replace(
+        "!table = memref<64xf32, #gpu.address_space<workgroup>>",
+        "!table = memref<64xf32, 5>",
+    )
+    assert (
+        report(source, "--smem-allocate=space=private")["kernels"][0]["space"]
+        == "private"
+    )
+    found = report(source, "--smem-pipeline=space=private", options="space=workgroup")
+    assert found["kernels"][0]["bytes"] == 1024
+
+
+def test_a_module_with_only_some_plans(tool, report):
+    planned = tool("smem-opt", "--smem-allocate", stdin=SHUFFLE)
+    assert [kernel["bytes"] for kernel in report(SHUFFLE + planned)["kernels"]] == [
+        1280
+    ] * 2
+
+
+def test_registers_count_for_triton(report):
+    source = (ROOT / "examples/triton-matmul.mlir").read_text()
+    few, many = (
+        report(source, "--smem-triton-replan", options=f"registers={count}")["kernels"][
+            0
+        ]
+        for count in (32, 256)
+    )
+    assert few["occupancy"]["resident_blocks"] > many["occupancy"]["resident_blocks"]

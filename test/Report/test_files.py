@@ -118,3 +118,42 @@ def test_a_problem_past_the_limit(tool):
     stdin = "id,lower,upper,size\n" + rows
     error = tool("smem-solve", "--report=r.html", stdin=stdin, status=2)
     assert "at most 100000 buffers" in error
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "smem-opt kernel.ir --strip-debuginfo --smem-report=output=kernel.ir",
+        "smem-opt --smem-report=output=kernel.ir < kernel.ir",
+        "smem-opt kernel.ir --smem-report=output=out.txt -o out.txt",
+        "smem-solve --report=in.csv < in.csv",
+    ],
+)
+def test_a_tools_own_files_are_safe(tool, command):
+    before = {file: file.read_text() for file in Path().iterdir()}
+    tool("sh", "-c", f"! {command}")
+    assert {file: file.read_text() for file in Path().iterdir()} == before
+
+
+def test_a_folder_with_a_percent_sign(tool):
+    Path("5%").mkdir()
+    tool("smem-solve", "in.csv", "--report=5%/r.txt", "--output=5%/out.csv")
+    tool("smem-opt", "kernel.ir", "--smem-allocate=export=5%")
+    assert len(list(Path("5%").iterdir())) == 3
+
+
+def test_windows_and_empty_pins_are_explained(tool):
+    rows = "id,lower,upper,size,gaps,offset\na,0,10,100,2-8@0:60,\nfar,0,1,0,,1000\n"
+    text = tool("smem-solve", "--report=-", "--report-format=text", stdin=rows)
+    assert "[2, 8)@0:60" in text
+    assert "removing far saves 900 bytes" in text
+
+
+def test_buffers_of_one_line_are_told_apart(tool):
+    source = """func.func @k() {
+      %a = memref.alloc() : memref<32xi8, 3> loc("acc"("k.py":7:1))
+      %b = memref.alloc() : memref<16xi8, 3> loc("acc"("k.py":7:9))
+      smem.keep_alive %a, %b : memref<32xi8, 3>, memref<16xi8, 3>
+      return }"""
+    text = tool("smem-opt", "--smem-report=output=-", "-o", "/dev/null", stdin=source)
+    assert "removing acc (k.py:7, 16 bytes at " in text

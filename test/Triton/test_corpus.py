@@ -1,6 +1,6 @@
 """A corpus of Triton 3.6's IR, through smem-opt and then through Triton to assembly.
 
-`lit --param corpus=FOLDER` names a folder with manifest.csv, and corpus/ with the files.
+`lit --param corpus=FOLDER` names a folder with manifest.csv and corpus/.
 """
 
 # REQUIRES: triton, corpus

@@ -38,6 +38,8 @@ int main(int argc, char **argv) {
   smem::triton::registerStandIns(registry);
   auto [input, output] = mlir::registerAndParseCLIOptions(
       argc, argv, "Plans the shared memory of GPU kernels\n", registry);
+  smem::reserveFile(input == "-" ? "/dev/stdin" : input);
+  smem::reserveFile(output == "-" ? "/dev/stdout" : output);
   bool wantsStatistics = llvm::cl::getRegisteredOptions()
                              .lookup("mlir-pass-statistics")
                              ->getNumOccurrences() != 0;

@@ -77,7 +77,9 @@ bool smem::tool::checkOutput(const std::string &output,
                              const std::string &input) {
   if (output.empty() || output == "-")
     return true;
-  if (fs::is_regular_file(output) && fs::equivalent(output, input)) {
+  if (fs::is_regular_file(output) &&
+      fs::equivalent(output,
+                     input.empty() || input == "-" ? "/dev/stdin" : input)) {
     complain("the output would replace the problem, '" + output + "'");
     return false;
   }

@@ -21,10 +21,12 @@ findKeepers(const FunctionAnalysis &analysis,
 
 /// The bytes that would do if no address escaped, every asynchronous access
 /// were waited for at once, and unknown ops needed no earlier contents. Nothing
-/// if there is no such doubt.
-std::optional<int64_t> placeWithoutDoubt(const FunctionAnalysis &analysis,
-                                         const FunctionAllocation &allocation,
-                                         const AllocationOptions &options);
+/// if there is no such doubt. The callback gives what a frame would lose.
+std::optional<int64_t>
+placeWithoutDoubt(const FunctionAnalysis &analysis,
+                  const FunctionAllocation &allocation,
+                  const AllocationOptions &options,
+                  function_ref<int64_t(const Buffer &)> getDoubtWithin);
 
 } // namespace smem
 

@@ -62,7 +62,8 @@ public:
   /// A target or a capacity takes the place of the module's own.
   virtual FailureOr<report::Report>
   describePlan(Operation *top, const Target *target,
-               std::optional<int64_t> capacity) const = 0;
+               std::optional<int64_t> capacity,
+               std::optional<int64_t> registers) const = 0;
 };
 
 } // namespace smem

@@ -27,9 +27,14 @@ void buildPipeline(mlir::OpPassManager &manager,
                    const SmemAllocateOptions &options = {});
 
 /// What `smem-report` writes, before it has quoted any source. The format and
-/// the output are not looked at.
+/// the output are not looked at. An empty `space` stands for those that have a
+/// plan, or else the workgroup space.
 mlir::FailureOr<report::Report>
-describeModule(mlir::Operation *top, const SmemReportOptions &options = {});
+describeModule(mlir::Operation *top, const SmemReportOptions &given = {});
+
+/// Has `smem-report` refuse to replace this file, as a tool does for its input
+/// and output. Call it before any pass runs.
+void reserveFile(std::string path);
 
 } // namespace smem
 

@@ -57,7 +57,7 @@ def _measure(case: Case) -> Compile:
 def _compile_each_way(case: Case, turn: int) -> dict[str, Compile]:
     """The first compile of a kernel is the slowest, so the ways take turns at it."""
     ways: list[Objective | None] = [None, *_OBJECTIVES]
-    results = {}
+    results: dict[str, Compile] = {}
     for objective in ways[turn % 3 :] + ways[: turn % 3]:
         with enable(objective=objective) if objective else _backends.disable():
             results[objective or "triton"] = _measure(case)

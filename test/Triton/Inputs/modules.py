@@ -76,7 +76,8 @@ def branch(first, second, condition="%p"):
 def function(*lines, name="kernel", visibility="public", attributes=""):
     return "\n".join(
         [
-            f'"tt.func"() <{{sym_name = "{name}", sym_visibility = "{visibility}"}}> ({{',
+            f'"tt.func"() <{{sym_name = "{name}", '
+            f'sym_visibility = "{visibility}"}}> ({{',
             "^entry(%x: !data, %i: i32, %p: i1, %q: i1):",
             *lines,
             '"tt.return"() : () -> ()',
