@@ -25,7 +25,7 @@ kernels = {path: path.read_text() for path in sorted(Path(sys.argv[1]).glob("*.m
 if not kernels:
     sys.exit("there are no kernels")
 for path, source in kernels.items():
-    # Such a case has no plan.
-    if "expected-error" not in source:
+    # The first has no plan, and the runner has none of Triton's ops.
+    if "expected-error" not in source and '"tt.func"' not in source:
         print(path, flush=True)
         check(source)
