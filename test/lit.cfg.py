@@ -42,3 +42,6 @@ if shutil.which("ptxas"):
 # Programs that are not sanitized can neither load nor link what is.
 if not config.sanitize:
     config.available_features |= {"plugin", "installable"}
+if corpus := lit_config.params.get("corpus"):
+    config.available_features.add("corpus")
+    config.environment["SMEM_CORPUS"] = os.path.abspath(corpus)

@@ -4,6 +4,7 @@ smem_add_library(SmemAnalysis
   Allocation.cpp
   AllocationAnalysis.cpp
   Barriers.cpp
+  BlockShapes.cpp
   BufferUses.cpp
   Description.cpp
   Divergence.cpp

@@ -204,9 +204,8 @@ private:
   bool hasPlainRegions(Operation &op) {
     auto isReference = [&](Type type) { return model.isReference(type); };
     auto isPlain = [&](Operation &nested) {
-      return nested.getNumRegions() == 0 && isMemoryEffectFree(&nested) &&
+      return isMemoryEffectFree(&nested) && hasPlainRegions(nested) &&
              llvm::none_of(nested.getOperandTypes(), isReference) &&
-             llvm::none_of(nested.getResultTypes(), isReference) &&
              !isa<AsyncOpInterface, SyncOpInterface>(nested) &&
              getScratch(&nested).empty();
     };

@@ -3,6 +3,7 @@
 #include "smem/Analysis/FunctionGraph.h"
 
 #include "smem/Models/Plan.h"
+#include "smem/Models/Spaces.h"
 
 #include "llvm/ADT/SCCIterator.h"
 #include "llvm/ADT/SetVector.h"
@@ -74,6 +75,15 @@ static LogicalResult checkSymbolUse(Model &model, Operation *user,
   return failure(result.wasInterrupted());
 }
 
+/// Those without scratch must suit the kernel's threads as well.
+static bool hasBlockOps(const Model &model, Operation *function) {
+  auto check = [&](BlockOpInterface op) {
+    return WalkResult(success(model.getFunctionOf(op) != function));
+  };
+  return isWorkgroupSpace(model.getSpace()) &&
+         function->walk(check).wasInterrupted();
+}
+
 LogicalResult FunctionGraph::collect(Model &model, Operation *top) {
   SmallVector<Operation *> ops;
   SmallVector<Operation *> symbolUsers;
@@ -90,7 +100,8 @@ LogicalResult FunctionGraph::collect(Model &model, Operation *top) {
 
   for (const std::unique_ptr<Function> &function : functions) {
     llvm::SmallSetVector<Function *, 2> callees;
-    function->usesSpace = !function->graph.getEntrySites().empty();
+    function->usesSpace = !function->graph.getEntrySites().empty() ||
+                          hasBlockOps(model, function->op);
     for (const Node &node : function->graph) {
       if (!node.facts)
         continue;

@@ -92,7 +92,8 @@ HazardFlow::HazardFlow(const FunctionAnalysis &analysis, ArrayRef<Step> steps,
       seeded(steps.size()), visited(steps.size()) {}
 
 bool HazardFlow::isPlace(unsigned node) const {
-  return graph[node].startsOp && !zones.contains(node);
+  return graph[node].startsOp &&
+         (!zones.contains(node) || steps[node].isMeeting);
 }
 
 bool HazardFlow::synchronizes(unsigned node) const {

@@ -221,8 +221,12 @@ std::vector<Step> Touches::getSteps(ArrayRef<Extent> extents, unsigned order) {
                                     Mode::Write});
   if (!hasChecks)
     return {};
-  for (auto [node, step] : llvm::enumerate(steps))
+  for (auto [node, step] : llvm::enumerate(steps)) {
+    const OpFacts *facts = analysis.graph[node].facts;
+    step.isMeeting =
+        kOrders[order] == Sync::Barrier && facts && facts->meetsInside;
     step.synchronizes = synchronizes(node, order);
+  }
   return steps;
 }
 

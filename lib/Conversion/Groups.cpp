@@ -4,6 +4,7 @@
 
 #include "smem/Conversion/Arena.h"
 #include "smem/Dialect/SmemDialect.h"
+#include "smem/Models/Scratch.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -44,14 +45,18 @@ public:
           failed(addOp(cast<ConcurrentOp>(node.op), analysis.function)))
         return failure();
       if (!node.group || !isa<ConcurrentOp>(node.group->getParentOp()) ||
-          !node.facts || node.facts->sync != Sync::Barrier)
+          !node.facts)
+        continue;
+      bool makesBarriers =
+          isa<BlockOpInterface>(node.op) && !getScratch(node.op).empty();
+      if (!makesBarriers && node.facts->sync != Sync::Barrier)
         continue;
       if (isAmd)
         return emitError(
             node.op->getLoc(),
             "a group's barrier needs named barriers, which are only "
             "lowered for NVIDIA targets");
-      if (failed(addBarrier(node.op, *node.group)))
+      if (failed(addBarrier(node.op, *node.group, makesBarriers)))
         return failure();
     }
     return success();
@@ -68,8 +73,9 @@ private:
     return success();
   }
 
-  LogicalResult addBarrier(Operation *op, Region &group) {
-    if (op->getNumOperands() != 0 || op->getNumResults() != 0)
+  LogicalResult addBarrier(Operation *op, Region &group, bool makesBarriers) {
+    if (!makesBarriers &&
+        (op->getNumOperands() != 0 || op->getNumResults() != 0))
       return op->emitOpError("cannot be made the barrier of one group");
     ArrayRef<int64_t> threads =
         cast<ConcurrentOp>(group.getParentOp()).getThreads();
@@ -83,7 +89,11 @@ private:
       return emitError(op->getLoc())
              << "all " << kLastBarrier << " named barriers are in use, so this "
              << "group can have none";
-    lowering->barriers.push_back({op, id, threads[index]});
+    GroupLowering::Group &named = lowering->groups[&group];
+    named.barrier = id;
+    named.threads = threads[index];
+    if (!makesBarriers)
+      named.ops.insert(op);
     return success();
   }
 
@@ -154,14 +164,19 @@ static void lowerConcurrent(ConcurrentOp op) {
 }
 
 void GroupLowering::apply() const {
-  for (auto [op, id, threads] : barriers) {
-    ImplicitLocOpBuilder builder(op->getLoc(), op);
-    Value number = arith::ConstantIntOp::create(builder, id, 32);
-    Value count = arith::ConstantIntOp::create(builder, threads, 32);
-    // It keeps no attribute: upstream would parse one back as a reduction.
-    NVVM::BarrierOp::create(builder, TypeRange(), number, count, nullptr,
-                            Value());
-    op->erase();
+  for (const auto &[region, group] : groups) {
+    // The ops of a whole block have left more barriers.
+    llvm::SetVector<Operation *> barriers = group.ops;
+    region->walk([&](gpu::BarrierOp op) { barriers.insert(op); });
+    for (Operation *op : barriers) {
+      ImplicitLocOpBuilder builder(op->getLoc(), op);
+      Value number = arith::ConstantIntOp::create(builder, group.barrier, 32);
+      Value count = arith::ConstantIntOp::create(builder, group.threads, 32);
+      // It keeps no attribute: upstream would parse one back as a reduction.
+      NVVM::BarrierOp::create(builder, TypeRange(), number, count, nullptr,
+                              Value());
+      op->erase();
+    }
   }
   for (Operation *op : ops)
     lowerConcurrent(cast<ConcurrentOp>(op));

@@ -1,18 +1,16 @@
 //===- Lower.cpp - The smem-lower pass ------------------------------------===//
 
+#include "smem/Analysis/BlockShapes.h"
 #include "smem/Analysis/RecordedPlan.h"
 #include "smem/Analysis/Remarks.h"
 #include "smem/Conversion/Groups.h"
 #include "smem/Conversion/Views.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
+#include "smem/Models/Scratch.h"
+#include "smem/Models/Spaces.h"
 #include "smem/Transforms/Passes.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -24,11 +22,24 @@ namespace smem {
 using namespace mlir;
 using namespace smem;
 
+/// Those with scratch have lowered themselves on getting it.
+static void lowerOpsWithoutScratch(Operation *top) {
+  SmallVector<Operation *> ops;
+  top->walk([&](BlockOpInterface op) {
+    if (getScratch(op).empty())
+      ops.push_back(op);
+  });
+  for (Operation *op : ops) {
+    OpBuilder builder(op);
+    attachScratch(builder, op, {});
+  }
+}
+
 /// Everything that can fail comes before the first change.
 static LogicalResult lower(Operation *top, Attribute space) {
   Model model(space);
   std::unique_ptr<ModuleAnalysis> module = ModuleAnalysis::build(model, top);
-  if (!module)
+  if (!module || failed(checkBlockShapes(*module)))
     return failure();
   llvm::MapVector<const Function *, std::vector<Extent>> plans;
   llvm::SetVector<Operation *> globals;
@@ -63,6 +74,8 @@ static LogicalResult lower(Operation *top, Attribute space) {
               function->op, "the buffers are now views",
               {{"bytes", getArenaSize(function->op)}});
   }
+  if (isWorkgroupSpace(space))
+    lowerOpsWithoutScratch(top);
   groups->apply();
   for (Operation *global : globals)
     global->erase();
@@ -73,8 +86,7 @@ namespace {
 
 struct LowerPass : smem::impl::SmemLowerBase<LowerPass> {
   void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<arith::ArithDialect, gpu::GPUDialect, memref::MemRefDialect,
-                    NVVM::NVVMDialect, scf::SCFDialect, SmemDialect>();
+    insertBlockOpDialects(registry);
     registerUpstreamModels(registry);
   }
 

@@ -136,6 +136,11 @@ public:
         replace(node.op, *node.facts);
     for (Operation *op : dead)
       op->erase();
+    // An op may erase itself and its regions, so these come last, inner first.
+    for (const auto &[op, bytes] : llvm::reverse(scratchOfOps)) {
+      builder.setInsertionPoint(op);
+      attachScratch(builder, op, bytes);
+    }
   }
 
 private:
@@ -299,7 +304,7 @@ private:
         scratch.push_back(getBytes(bufferOfSite.at(&site), site.loc));
     }
     if (!scratch.empty())
-      attachScratch(builder, op, scratch);
+      scratchOfOps.emplace_back(op, std::move(scratch));
   }
 
   const ModuleAnalysis &module;
@@ -316,6 +321,7 @@ private:
   Value base;
   DenseMap<unsigned, Value> externals;
   llvm::SetVector<Operation *> dead;
+  SmallVector<std::pair<Operation *, SmallVector<Value>>, 0> scratchOfOps;
 };
 
 } // namespace

@@ -1,1 +1,14 @@
-smem_add_library(SmemDialect Attributes.cpp SmemDialect.cpp)
+smem_add_library(SmemDialect
+  Attributes.cpp
+  BlockShape.cpp
+  Layouts.cpp
+  SmemDialect.cpp
+  BlockOps/Atomics.cpp
+  BlockOps/BlockBuilder.cpp
+  BlockOps/Convert.cpp
+  BlockOps/Exchange.cpp
+  BlockOps/Reduce.cpp
+  BlockOps/Scan.cpp
+  BlockOps/Store.cpp
+  BlockOps/Verify.cpp
+  LINK SmemLayout)

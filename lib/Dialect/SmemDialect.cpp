@@ -28,6 +28,7 @@ void SmemDialect::initialize() {
 #define GET_OP_LIST
 #include "smem/Dialect/SmemOps.cpp.inc"
       >();
+  registerLayouts();
 }
 
 LogicalResult SmemDialect::verifyOperationAttribute(Operation *op,
@@ -92,6 +93,9 @@ LogicalResult ConcurrentOp::verify() {
     if (region.getNumArguments() != 1 ||
         !region.getArgument(0).getType().isIndex())
       return emitOpError("needs one index argument in each region");
+    if (!region.front().empty() && isa<YieldOp>(region.front().back()) &&
+        region.front().back().getNumOperands() != 0)
+      return emitOpError("has no results, but a region yields values");
   }
   if ((*this)->getParentOfType<ConcurrentOpInterface>())
     return emitOpError("cannot be nested in concurrent regions");
@@ -101,3 +105,5 @@ LogicalResult ConcurrentOp::verify() {
 std::optional<int64_t> ConcurrentOp::getGroupSize(Region &region) {
   return getThreads()[region.getRegionNumber()];
 }
+
+void YieldOp::build(OpBuilder &, OperationState &) {}

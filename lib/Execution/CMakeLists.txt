@@ -6,6 +6,7 @@ smem_add_library(SmemExecution
   Runner.cpp
   Compiler/Accesses.cpp
   Compiler/Arguments.cpp
+  Compiler/BlockOps.cpp
   Compiler/Buffers.cpp
   Compiler/Copies.cpp
   Compiler/Emitter.cpp
@@ -16,12 +17,14 @@ smem_add_library(SmemExecution
   Compiler/Lower.cpp
   Compiler/Supported.cpp
   Compiler/Threads.cpp
+  Runtime/Banks.cpp
   Runtime/Clocks.cpp
   Runtime/Fiber.cpp
   Runtime/MBarriers.cpp
   Runtime/Machine.cpp
   Runtime/Memory.cpp
   Runtime/Monitor.cpp
+  Runtime/Remotes.cpp
   Runtime/Scheduler.cpp
   Runtime/Shadow.cpp
   Runtime/Tiles.cpp

@@ -64,7 +64,9 @@ RunResult smem::compareWithoutReuse(ModuleOp module, const RunOptions &options,
       shared ? planCopy(module, {"strategy=no-reuse", plan.barriers}) : nullptr;
   if (!apart)
     return {};
-  RunResult expected = runPlan(*apart, options, loc, "without reuse");
+  RunOptions uncounted = options;
+  uncounted.countBankConflicts = false;
+  RunResult expected = runPlan(*apart, uncounted, loc, "without reuse");
   if (expected.verdict != Verdict::Clean)
     return expected;
   RunResult result = runPlan(*shared, options, loc, "with reuse");

@@ -6,8 +6,10 @@
 #include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -16,6 +18,8 @@ using namespace smem::execution;
 
 static constexpr int64_t kMaxThreads = 1024;
 static constexpr int64_t kMaxBlocks = 1 << 20;
+static constexpr int64_t kMaxClusterBlocks = 8;
+static constexpr int64_t kWideWarp = 64;
 
 static std::string getName(Operation *kernel) {
   auto symbol = dyn_cast<SymbolOpInterface>(kernel);
@@ -55,9 +59,11 @@ static FailureOr<Operation *> findKernel(ModuleOp module, Model &model,
                                     << llvm::join(choices, ", ");
 }
 
-static std::optional<Extents> getConstant(gpu::KernelDim3 sizes) {
-  auto values =
-      getConstantIntValues(getAsOpFoldResult({sizes.x, sizes.y, sizes.z}));
+static std::optional<Extents>
+getConstant(std::optional<gpu::KernelDim3> sizes) {
+  auto values = sizes ? getConstantIntValues(
+                            getAsOpFoldResult({sizes->x, sizes->y, sizes->z}))
+                      : std::nullopt;
   if (!values)
     return std::nullopt;
   return Extents{(*values)[0], (*values)[1], (*values)[2]};
@@ -80,16 +86,57 @@ static void readSizes(Op launch, RunOptions &options) {
     options.block = getConstant(launch.getBlockSizeOperandValues());
   if (!options.grid)
     options.grid = getConstant(launch.getGridSizeOperandValues());
+  if (!options.cluster && launch.hasClusterSize())
+    options.cluster = getConstant(launch.getClusterSizeOperandValues());
   Value bytes = launch.getDynamicSharedMemorySize();
   if (!options.dynamicSharedBytes)
     options.dynamicSharedBytes = bytes ? getConstantIntValue(bytes) : 0;
 }
 
-/// `what` is "block" or "grid".
+SmallVector<Operation *> execution::collectReachedOps(Operation *kernel) {
+  SymbolTableCollection symbols;
+  llvm::SetVector<Operation *> functions;
+  functions.insert(kernel);
+  SmallVector<Operation *> ops;
+  for (size_t done = 0; done != functions.size(); ++done) {
+    functions[done]->walk([&](Operation *op) {
+      ops.push_back(op);
+      if (auto call = dyn_cast<func::CallOp>(op))
+        if (Operation *callee =
+                symbols.lookupNearestSymbolFrom(op, call.getCalleeAttr()))
+          functions.insert(callee);
+    });
+  }
+  return ops;
+}
+
+/// Fills in what is still open from the layouts and shuffles among `ops`.
+static void readNeeds(Operation *kernel, ArrayRef<Operation *> ops,
+                      RunOptions &options) {
+  BlockShape declared = getDeclaredShape(kernel);
+  for (Operation *op : ops) {
+    if (auto shuffle = dyn_cast<gpu::ShuffleOp>(op))
+      if (!options.warpSize &&
+          getConstantIntValue(shuffle.getWidth()) == kWideWarp)
+        options.warpSize = kWideWarp;
+    auto described = dyn_cast<BlockOpInterface>(op);
+    BlockShape needs = described ? described.getBlockShape() : BlockShape();
+    if (!options.warpSize)
+      options.warpSize = needs.lanes;
+    if (needs.threads && !options.block && !declared.threads &&
+        !getThreadGroup(op))
+      options.block = {*needs.threads, 1, 1};
+    if (needs.blocks && !options.cluster && !declared.blocks)
+      options.cluster = {*needs.blocks, 1, 1};
+  }
+}
+
+/// `what` is "block", "cluster" or "grid".
 static FailureOr<Extents> chooseExtents(Operation *kernel,
                                         const std::string &what,
                                         std::optional<Extents> given,
-                                        int64_t limit) {
+                                        int64_t limit,
+                                        Extents fallback = {1, 1, 1}) {
   std::optional<Extents> known = getKnown(kernel, "known_" + what + "_size");
   if (known && given && known != given)
     return emitError(kernel->getLoc())
@@ -97,13 +144,33 @@ static FailureOr<Extents> chooseExtents(Operation *kernel,
   if (!known && !given && what == "block")
     return emitError(kernel->getLoc(),
                      "the block size is not known: give it with --block");
-  Extents extents = known.value_or(given.value_or(Extents{1, 1, 1}));
+  Extents extents = known.value_or(given.value_or(fallback));
   if (llvm::any_of(extents, [&](int64_t n) { return n < 1 || n > limit; }) ||
       extents[0] * extents[1] * extents[2] > limit)
     return emitError(kernel->getLoc())
            << "the " << what << " size must be from 1 to " << limit
            << " in all, but is " << ArrayRef(extents);
   return extents;
+}
+
+static LogicalResult checkShape(const Launch &launch,
+                                ArrayRef<Operation *> ops) {
+  Location loc = launch.kernel->getLoc();
+  if (launch.warpSize != kWarpThreads && launch.warpSize != kWideWarp)
+    return emitError(loc) << "a warp has 32 or 64 threads, and not "
+                          << launch.warpSize;
+  for (auto [blocks, together] : llvm::zip(launch.grid, launch.cluster))
+    if (blocks % together != 0)
+      return emitError(loc) << "a grid of " << ArrayRef(launch.grid)
+                            << " does not divide into clusters of "
+                            << ArrayRef(launch.cluster);
+  BlockShape given{launch.warpSize, launch.getNumThreads(),
+                   launch.getClusterBlocks()};
+  for (Operation *op : ops)
+    if (auto described = dyn_cast<BlockOpInterface>(op))
+      if (failed(checkBlockShape(op, described.getBlockShape(), given)))
+        return failure();
+  return success();
 }
 
 FailureOr<Launch> execution::findLaunch(ModuleOp module,
@@ -122,14 +189,27 @@ FailureOr<Launch> execution::findLaunch(ModuleOp module,
     readSizes(launch, sizes);
   else if (launcher)
     readSizes(cast<gpu::LaunchFuncOp>(launcher), sizes);
+  SmallVector<Operation *> ops = collectReachedOps(kernel);
+  readNeeds(kernel, ops, sizes);
   FailureOr<Extents> block =
       chooseExtents(kernel, "block", sizes.block, kMaxThreads);
+  FailureOr<Extents> cluster =
+      chooseExtents(kernel, "cluster", sizes.cluster, kMaxClusterBlocks);
   FailureOr<Extents> grid =
-      chooseExtents(kernel, "grid", sizes.grid, kMaxBlocks);
-  if (failed(block) || failed(grid))
+      chooseExtents(kernel, "grid", sizes.grid, kMaxBlocks,
+                    cluster.value_or(Extents{1, 1, 1}));
+  if (failed(block) || failed(cluster) || failed(grid))
     return failure();
 
-  Launch launch{kernel, launcher, *block, *grid, sizes.dynamicSharedBytes};
+  Launch launch{kernel,
+                launcher,
+                *block,
+                *grid,
+                *cluster,
+                sizes.warpSize.value_or(kWarpThreads),
+                sizes.dynamicSharedBytes};
+  if (failed(checkShape(launch, ops)))
+    return failure();
   auto size = kernel->getAttrOfType<IntegerAttr>(kArenaSizeAttr);
   if (size && getPlannedSpace(kernel) == model.getSpace())
     launch.arenaSize = size.getValue().getLimitedValue(kMaxBytes);

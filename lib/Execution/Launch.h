@@ -7,6 +7,7 @@
 
 namespace smem::execution {
 
+/// NVIDIA's instructions count in warps of this size, whatever the launch's is.
 inline constexpr int64_t kWarpThreads = 32;
 
 struct Launch {
@@ -16,6 +17,8 @@ struct Launch {
   Operation *launcher = nullptr;
   Extents block = {};
   Extents grid = {};
+  Extents cluster = {1, 1, 1};
+  int64_t warpSize = kWarpThreads;
   /// Unset when neither an option nor a launch tells.
   std::optional<int64_t> dynamicSharedBytes;
   /// Set when the kernel has a plan for workgroup memory, lowered or not.
@@ -23,7 +26,17 @@ struct Launch {
 
   int64_t getNumThreads() const { return block[0] * block[1] * block[2]; }
   int64_t getNumBlocks() const { return grid[0] * grid[1] * grid[2]; }
+  int64_t getClusterBlocks() const {
+    return cluster[0] * cluster[1] * cluster[2];
+  }
+  /// The runtime numbers the threads of a cluster, block after block.
+  int64_t getClusterThreads() const {
+    return getClusterBlocks() * getNumThreads();
+  }
 };
+
+/// The ops in `kernel` and in all that it calls, inner ones first.
+SmallVector<Operation *> collectReachedOps(Operation *kernel);
 
 FailureOr<Launch> findLaunch(mlir::ModuleOp module, const RunOptions &options);
 

@@ -29,7 +29,8 @@ inline Address getBaseAddress(uint64_t object) {
   return (2 * object + 1) << (kOffsetBits - 1);
 }
 
-/// The comments give the words that are passed, and the result.
+/// The comments give the words that are passed, and the result. Compiled code
+/// numbers threads within their block.
 enum class Hook {
   /// Once a trip of each loop. It costs `Point::size` steps.
   Tick,
@@ -49,6 +50,8 @@ enum class Hook {
   AllocateOnStack,
   /// (address)
   Free,
+  /// (address, rank) -> the same place in that block of the cluster
+  MapToBlock,
   /// (address, real address of the value), for `Point::size` bytes.
   Load,
   Store,
@@ -60,6 +63,8 @@ enum class Hook {
   Barrier,
   /// (first thread, count)
   SetGroup,
+  /// Of all threads of the cluster.
+  ClusterBarrier,
   /// (id, count)
   NamedBarrier,
   NamedArrive,

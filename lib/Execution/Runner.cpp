@@ -11,9 +11,13 @@ using namespace mlir;
 using namespace smem;
 using namespace smem::execution;
 
-static FailureOr<CompiledKernel>
-compile(const Launch &launch, const RunOptions &options, Program &program) {
-  loadDialects(launch.kernel->getContext());
+static FailureOr<CompiledKernel> compile(ModuleOp source, Launch launch,
+                                         const RunOptions &options,
+                                         Program &program) {
+  loadDialects(source.getContext());
+  OwningOpRef<ModuleOp> expanded;
+  if (failed(expandBlockOps(source, launch, expanded)))
+    return failure();
   Emitter emitter(launch, program);
   OwningOpRef<ModuleOp> module = extractKernel(emitter, options);
   if (!module || failed(lowerToLLVM(emitter, *module)))
@@ -31,12 +35,12 @@ RunResult smem::runKernel(ModuleOp module, const RunOptions &options) {
   Program program;
   FailureOr<CompiledKernel> kernel = failure();
   if (!llvm::CrashRecoveryContext().RunSafely(
-          [&] { kernel = compile(*launch, options, program); }))
+          [&] { kernel = compile(module, *launch, options, program); }))
     emitError(launch->kernel->getLoc(), "compiling this kernel crashed");
   if (failed(kernel))
     return {};
 
-  RunResult result{runGrid(program, *launch, options, kernel->function)};
+  RunResult result = runGrid(program, *launch, options, kernel->function);
   if (result.verdict == Verdict::Clean)
     for (Program::Global &global : program.arrays)
       if (global.argument)

@@ -13,6 +13,7 @@ smem_add_library(SmemModels
   Spaces.cpp
   Threads.cpp
   Unplanned.cpp
+  Upstream/AllReduce.cpp
   Upstream/Amd.cpp
   Upstream/Core.cpp
   Upstream/Nvidia.cpp

@@ -1,6 +1,8 @@
 //===- Effects.cpp - What an op does to buffers ---------------------------===//
 
+#include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Model.h"
+#include "smem/Models/Scratch.h"
 #include "smem/Models/Sizes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -194,10 +196,16 @@ OpEffects Model::getEffects(Operation *op) {
     async.getAsyncEvents(result.async);
   if (auto sync = dyn_cast<SyncOpInterface>(op))
     result.sync = sync.getSync();
+  result.meetsInside =
+      isa<BlockOpInterface, gpu::AllReduceOp>(op) && !getScratch(op).empty();
   return result;
 }
 
 bool Model::isAtomic(Operation *op) const {
+  // The buffer of such an op is accessed as by the atomic that it lowers to,
+  // but its scratch is not.
+  if (isa<smem::AtomicRMWOp, AtomicCASOp>(op))
+    return op->use_empty();
   // The nvgpu ops here touch only an mbarrier before they return.
   return isa<memref::AtomicRMWOp, memref::GenericAtomicRMWOp,
              nvgpu::MBarrierArriveOp, nvgpu::MBarrierArriveExpectTxOp,

@@ -3,6 +3,7 @@
 #include "smem/Models/Unplanned.h"
 
 #include "smem/Dialect/Attributes.h"
+#include "smem/Models/Scratch.h"
 #include "smem/Models/Sizes.h"
 #include "smem/Models/Spaces.h"
 
@@ -51,7 +52,8 @@ smem::findUnplannedMemory(Model &model, ArrayRef<Operation *> functions) {
   DenseSet<Operation *> globals;
   for (Operation *function : functions) {
     function->walk([&](Operation *op) {
-      if (auto reduction = dyn_cast<gpu::AllReduceOp>(op))
+      if (auto reduction = dyn_cast<gpu::AllReduceOp>(op);
+          reduction && getScratch(op).empty())
         found.push_back({op, getReductionBytes(reduction)});
       if (auto address = dyn_cast<LLVM::AddressOfOp>(op))
         if (LLVM::GlobalOp global = address.getGlobal(symbols);

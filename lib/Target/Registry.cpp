@@ -95,7 +95,8 @@ static std::vector<Figure> getFigures(const Target &target) {
       {"registers.registersPerPartition", file.registersPerPartition, 1,
        kMaxCount},
       {"registers.granule", file.granule, 1, kMaxCount},
-      {"registers.maxPerThread", file.maxPerThread, 1, kMaxCount}};
+      {"registers.maxPerThread", file.maxPerThread, 1, kMaxCount},
+      {"hasClusters", target.hasClusters, 0, target.vendor == Vendor::Nvidia}};
 }
 
 std::optional<std::string> smem::registerTarget(const Target &target) {

@@ -25,6 +25,11 @@ static Target makeNvidia(std::string_view name, int64_t kibPerProcessor,
           RegisterFile{4, 512, 8, 256}};
 }
 
+static Target withClusters(Target target) {
+  target.hasClusters = true;
+  return target;
+}
+
 static Target makeAmd(std::string_view name, int64_t kibPerProcessor,
                       int64_t kibPerBlock, int64_t granule, int64_t blocks,
                       int64_t warpSize, RegisterFile registers) {
@@ -51,9 +56,9 @@ const std::vector<Target> &smem::getTargets() {
       makeNvidia("sm_80", 164, 1024, 128, 32, 2048),
       makeNvidia("sm_86", 100, 1024, 128, 16, 1536),
       makeNvidia("sm_89", 100, 1024, 128, 24, 1536),
-      makeNvidia("sm_90", 228, 1024, 128, 32, 2048),
-      makeNvidia("sm_100", 228, 1024, 128, 32, 2048),
-      makeNvidia("sm_120", 100, 1024, 128, 24, 1536),
+      withClusters(makeNvidia("sm_90", 228, 1024, 128, 32, 2048)),
+      withClusters(makeNvidia("sm_100", 228, 1024, 128, 32, 2048)),
+      withClusters(makeNvidia("sm_120", 100, 1024, 128, 24, 1536)),
       // KiB, KiB for one block, granule, blocks, warp size.
       makeAmd("gfx90a", 64, 64, 512, 16, 64, kCdna),
       makeAmd("gfx942", 64, 64, 512, 16, 64, kCdna),

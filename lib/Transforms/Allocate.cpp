@@ -1,6 +1,7 @@
 //===- Allocate.cpp - The smem-allocate pass ------------------------------===//
 
 #include "Export.h"
+#include "smem/Analysis/BlockShapes.h"
 #include "smem/Analysis/Options.h"
 #include "smem/Analysis/Remarks.h"
 #include "smem/Dialect/Attributes.h"
@@ -165,7 +166,7 @@ struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
     AuthorsModel model(planned);
     std::unique_ptr<ModuleAnalysis> module =
         ModuleAnalysis::build(model, getOperation());
-    if (!module)
+    if (!module || failed(checkBlockShapes(*module, options->target)))
       return failure();
     if (!exportFolder.empty() &&
         failed(exportProblems(*module, *options, exportFolder)))

@@ -8,9 +8,13 @@ using namespace mlir;
 using namespace smem;
 using namespace smem::verify;
 
+/// One just before an op in which all threads meet is as good as the author's.
 static bool isInsertedBarrier(const Function &function, Operation *op) {
-  return function.getEffects(op).sync == Sync::Barrier &&
-         op->hasAttr(kInsertedAttr);
+  if (function.getEffects(op).sync != Sync::Barrier ||
+      !op->hasAttr(kInsertedAttr))
+    return false;
+  Operation *next = op->getNextNode();
+  return !next || !function.getEffects(next).meetsInside;
 }
 
 namespace {

@@ -125,7 +125,8 @@ private:
         return llvm::failure();
       OpEffects effects = model.getEffects(&op);
       if (!effects.effects.empty() || !effects.alignments.empty() ||
-          !effects.async.empty() || effects.sync != Sync::None)
+          !effects.async.empty() || effects.sync != Sync::None ||
+          effects.meetsInside)
         function.effects[&op] = std::move(effects);
       if (function.effects.contains(&op) || function.sites.contains(&op) ||
           model.getCall(&op))

@@ -45,6 +45,8 @@ void python::bindRunner(nb::module_ &module) {
       .def_rw("kernel", &RunOptions::kernel)
       .def_rw("block", &RunOptions::block)
       .def_rw("grid", &RunOptions::grid)
+      .def_rw("cluster", &RunOptions::cluster)
+      .def_rw("warp_size", &RunOptions::warpSize)
       .def_rw("dynamic_shared_bytes", &RunOptions::dynamicSharedBytes)
       .def_rw("seed", &RunOptions::seed)
       .def_rw("max_steps", &RunOptions::maxSteps)

@@ -89,6 +89,8 @@ class RunOptions:
     kernel: str
     block: Sequence[int] | None
     grid: Sequence[int] | None
+    cluster: Sequence[int] | None
+    warp_size: int | None
     dynamic_shared_bytes: int | None
     seed: int
     max_steps: int

@@ -50,6 +50,8 @@ def run(
     kernel: str = "",
     grid: int | Sequence[int] | None = None,
     block: int | Sequence[int] | None = None,
+    cluster: int | Sequence[int] | None = None,
+    warp_size: int | None = None,
     dynamic_shared_bytes: int | None = None,
     compare: bool = False,
     seed: int = 0,
@@ -70,6 +72,10 @@ def run(
         options.grid = _pad("grid", grid)
     if block is not None:
         options.block = _pad("block", block)
+    if cluster is not None:
+        options.cluster = _pad("cluster", cluster)
+    if warp_size is not None:
+        options.warp_size = check_integer("warp_size", warp_size, 0, MAX_INT64)
     if dynamic_shared_bytes is not None:
         options.dynamic_shared_bytes = check_integer(
             "dynamic_shared_bytes", dynamic_shared_bytes, 0, MAX_INT64

@@ -103,7 +103,7 @@ def _compare(example: Example, target: str) -> list[list[str]]:
 def _print_table() -> None:
     rows = [[*_HEADER, *_HEADER_OF_COUNTS]]
     for target in _TARGETS:
-        for example in EXAMPLES.values():
+        for example in (each for each in EXAMPLES.values() if each.is_upstream):
             if is_nvidia(target) or example.runs_on_amd:
                 rows += _compare(example, target)
     print(format_table(rows, "<<<>>>>>>"))

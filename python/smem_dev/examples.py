@@ -36,6 +36,8 @@ class Example:
     target: str = "sm_80"
     """The oldest NVIDIA target that it is checked on."""
     runs_on_amd: bool = True
+    is_upstream: bool = True
+    """Stock MLIR can compile it without us."""
 
     @property
     def source(self) -> Path:
@@ -87,6 +89,20 @@ def _laplacian_of_gaussian(image: Array, **_: Array) -> Arrays:
     return {"edges": _correlate(_correlate(image, np.outer(taps, taps)), laplacian)}
 
 
+def _softmax(x: Array, **_: Array) -> Arrays:
+    return {"y": np.exp(x) / np.exp(x).sum(axis=1, keepdims=True)}
+
+
+def _layer_norm(x: Array, gain: Array, bias: Array, **_: Array) -> Arrays:
+    centred = x - x.mean(axis=1, keepdims=True)
+    y = centred / np.sqrt(x.var(axis=1, keepdims=True) + 1e-5) * gain + bias
+    return {"y": y, "peaks": np.abs(y).max(axis=1, keepdims=True)}
+
+
+def _prefix_sum(x: Array, **_: Array) -> Arrays:
+    return {"y": x.cumsum(axis=1)}
+
+
 _ALL = (
     Example(
         "two-matmuls",
@@ -134,6 +150,33 @@ _ALL = (
         _matmul,
         target="sm_90a",
         runs_on_amd=False,
+    ),
+    Example(
+        "softmax",
+        (Argument("x", (16, 1024)), Argument("y", (16, 1024), is_read=False)),
+        _softmax,
+        runs_on_amd=False,
+        is_upstream=False,
+    ),
+    Example(
+        "layer-norm",
+        (
+            Argument("x", (16, 1024)),
+            Argument("gain", (1, 1024)),
+            Argument("bias", (1, 1024)),
+            Argument("y", (16, 1024), is_read=False),
+            Argument("peaks", (16, 1), is_read=False),
+        ),
+        _layer_norm,
+        runs_on_amd=False,
+        is_upstream=False,
+    ),
+    Example(
+        "prefix-sum",
+        (Argument("x", (8, 2048)), Argument("y", (8, 2048), is_read=False)),
+        _prefix_sum,
+        runs_on_amd=False,
+        is_upstream=False,
     ),
 )
 EXAMPLES = {example.name: example for example in _ALL}

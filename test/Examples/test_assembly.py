@@ -82,7 +82,7 @@ def test_stock_mlir_alone_needs_twice_the_bytes(target):
 def test_the_arena_narrows_no_shared_access():
     table = run([sys.executable, "-m", "smem_dev.code_quality"]).stdout
     rows = [line.split() for line in table.splitlines()[1:]]
-    assert {row[0] for row in rows} == set(EXAMPLES)
+    assert {row[0] for row in rows} == {n for n in EXAMPLES if EXAMPLES[n].is_upstream}
     for separate, *arenas in zip(rows[::3], rows[1::3], rows[2::3], strict=True):
         for arena in arenas:
             assert int(arena[-1]) >= int(separate[-1]), arena

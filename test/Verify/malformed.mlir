@@ -173,8 +173,11 @@ func.func @over_target() attributes {smem.arena_size = 65537, smem.target = "gfx
 gpu.module @kernels {
   // expected-error @+1 {{the plan needs 192 bytes, but the limit is 191}}
   gpu.func @beside_the_arena(%v: f32) kernel attributes {smem.arena_size = 64, smem.target = 191} {
-    // expected-note @+1 {{this takes 128 of them, beside the arena}}
-    %sum = gpu.all_reduce add %v uniform {} : (f32) -> f32
+    scf.execute_region {
+      // expected-note @+1 {{this takes 128 of them, beside the arena}}
+      %sum = gpu.all_reduce add %v {} : (f32) -> f32
+      scf.yield
+    }
     gpu.return
   }
 }

@@ -38,6 +38,16 @@ static cl::opt<std::string> blockSize("block", cl::value_desc("x,y,z"),
 static cl::opt<std::string> gridSize("grid", cl::value_desc("x,y,z"),
                                      cl::desc("The blocks of the grid"),
                                      cl::cat(category));
+static cl::opt<std::string> clusterSize("cluster", cl::value_desc("x,y,z"),
+                                        cl::desc("The blocks of a cluster"),
+                                        cl::cat(category));
+static cl::opt<unsigned> warpSize("warp-size", cl::value_desc("32|64"),
+                                  cl::desc("The threads of a warp"),
+                                  cl::cat(category));
+static cl::opt<bool>
+    bankConflicts("bank-conflicts",
+                  cl::desc("After a clean run, print how many there were"),
+                  cl::cat(category));
 static cl::opt<unsigned>
     dynamicShared("dynamic-shared", cl::value_desc("bytes"),
                   cl::desc("The size of dynamic shared memory"),
@@ -155,12 +165,16 @@ static LogicalResult parseJob(Job &job) {
   options.kernel = kernelName;
   options.seed = seed;
   options.maxSteps = maxSteps;
+  options.countBankConflicts = bankConflicts;
+  if (warpSize.getNumOccurrences() != 0)
+    options.warpSize = warpSize.getValue();
   if (dynamicShared.getNumOccurrences() != 0)
     options.dynamicSharedBytes = dynamicShared.getValue();
   if (!compare && !(planOptions.empty() && barrierOptions.empty()))
     return complain("--plan-options and --barrier-options need --compare");
   return success(succeeded(parseExtents(blockSize, options.block)) &&
                  succeeded(parseExtents(gridSize, options.grid)) &&
+                 succeeded(parseExtents(clusterSize, options.cluster)) &&
                  succeeded(parseByPosition(argumentList, options.arguments)) &&
                  succeeded(parseByPosition(outputList, job.outputs)) &&
                  succeeded(checkOutputs(job)));
@@ -222,6 +236,8 @@ static void printVerdict(const RunResult &result, raw_ostream &stream) {
       hash.update(StringRef(array.bytes.data(), array.bytes.size()));
     stream << " " << hash.final().digest();
   }
+  if (bankConflicts && result.verdict == Verdict::Clean)
+    stream << " bank-conflicts=" << result.bankConflicts;
   stream << "\n";
   stream.flush();
 }

@@ -43,6 +43,8 @@ struct Touch {
 
 /// What happens at one node, in the order of the members.
 struct Step {
+  /// The scope can synchronise here even if the code is not proven uniform.
+  bool isMeeting = false;
   /// The buffers and merges that stand for something new from here on.
   SmallVector<unsigned, 0> renamed;
   /// These must be ordered after earlier touches.

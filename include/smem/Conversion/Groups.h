@@ -5,6 +5,9 @@
 
 #include "smem/Analysis/ModuleAnalysis.h"
 
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
+
 namespace smem {
 
 /// Turns each `smem.concurrent` into branches on the linear thread id, and the
@@ -18,15 +21,16 @@ public:
   void apply() const;
 
 private:
-  struct Barrier {
-    Operation *op;
-    int64_t id;
-    int64_t threads;
+  struct Group {
+    int64_t barrier = 0;
+    int64_t threads = 0;
+    /// The barriers that were there before any op was lowered.
+    llvm::SetVector<Operation *> ops;
   };
   friend class BarrierNumbering;
 
   SmallVector<Operation *> ops;
-  SmallVector<Barrier> barriers;
+  llvm::MapVector<Region *, Group> groups;
 };
 
 } // namespace smem

@@ -3,7 +3,7 @@
 #ifndef SMEM_DIALECT_INTERFACES_H
 #define SMEM_DIALECT_INTERFACES_H
 
-#include "smem/Dialect/Names.h"
+#include "smem/Dialect/BlockShape.h"
 
 #include "mlir/IR/OpDefinition.h"
 

@@ -63,6 +63,18 @@ def ScratchOpInterface : Smem_OpInterface<"ScratchOpInterface"> {
   ];
 }
 
+def BlockOpInterface : Smem_OpInterface<"BlockOpInterface"> {
+  let description = [{
+    An op that all threads of a block run together, and that lowers itself. It
+    must implement `ScratchOpInterface` too. `smem-lower` calls its
+    `attachScratch` even if it needs no scratch, and the op must then be gone.
+  }];
+  let methods = [
+    InterfaceMethod<"The threads that it is made for.",
+      "::smem::BlockShape", "getBlockShape">,
+  ];
+}
+
 def AlignmentOpInterface : Smem_OpInterface<"AlignmentOpInterface"> {
   let description = [{
     An op that needs its buffers aligned. An alignment on a buffer that the op

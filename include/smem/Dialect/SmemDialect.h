@@ -4,8 +4,10 @@
 #define SMEM_DIALECT_SMEMDIALECT_H
 
 #include "smem/Dialect/Interfaces.h"
+#include "smem/Dialect/Layouts.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Dialect.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 

@@ -3,24 +3,10 @@
 #ifndef SMEM_DIALECT_SMEMOPS_TD
 #define SMEM_DIALECT_SMEMOPS_TD
 
-include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
+include "smem/Dialect/BlockOps.td"
 include "smem/Dialect/Interfaces.td"
-
-def Smem_Dialect : Dialect {
-  let name = "smem";
-  let cppNamespace = "::smem";
-  let summary = "Compile-time planning of on-chip memory";
-  let description = [{
-    The dialect uses `memref` and adds only what upstream lacks. A plan is a
-    set of `smem.*` attributes of builtin kinds, so tools that do not know the
-    dialect still read planned IR.
-  }];
-  let hasOperationAttrVerify = 1;
-}
-
-class Smem_Op<string mnemonic, list<Trait> traits = []>
-    : Op<Smem_Dialect, mnemonic, traits>;
+include "smem/Dialect/SmemBase.td"
 
 def Smem_AllocOp : Smem_Op<"alloc",
     [DeclareOpInterfaceMethods<AlignmentOpInterface>]> {
@@ -99,9 +85,11 @@ def Smem_ConcurrentOp : Smem_Op<"concurrent",
 }
 
 def Smem_YieldOp : Smem_Op<"yield",
-    [HasParent<"ConcurrentOp">, Pure, Terminator]> {
-  let summary = "Ends a region of `smem.concurrent`";
-  let assemblyFormat = "attr-dict";
+    [ParentOneOf<["ConcurrentOp", "ReduceOp", "ScanOp"]>, Pure, Terminator]> {
+  let summary = "Ends a region of `smem.concurrent`, or a combiner";
+  let arguments = (ins Variadic<AnyType>:$values);
+  let builders = [OpBuilder<(ins)>];
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
 
 #endif // SMEM_DIALECT_SMEMOPS_TD

@@ -32,6 +32,10 @@ struct RunOptions {
   std::string kernel;
   std::optional<Extents> block;
   std::optional<Extents> grid;
+  /// The blocks of a cluster.
+  std::optional<Extents> cluster;
+  /// 32 or 64.
+  std::optional<int64_t> warpSize;
   std::optional<int64_t> dynamicSharedBytes;
   /// By position: a number, a shape such as `4x8`, or the path of a `.npy`.
   std::map<unsigned, std::string> arguments;
@@ -41,6 +45,8 @@ struct RunOptions {
   std::map<unsigned, std::string> numbers;
   uint64_t seed = 0;
   uint64_t maxSteps = kDefaultMaxSteps;
+  /// Also makes a remark at each op that has any.
+  bool countBankConflicts = false;
   /// Asked now and then. True ends the run as one with bad input.
   std::function<bool()> shouldStop;
 };
@@ -49,6 +55,8 @@ struct RunResult {
   Verdict verdict = Verdict::BadInput;
   /// By position, the memref arguments as a clean run left them.
   std::map<unsigned, Array> arrays;
+  /// If they were counted: the extra turns that shared accesses took.
+  uint64_t bankConflicts = 0;
 };
 
 /// Runs one kernel of `module`, which may be unplanned, annotated or lowered,

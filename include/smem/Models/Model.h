@@ -48,6 +48,8 @@ struct OpEffects {
   SmallVector<Alignment, 1> alignments;
   SmallVector<AsyncEvent, 0> async;
   Sync sync = Sync::None;
+  /// All threads meet within the op, so they can also meet just before it.
+  bool meetsInside = false;
   /// The op does not describe itself, so some effects come from doubt.
   bool isGuess = false;
 };

@@ -39,6 +39,8 @@ struct Target {
   int64_t threadsPerProcessor;
   int64_t warpSize;
   RegisterFile registers;
+  /// NVIDIA's clusters of blocks, and the bulk copies that came with them.
+  bool hasClusters = false;
 };
 
 /// The built-in ones.

@@ -28,6 +28,11 @@ struct CompiledKernel {
 /// Loads the dialects that the steps below build ops of.
 void loadDialects(mlir::MLIRContext *context);
 
+/// If the kernel has ops of a whole block, makes `copy` of `module` with those
+/// lowered, and points `launch` into it. Their scratch becomes allocations.
+LogicalResult expandBlockOps(mlir::ModuleOp module, Launch &launch,
+                             mlir::OwningOpRef<mlir::ModuleOp> &copy);
+
 /// A new module with the kernel, which takes no arguments, and its callees. Its
 /// buffers and threads are the runtime's. Null after an error.
 mlir::OwningOpRef<mlir::ModuleOp> extractKernel(Emitter &emitter,

@@ -104,6 +104,19 @@ static void rewrite(Emitter &emitter, NVVM::CpAsyncWaitGroupOp op) {
   op.erase();
 }
 
+static void rewrite(Emitter &emitter, NVVM::CpAsyncBulkSharedCTAToGlobalOp op) {
+  constexpr int64_t kBulkBytes = 16;
+  Value size = emitter.toWord(op.getSize());
+  emitter.check(
+      LLVM::AndOp::create(emitter, size, emitter.getWord(kBulkBytes - 1)),
+      "misaligned: the size of a bulk copy is no multiple of 16");
+  Point point{Hook::StartCopy, op.getLoc(), 0, kBulkBytes};
+  point.queue = Queue::TileStores;
+  emitter.call(emitter.add(point),
+               {op.getSrcMem(), op.getDstMem(), size, size});
+  op.erase();
+}
+
 /// The 64 lanes of a wave write side by side from the address of its first.
 /// Each pads what it read to 4 or 16 bytes.
 static void rewrite(Emitter &emitter, amdgpu::GatherToLDSOp op) {
@@ -148,10 +161,10 @@ void execution::rewriteCopies(Emitter &emitter, ModuleOp module) {
     llvm::TypeSwitch<Operation *>(op)
         .Case<nvgpu::DeviceAsyncCopyOp, nvgpu::DeviceAsyncCreateGroupOp,
               nvgpu::DeviceAsyncWaitOp, NVVM::CpAsyncCommitGroupOp,
-              NVVM::CpAsyncWaitGroupOp, memref::DmaStartOp, memref::DmaWaitOp,
-              amdgpu::GatherToLDSOp, amdgpu::MemoryCounterWaitOp>(
-            [&](auto known) {
-              emitter.moveTo(op);
-              rewrite(emitter, known);
-            });
+              NVVM::CpAsyncWaitGroupOp, NVVM::CpAsyncBulkSharedCTAToGlobalOp,
+              memref::DmaStartOp, memref::DmaWaitOp, amdgpu::GatherToLDSOp,
+              amdgpu::MemoryCounterWaitOp>([&](auto known) {
+          emitter.moveTo(op);
+          rewrite(emitter, known);
+        });
 }

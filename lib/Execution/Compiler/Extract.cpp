@@ -90,8 +90,6 @@ static LogicalResult checkReachable(Operation *kernel, Inputs &inputs) {
 static FailureOr<Inputs> findInputs(Operation *kernel) {
   Inputs inputs;
   if (auto launch = dyn_cast<gpu::LaunchOp>(kernel)) {
-    if (launch.hasClusterSize())
-      return emitCannotRun(kernel) << " with clusters";
     findCaptures(launch, inputs);
   } else {
     auto function = cast<FunctionOpInterface>(kernel);
@@ -132,6 +130,11 @@ static LogicalResult copyKernel(Emitter &emitter, const Inputs &inputs,
     mapIds<gpu::BlockIdOp>(emitter, launch.getBlockIds(), mapping);
     mapIds<gpu::BlockDimOp>(emitter, launch.getBlockSize(), mapping);
     mapIds<gpu::GridDimOp>(emitter, launch.getGridSize(), mapping);
+    // These mean what stock outlining makes of them.
+    if (std::optional<gpu::KernelDim3> ids = launch.getClusterIds())
+      mapIds<gpu::ClusterIdOp>(emitter, *ids, mapping);
+    if (std::optional<gpu::KernelDim3> sizes = launch.getClusterSize())
+      mapIds<gpu::ClusterDimOp>(emitter, *sizes, mapping);
   }
 
   Region &body = kernel->getRegion(0);

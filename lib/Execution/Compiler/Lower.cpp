@@ -2,6 +2,8 @@
 
 #include "Compiler/Compiler.h"
 
+#include "smem/Dialect/SmemDialect.h"
+
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ComplexToLLVM/ComplexToLLVM.h"
@@ -21,7 +23,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
@@ -40,11 +42,12 @@ using namespace smem::execution;
 static constexpr int64_t kMaxRewrites = 200'000;
 
 void execution::loadDialects(MLIRContext *context) {
-  context->loadDialect<
-      affine::AffineDialect, arith::ArithDialect, cf::ControlFlowDialect,
-      func::FuncDialect, gpu::GPUDialect, LLVM::LLVMDialect,
-      linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
-      scf::SCFDialect, ub::UBDialect, vector::VectorDialect>();
+  context
+      ->loadDialect<affine::AffineDialect, arith::ArithDialect,
+                    cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect,
+                    LLVM::LLVMDialect, linalg::LinalgDialect, math::MathDialect,
+                    memref::MemRefDialect, NVVM::NVVMDialect, scf::SCFDialect,
+                    SmemDialect, ub::UBDialect, vector::VectorDialect>();
 }
 
 namespace {

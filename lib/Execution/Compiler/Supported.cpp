@@ -70,14 +70,23 @@ static bool isSupportedGpuOp(Operation *op) {
     return isMadeOfWords(op->getResult(0).getType());
   if (auto barrier = dyn_cast<NVVM::BarrierOp>(op))
     return barrier->getNumResults() == 0;
-  return isa<ThreadIdOp, BlockIdOp, BlockDimOp, GridDimOp, GlobalIdOp, LaneIdOp,
-             SubgroupIdOp, SubgroupSizeOp, NumSubgroupsOp, BarrierOp, ReturnOp,
-             TerminatorOp, gpu::YieldOp, DynamicSharedMemoryOp,
-             nvgpu::DeviceAsyncCopyOp, nvgpu::DeviceAsyncCreateGroupOp,
-             nvgpu::DeviceAsyncWaitOp, NVVM::Barrier0Op, NVVM::BarrierArriveOp,
-             NVVM::CpAsyncCommitGroupOp, NVVM::CpAsyncWaitGroupOp,
-             NVVM::FenceProxyOp, amdgpu::LDSBarrierOp, amdgpu::GatherToLDSOp,
-             amdgpu::MemoryCounterWaitOp>(op);
+  // The two halves of a cluster's barrier only run as one.
+  if (isa<NVVM::ClusterArriveOp>(op))
+    return isa_and_present<NVVM::ClusterWaitOp>(op->getNextNode());
+  if (isa<NVVM::ClusterWaitOp>(op))
+    return isa_and_present<NVVM::ClusterArriveOp>(op->getPrevNode());
+  if (auto copy = dyn_cast<NVVM::CpAsyncBulkSharedCTAToGlobalOp>(op))
+    return !copy.getByteMask();
+  return isa<
+      ClusterIdOp, ClusterDimOp, ClusterBlockIdOp, ClusterDimBlocksOp,
+      NVVM::MapaOp, ThreadIdOp, BlockIdOp, BlockDimOp, GridDimOp, GlobalIdOp,
+      LaneIdOp, SubgroupIdOp, SubgroupSizeOp, NumSubgroupsOp, BarrierOp,
+      ReturnOp, TerminatorOp, gpu::YieldOp, DynamicSharedMemoryOp,
+      nvgpu::DeviceAsyncCopyOp, nvgpu::DeviceAsyncCreateGroupOp,
+      nvgpu::DeviceAsyncWaitOp, NVVM::Barrier0Op, NVVM::BarrierArriveOp,
+      NVVM::CpAsyncCommitGroupOp, NVVM::CpAsyncWaitGroupOp, NVVM::FenceProxyOp,
+      amdgpu::LDSBarrierOp, amdgpu::GatherToLDSOp, amdgpu::MemoryCounterWaitOp>(
+      op);
 }
 
 static bool isSupported(Operation *op) {

@@ -57,11 +57,13 @@ private:
   Value getLinearId(Hook hook = Hook::ThreadId) {
     return emitter.fromWord(emitter.call(hook), emitter.getIndexType());
   }
-  Value getLane() { return apply<arith::RemUIOp>(getLinearId(), kWarpThreads); }
+  Value getLane() {
+    return apply<arith::RemUIOp>(getLinearId(), launch.warpSize);
+  }
 
   Value getId(Hook hook, const Extents &extents, gpu::Dimension dimension);
   Value getQuery(Operation *op);
-  Team getWarp();
+  Team getWarp(int64_t size);
   Value mapLanes(Value value, function_ref<Value(Value)> map);
   void exchange(const Team &team, Value value);
   Value peek(Value thread, Type type);
@@ -111,22 +113,38 @@ Value ThreadRewriter::getQuery(Operation *op) {
         Value first = apply<arith::MulIOp>(getBlock(id), size);
         return apply<arith::AddIOp>(first, getThread(id));
       })
+      .Case([&](gpu::ClusterDimBlocksOp id) {
+        return getExtent(id, launch.cluster);
+      })
+      .Case([&](gpu::ClusterBlockIdOp id) {
+        return apply<arith::RemUIOp>(getBlock(id),
+                                     getExtent(id, launch.cluster));
+      })
+      .Case([&](gpu::ClusterIdOp id) {
+        return apply<arith::DivUIOp>(getBlock(id),
+                                     getExtent(id, launch.cluster));
+      })
+      .Case([&](gpu::ClusterDimOp id) {
+        return apply<arith::DivUIOp>(getExtent(id, launch.grid),
+                                     getExtent(id, launch.cluster));
+      })
       .Case([&](gpu::LaneIdOp) { return getLane(); })
       .Case([&](gpu::SubgroupIdOp) {
-        return apply<arith::DivUIOp>(getLinearId(), kWarpThreads);
+        return apply<arith::DivUIOp>(getLinearId(), launch.warpSize);
       })
-      .Case([&](gpu::SubgroupSizeOp) { return getIndex(kWarpThreads); })
+      .Case([&](gpu::SubgroupSizeOp) { return getIndex(launch.warpSize); })
       .Case([&](gpu::NumSubgroupsOp) {
-        return getIndex(llvm::divideCeil(launch.getNumThreads(), kWarpThreads));
+        return getIndex(
+            llvm::divideCeil(launch.getNumThreads(), launch.warpSize));
       })
       .Default([](Operation *) { return Value(); });
 }
 
 /// The last warp of a block may be short.
-ThreadRewriter::Team ThreadRewriter::getWarp() {
-  Value first = apply<arith::AndIOp>(getLinearId(), -kWarpThreads);
+ThreadRewriter::Team ThreadRewriter::getWarp(int64_t size) {
+  Value first = apply<arith::AndIOp>(getLinearId(), -size);
   Value rest = apply<arith::SubIOp>(getIndex(launch.getNumThreads()), first);
-  return {first, apply<arith::MinUIOp>(rest, kWarpThreads)};
+  return {first, apply<arith::MinUIOp>(rest, size)};
 }
 
 Value ThreadRewriter::mapLanes(Value value, function_ref<Value(Value)> map) {
@@ -199,9 +217,12 @@ void ThreadRewriter::rewrite(gpu::ShuffleOp op) {
   auto select = [&](Value condition, Value yes, Value no) -> Value {
     return arith::SelectOp::create(emitter, condition, yes, no);
   };
-  Team warp = getWarp();
+  // As in the stock lowering for AMD, each half of a wide warp takes part.
+  bool isInHalves = op.getMode() == gpu::ShuffleMode::XOR &&
+                    getConstantIntValue(op.getWidth()) == kWarpThreads;
+  Team warp = getWarp(isInHalves ? kWarpThreads : launch.warpSize);
   Value self = getLinearId();
-  Value lane = getLane();
+  Value lane = apply<arith::SubIOp>(self, warp.first);
   Value width = apply<arith::MinUIOp>(toIndex(op.getWidth()), warp.count);
   Value takesPart = isBelow(lane, width);
   Value source = getSourceLane(op, lane);
@@ -231,11 +252,11 @@ void ThreadRewriter::rewrite(gpu::AllReduceOp op) {
 }
 
 void ThreadRewriter::rewrite(gpu::SubgroupReduceOp op) {
-  Team warp = getWarp();
+  Team warp = getWarp(launch.warpSize);
   Team cluster = warp;
   if (std::optional<uint32_t> size = op.getClusterSize()) {
     // Both are powers of two, so these bits of a lane count within its cluster.
-    int64_t stride = std::min<int64_t>(op.getClusterStride(), kWarpThreads);
+    int64_t stride = std::min<int64_t>(op.getClusterStride(), launch.warpSize);
     Value lane = apply<arith::AndIOp>(getLane(), ~((*size - 1) * stride));
     Value rest = apply<arith::SubIOp>(warp.count, lane);
     Value count = apply<arith::CeilDivUIOp>(rest, stride);
@@ -304,8 +325,18 @@ void ThreadRewriter::rewrite(Operation *op) {
         rewriteNamedBarrier(op, Hook::NamedArrive, barrier.getBarrierId(),
                             barrier.getNumberOfThreads());
       })
+      .Case([&](NVVM::ClusterWaitOp) {
+        emitter.call(Hook::ClusterBarrier);
+        op->erase();
+      })
+      .Case([&](NVVM::MapaOp map) {
+        Value address =
+            emitter.call(Hook::MapToBlock, {map.getA(), map.getB()});
+        replace(op, emitter.fromWord(address, map.getType()));
+      })
       // Proxies are not told apart.
-      .Case([&](NVVM::FenceProxyOp) { op->erase(); });
+      .Case<NVVM::FenceProxyOp, NVVM::ClusterArriveOp>(
+          [&](Operation *) { op->erase(); });
 }
 
 void execution::rewriteThreads(Emitter &emitter, ModuleOp module) {

@@ -48,7 +48,7 @@ MBarriers::State *MBarriers::use(Actor actor, Address address) {
   if (auto range = memory.getShared(address, kMBarrierBytes))
     shadow.land(shadow.startFlight(actor, Shadow::Kind::Read, *range),
                 actor.thread);
-  uint64_t cost = monitor.launch.getNumThreads() + state.agent;
+  uint64_t cost = monitor.launch.getClusterThreads() + state.agent;
   return succeeded(monitor.spendSteps(actor, cost / 8)) ? &state : nullptr;
 }
 

@@ -2,6 +2,7 @@
 
 #include "Runtime/Machine.h"
 
+#include "Runtime/Banks.h"
 #include "Runtime/Tiles.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -19,13 +20,15 @@ static constexpr uint64_t kPathBytes = 64;
 
 namespace {
 
-/// The state of one block, and the dispatch of its threads' calls.
+/// The state of one cluster, and the dispatch of its threads' calls.
 class Machine {
 public:
   using Words = std::array<uint64_t, 4>;
 
-  Machine(Monitor &monitor, Program &program, uint64_t seed);
-  void run(KernelFunction kernel) { scheduler.run(kernel); }
+  /// Without `conflicts`, none are counted.
+  Machine(Monitor &monitor, Program &program, uint64_t seed,
+          ConflictCounts *conflicts);
+  void run(KernelFunction kernel);
   uint64_t call(uint32_t point, const Words &words);
 
 private:
@@ -45,11 +48,13 @@ private:
   Monitor &monitor;
   Clocks clocks;
   Shadow shadow;
+  Remotes remotes;
   Memory memory;
   Transfers transfers;
   Scheduler scheduler;
   MBarriers mbarriers;
   Tiles tiles;
+  std::optional<Banks> banks;
   std::vector<Thread> threads;
   /// By the caller's path and the call's point.
   DenseMap<std::pair<uint32_t, uint32_t>, uint32_t> pathIds;
@@ -59,16 +64,29 @@ private:
 
 static thread_local Machine *runningMachine = nullptr;
 
-Machine::Machine(Monitor &monitor, Program &program, uint64_t seed)
-    : monitor(monitor), clocks(monitor.launch.getNumThreads()),
-      shadow(monitor, clocks), memory(monitor, program, shadow),
+Machine::Machine(Monitor &monitor, Program &program, uint64_t seed,
+                 ConflictCounts *conflicts)
+    : monitor(monitor), clocks(monitor.launch.getClusterThreads()),
+      shadow(monitor, clocks), remotes(monitor, clocks),
+      memory(monitor, program, shadow, remotes),
       transfers(monitor, memory, shadow, clocks),
       scheduler(monitor, memory, clocks, seed),
       mbarriers(monitor, memory, shadow, clocks, transfers, scheduler),
       tiles(monitor, program, memory, shadow, transfers, mbarriers),
-      threads(monitor.launch.getNumThreads()) {
-  for (Thread &thread : threads)
-    thread.group = {0, static_cast<uint32_t>(threads.size())};
+      threads(monitor.launch.getClusterThreads()) {
+  for (auto [id, thread] : llvm::enumerate(threads))
+    thread.group = {monitor.getFirstThread(id),
+                    static_cast<uint32_t>(monitor.launch.getNumThreads())};
+  if (conflicts)
+    banks.emplace(monitor, *conflicts);
+}
+
+void Machine::run(KernelFunction kernel) {
+  scheduler.run(kernel);
+  if (!monitor.isStopped())
+    remotes.checkEnds();
+  if (banks)
+    banks->finish();
 }
 
 void Machine::enterCall(Actor actor) {
@@ -96,8 +114,14 @@ void Machine::access(Actor actor, Address address, uint64_t slot) {
                       : point.hook == Hook::Store ? Shadow::Kind::Write
                                                   : Shadow::Kind::Atomic;
   // A failure has stopped the monitor.
-  (void)(reads ? memory.read(actor, kind, address, point.size, value)
-               : memory.write(actor, kind, address, point.size, value));
+  if (failed(reads ? memory.read(actor, kind, address, point.size, value)
+                   : memory.write(actor, kind, address, point.size, value)) ||
+      !banks || point.hook == Hook::AtomicStore)
+    return;
+  std::optional<Shadow::Range> range = memory.getShared(address, point.size);
+  if (range && !memory.isRemote(actor, address))
+    banks->record(actor, threads[actor.thread].paths.back().id,
+                  shadow.getPosition(*range));
 }
 
 uint64_t Machine::dispatch(Actor actor, const Words &words) {
@@ -105,7 +129,12 @@ uint64_t Machine::dispatch(Actor actor, const Words &words) {
   Thread &thread = threads[actor.thread];
   CallPath path = thread.paths.back();
   auto [a, b, c, d] = words;
-  Team team{static_cast<uint32_t>(a), static_cast<uint32_t>(b)};
+  uint32_t first = monitor.getFirstThread(actor.thread);
+  Team team{static_cast<uint32_t>(first + a), static_cast<uint32_t>(b)};
+  if (banks && llvm::is_contained(
+                   {Hook::Barrier, Hook::ClusterBarrier, Hook::NamedBarrier},
+                   point.hook))
+    banks->passBarrier(actor.thread);
   switch (point.hook) {
   case Hook::Tick:
     if (succeeded(monitor.spendSteps(actor, point.size)) &&
@@ -119,9 +148,9 @@ uint64_t Machine::dispatch(Actor actor, const Words &words) {
     }
     break;
   case Hook::ThreadId:
-    return actor.thread;
+    return monitor.getLocalId(actor.thread);
   case Hook::BlockId:
-    return monitor.getBlock();
+    return monitor.getBlock(actor.thread);
   case Hook::Call:
     enterCall(actor);
     break;
@@ -142,6 +171,8 @@ uint64_t Machine::dispatch(Actor actor, const Words &words) {
   case Hook::Free:
     memory.free(a);
     break;
+  case Hook::MapToBlock:
+    return memory.mapToBlock(actor, a, b);
   case Hook::Load:
   case Hook::Store:
   case Hook::AtomicLoad:
@@ -150,6 +181,10 @@ uint64_t Machine::dispatch(Actor actor, const Words &words) {
     break;
   case Hook::Barrier:
     scheduler.passBarrier(actor, path.id, thread.group);
+    break;
+  case Hook::ClusterBarrier:
+    scheduler.passBarrier(actor, path.id,
+                          {0, static_cast<uint32_t>(threads.size())});
     break;
   case Hook::SetGroup:
     thread.group = team;
@@ -163,7 +198,7 @@ uint64_t Machine::dispatch(Actor actor, const Words &words) {
     scheduler.exchange(actor, path.id, team, c);
     break;
   case Hook::Peek:
-    return scheduler.peek(a);
+    return scheduler.peek(first + a);
   case Hook::StartCopy:
     transfers.startCopy(actor, a, b, c, d);
     break;
@@ -235,18 +270,24 @@ uint64_t execution::callRuntime(uint64_t point, uint64_t a, uint64_t b,
   return runningMachine->call(point, {a, b, c, d});
 }
 
-Verdict execution::runGrid(Program &program, const Launch &launch,
-                           const RunOptions &options, KernelFunction kernel) {
+RunResult execution::runGrid(Program &program, const Launch &launch,
+                             const RunOptions &options, KernelFunction kernel) {
   Monitor monitor(program, launch, options);
-  for (int64_t block = 0; block < launch.getNumBlocks(); ++block) {
-    monitor.startBlock(block);
-    if (failed(monitor.spendSteps({}, kBlockSteps)))
+  ConflictCounts conflicts;
+  int64_t clusters = launch.getNumBlocks() / launch.getClusterBlocks();
+  for (int64_t cluster = 0; cluster < clusters; ++cluster) {
+    monitor.startCluster(cluster);
+    if (failed(monitor.spendSteps({}, kBlockSteps * launch.getClusterBlocks())))
       break;
-    Machine machine(monitor, program, options.seed + (block << 32));
+    Machine machine(monitor, program, options.seed + (cluster << 32),
+                    options.countBankConflicts ? &conflicts : nullptr);
     llvm::SaveAndRestore running(runningMachine, &machine);
     machine.run(kernel);
     if (monitor.isStopped())
       break;
   }
-  return monitor.getVerdict();
+  RunResult result{monitor.getVerdict()};
+  if (!monitor.isStopped())
+    result.bankConflicts = reportConflicts(program, conflicts);
+  return result;
 }

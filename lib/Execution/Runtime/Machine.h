@@ -8,9 +8,10 @@
 
 namespace smem::execution {
 
-/// Runs the blocks one after another, on the arrays of `program`.
-Verdict runGrid(Program &program, const Launch &launch,
-                const RunOptions &options, KernelFunction kernel);
+/// Runs the clusters one after another, on the arrays of `program`, which stay
+/// there. Without clusters, each block is one.
+RunResult runGrid(Program &program, const Launch &launch,
+                  const RunOptions &options, KernelFunction kernel);
 
 } // namespace smem::execution
 

@@ -16,8 +16,9 @@ static int64_t getOffset(Address address) {
   return address - getBaseAddress(getObject(address));
 }
 
-Memory::Memory(Monitor &monitor, Program &program, Shadow &shadow)
-    : monitor(monitor), shadow(shadow) {
+Memory::Memory(Monitor &monitor, Program &program, Shadow &shadow,
+               Remotes &remotes)
+    : monitor(monitor), shadow(shadow), remotes(remotes) {
   objects.push_back({monitor.launch.kernel->getLoc(), 0});
   for (Program::Global &global : program.arrays) {
     std::vector<char> &bytes = global.array.bytes;
@@ -68,7 +69,7 @@ Address Memory::allocateShared(Actor actor, CallPath path, uint64_t bytes) {
   Instances &all = instances[key];
   uint32_t index = 0;
   if (point.renews) {
-    size_t threads = monitor.launch.getNumThreads();
+    size_t threads = monitor.launch.getClusterThreads();
     if (all.next.empty() &&
         failed(monitor.spendBytes(actor, threads * sizeof(uint32_t))))
       return 0;
@@ -76,16 +77,40 @@ Address Memory::allocateShared(Actor actor, CallPath path, uint64_t bytes) {
     index = all.next[actor.thread]++;
     unaligned.insert(key);
   }
+  auto ranks = llvm::seq<uint32_t>(monitor.launch.getClusterBlocks());
   if (index == all.objects.size()) {
-    FailureOr<uint32_t> id = addObject(actor, bytes);
-    if (failed(id))
-      return 0;
-    objects[*id].buffer = shadow.addBuffer(actor.point, offset);
-    all.objects.push_back(*id);
+    all.objects.push_back(objects.size());
+    for (uint32_t rank : ranks) {
+      if (failed(addObject(actor, bytes)))
+        return 0;
+      objects.back().buffer = shadow.addBuffer(actor.point, offset, rank);
+      objects.back().rank = rank;
+    }
   }
-  Object &object = objects[all.objects[index]];
-  object.size = std::max<int64_t>(object.size, bytes);
-  return getBaseAddress(all.objects[index]);
+  for (uint32_t rank : ranks) {
+    Object &object = objects[all.objects[index] + rank];
+    object.size = std::max<int64_t>(object.size, bytes);
+  }
+  return getBaseAddress(all.objects[index] + monitor.getRank(actor.thread));
+}
+
+Address Memory::mapToBlock(Actor actor, Address address, uint64_t rank) {
+  uint64_t id = getObject(address);
+  uint64_t blocks = monitor.launch.getClusterBlocks();
+  if (id >= objects.size() || !objects[id].buffer)
+    monitor.reportFinding(actor, "out of bounds")
+        << "maps an address that is in no shared buffer";
+  else if (rank >= blocks)
+    monitor.reportFinding(actor, "out of bounds")
+        << "maps an address to block " << rank << " of a cluster of " << blocks;
+  else
+    return getBaseAddress(id - objects[id].rank + rank) + getOffset(address);
+  return 0;
+}
+
+bool Memory::isRemote(Actor actor, Address address) const {
+  const Object &object = objects[getObject(address)];
+  return object.buffer && object.rank != monitor.getRank(actor.thread);
 }
 
 Address Memory::allocatePrivate(Actor actor, uint64_t bytes) {
@@ -118,7 +143,8 @@ void Memory::alignInstances(ArrayRef<uint32_t> threads) {
     for (uint32_t thread : threads)
       next[thread] = latest;
   }
-  if (static_cast<int64_t>(threads.size()) == monitor.launch.getNumThreads())
+  if (static_cast<int64_t>(threads.size()) ==
+      monitor.launch.getClusterThreads())
     unaligned.clear();
 }
 
@@ -157,6 +183,8 @@ LogicalResult Memory::checkAccess(Actor actor, Address address, uint64_t size) {
     return monitor.reportFinding(actor, "misaligned")
            << "accesses an address that is " << excess << " past a multiple of "
            << alignment;
+  if (isRemote(actor, address))
+    remotes.record(actor, objects[getObject(address)].rank);
   return monitor.spendSteps(actor, shared ? size : size / 64);
 }
 

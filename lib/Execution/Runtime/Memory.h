@@ -3,6 +3,7 @@
 #ifndef SMEM_EXECUTION_RUNTIME_MEMORY_H
 #define SMEM_EXECUTION_RUNTIME_MEMORY_H
 
+#include "Runtime/Remotes.h"
 #include "Runtime/Shadow.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -17,11 +18,11 @@ struct CallPath {
   int64_t frame = 0;
 };
 
-/// All memory as one block sees it. Every access is checked against the bounds
-/// of its object, and shared ones also against the shadow.
+/// All memory as one cluster sees it. Every access is checked against the
+/// bounds of its object, and shared ones also against the shadow.
 class Memory {
 public:
-  Memory(Monitor &monitor, Program &program, Shadow &shadow);
+  Memory(Monitor &monitor, Program &program, Shadow &shadow, Remotes &remotes);
 
   /// The n-th run of an allocation in each thread gives the same instance.
   /// These give 0 after a report.
@@ -29,6 +30,10 @@ public:
   Address allocatePrivate(Actor actor, uint64_t bytes);
   /// Only a private buffer ends here: other threads may still use a shared one.
   void free(Address address);
+
+  Address mapToBlock(Actor actor, Address address, uint64_t rank);
+  /// For an address within bounds: whether another block has it.
+  bool isRemote(Actor actor, Address address) const;
 
   /// After a barrier, `threads` agree on the next instance of each allocation,
   /// even if only some of them ran it before.
@@ -53,10 +58,14 @@ private:
     std::vector<char> privateData;
     /// Of a shared object: its number in the shadow.
     uint32_t buffer = 0;
+    /// Of its block. Each block of the cluster has one, and they are
+    /// neighbours.
+    uint32_t rank = 0;
   };
 
   /// One allocation, reached by one path.
   struct Instances {
+    /// Those of the first block.
     SmallVector<uint32_t> objects;
     /// For each thread, which of them it gets next.
     std::vector<uint32_t> next;
@@ -70,9 +79,10 @@ private:
 
   Monitor &monitor;
   Shadow &shadow;
+  Remotes &remotes;
   std::vector<Object> objects;
   DenseMap<InstancesKey, Instances> instances;
-  /// Those that were run since the last barrier of the whole block.
+  /// Those that were run since the last barrier of all threads.
   llvm::SetVector<InstancesKey> unaligned;
 };
 

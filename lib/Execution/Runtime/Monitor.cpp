@@ -16,22 +16,43 @@ static std::string getCoordinates(int64_t id, const Extents &extents) {
                        id / extents[0] / extents[1]);
 }
 
-void Monitor::startBlock(int64_t linearId) {
-  block = linearId;
+void Monitor::startCluster(int64_t linearId) {
+  cluster = linearId;
   bytes = 0;
 }
 
+int64_t Monitor::getBlock(uint32_t thread) const {
+  int64_t rank = getRank(thread) % launch.getClusterBlocks();
+  int64_t outer = cluster;
+  int64_t block = 0;
+  int64_t stride = 1;
+  for (auto [blocks, together] : llvm::zip(launch.grid, launch.cluster)) {
+    int64_t clusters = blocks / together;
+    block += (outer % clusters * together + rank % together) * stride;
+    outer /= clusters;
+    rank /= together;
+    stride *= blocks;
+  }
+  return block;
+}
+
+std::string Monitor::describeBlock(uint32_t thread) const {
+  return " of block " + getCoordinates(getBlock(thread), launch.grid);
+}
+
 std::string Monitor::describe(uint32_t thread) const {
-  if (thread >= launch.getNumThreads())
+  if (thread >= launch.getClusterThreads())
     return "a transfer";
-  return "thread " + getCoordinates(thread, launch.block);
+  return "thread " + getCoordinates(thread % blockThreads, launch.block) +
+         (launch.getClusterBlocks() > 1 ? describeBlock(thread) : "");
 }
 
 InFlightDiagnostic Monitor::reportFinding(Actor actor, StringRef kind) {
   verdict = Verdict::Finding;
   return emitError(getLoc(actor))
-         << kind << ": " << describe(actor.thread) << " of block "
-         << getCoordinates(block, launch.grid) << " ";
+         << kind << ": " << describe(actor.thread)
+         << (launch.getClusterBlocks() > 1 ? "" : describeBlock(actor.thread))
+         << " ";
 }
 
 InFlightDiagnostic Monitor::reportBadInput(Location loc) {
@@ -56,6 +77,6 @@ LogicalResult Monitor::spendBytes(Actor actor, uint64_t count) {
   if (bytes <= kMaxBlockBytes)
     return success();
   return reportBadInput(getLoc(actor))
-         << "the buffers of one block, with their shadow, are over the limit "
-            "of 1 GiB";
+         << "the buffers of one block or cluster, with their shadow, are over "
+            "the limit of 1 GiB";
 }

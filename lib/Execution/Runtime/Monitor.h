@@ -10,7 +10,7 @@ namespace smem::execution {
 
 /// Who does something, and where in the program.
 struct Actor {
-  /// The linear id. Higher numbers stand for the tags of transfers.
+  /// Counted over the cluster. Higher numbers stand for the tags of transfers.
   uint32_t thread;
   uint32_t point;
 };
@@ -20,10 +20,23 @@ class Monitor {
 public:
   Monitor(const Program &program, const Launch &launch,
           const RunOptions &options)
-      : program(program), launch(launch), options(options) {}
+      : program(program), launch(launch), options(options),
+        blockThreads(launch.getNumThreads()) {}
 
-  void startBlock(int64_t linearId);
-  int64_t getBlock() const { return block; }
+  void startCluster(int64_t linearId);
+  /// Of the block of `thread`: its rank in the cluster, its first thread, and
+  /// its linear id in the grid.
+  uint32_t getRank(uint32_t thread) const {
+    return thread < blockThreads ? 0 : thread / blockThreads;
+  }
+  uint32_t getFirstThread(uint32_t thread) const {
+    return getRank(thread) * blockThreads;
+  }
+  int64_t getBlock(uint32_t thread) const;
+  /// The linear id within its block.
+  uint32_t getLocalId(uint32_t thread) const {
+    return thread - getFirstThread(thread);
+  }
   Verdict getVerdict() const { return verdict; }
   bool isStopped() const { return verdict != Verdict::Clean; }
 
@@ -31,7 +44,7 @@ public:
     return program.points[actor.point];
   }
   Location getLoc(Actor actor) const { return getPoint(actor).loc; }
-  /// Such as "thread (1, 0, 0)".
+  /// Such as "thread (1, 0, 0)", with its block if there are clusters.
   std::string describe(uint32_t thread) const;
 
   /// Starts the report "KIND: thread (x, y, z) of block (x, y, z) ".
@@ -42,7 +55,7 @@ public:
     steps += count;
     return steps <= nextCheck ? mlir::success() : checkSteps(actor);
   }
-  /// Counts what the block's buffers and their records take on the host.
+  /// Counts what the cluster's buffers and their records take on the host.
   LogicalResult spendBytes(Actor actor, uint64_t count);
   void refundBytes(uint64_t count) { bytes -= count; }
 
@@ -50,11 +63,13 @@ public:
   const Launch &launch;
 
 private:
+  std::string describeBlock(uint32_t thread) const;
   LogicalResult checkSteps(Actor actor);
 
   const RunOptions &options;
+  uint32_t blockThreads;
   Verdict verdict = Verdict::Clean;
-  int64_t block = 0;
+  int64_t cluster = 0;
   uint64_t steps = 0;
   uint64_t nextCheck = 0;
   uint64_t bytes = 0;

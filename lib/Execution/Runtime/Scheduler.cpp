@@ -1,4 +1,4 @@
-//===- Scheduler.cpp - Run a block's threads, and let them meet -----------===//
+//===- Scheduler.cpp - Run a cluster's threads, and let them meet ---------===//
 
 #include "Runtime/Scheduler.h"
 
@@ -18,7 +18,8 @@ static thread_local std::vector<std::unique_ptr<Fiber>> idleFibers;
 Scheduler::Scheduler(Monitor &monitor, Memory &memory, Clocks &clocks,
                      uint64_t seed)
     : monitor(monitor), memory(memory), clocks(clocks),
-      threads(monitor.launch.getNumThreads()), ready(threads.size()) {
+      threads(monitor.launch.getClusterThreads()), ready(threads.size()),
+      namedBarriers(monitor.launch.getClusterBlocks()) {
   std::iota(ready.begin(), ready.end(), 0);
   // Unlike std::shuffle, this is the same with every standard library.
   llvm::shuffle(ready.begin(), ready.end(), std::mt19937_64(seed));
@@ -128,20 +129,22 @@ void Scheduler::passBarrier(Actor actor, uint32_t path, Team team) {
 
 void Scheduler::passNamedBarrier(Actor actor, uint32_t path, uint64_t id,
                                  uint64_t count, bool waits) {
-  if (id >= namedBarriers.size() || count == 0 || count % kWarpThreads != 0) {
+  auto &barriers = namedBarriers[monitor.getRank(current)];
+  if (id >= barriers.size() || count == 0 || count % kWarpThreads != 0) {
     monitor.reportFinding(actor, "divergent barrier")
         << "names barrier " << id << " for " << count << " threads, but ids "
         << "are below 16 and counts are positive multiples of 32";
     return;
   }
-  uint32_t first = llvm::alignDown(current, kWarpThreads);
-  Threads warp =
-      meet(actor, path,
-           {first, std::min<uint32_t>(threads.size() - first, kWarpThreads)});
+  uint32_t base = monitor.getFirstThread(current);
+  uint32_t first = llvm::alignDown(current - base, kWarpThreads);
+  uint32_t lanes =
+      std::min(monitor.launch.getNumThreads() - first, kWarpThreads);
+  Threads warp = meet(actor, path, {base + first, lanes});
   if (warp.empty())
     return;
 
-  NamedBarrier &barrier = namedBarriers[id];
+  NamedBarrier &barrier = barriers[id];
   if (barrier.arrived != 0 && barrier.expected != count) {
     monitor.reportFinding(actor, "divergent barrier")
         << "expects " << count << " threads at barrier " << id

@@ -1,4 +1,4 @@
-//===- Scheduler.h - Run a block's threads, and let them meet ---*- C++ -*-===//
+//===- Scheduler.h - Run a cluster's threads, and let them meet -*- C++ -*-===//
 
 #ifndef SMEM_EXECUTION_RUNTIME_SCHEDULER_H
 #define SMEM_EXECUTION_RUNTIME_SCHEDULER_H
@@ -92,7 +92,8 @@ private:
   /// By point, path and team, those who have come so far.
   DenseMap<std::tuple<uint32_t, uint32_t, uint32_t, uint32_t>, Threads>
       meetings;
-  std::array<NamedBarrier, 16> namedBarriers;
+  /// By the block's rank.
+  std::vector<std::array<NamedBarrier, 16>> namedBarriers;
 };
 
 } // namespace smem::execution

@@ -9,6 +9,8 @@ using namespace smem::execution;
 /// Buffers that are apart lie above any arena.
 static constexpr uint64_t kFirstApart = uint64_t(1) << 62;
 static constexpr unsigned kApartBits = 32;
+/// The arenas of a cluster lie so far from each other.
+static constexpr uint64_t kArenaStride = uint64_t(1) << 56;
 
 /// Up to this length a history keeps what a thread's own later access hides.
 static constexpr size_t kShortHistory = 8;
@@ -26,9 +28,10 @@ Shadow::Shadow(Monitor &monitor, const Clocks &clocks)
     : monitor(monitor), clocks(clocks),
       cohortBits(getCohortBits(monitor.program)), buffers(1) {}
 
-uint32_t Shadow::addBuffer(uint32_t point, std::optional<int64_t> arenaOffset) {
-  uint64_t base =
-      arenaOffset ? *arenaOffset : kFirstApart + (buffers.size() << kApartBits);
+uint32_t Shadow::addBuffer(uint32_t point, std::optional<int64_t> arenaOffset,
+                           uint32_t rank) {
+  uint64_t base = arenaOffset ? rank * kArenaStride + *arenaOffset
+                              : kFirstApart + (buffers.size() << kApartBits);
   buffers.push_back({point, base, arenaOffset.has_value()});
   return buffers.size() - 1;
 }
@@ -73,6 +76,12 @@ static bool areAlike(const Access &a, const Access &b) {
                               (a.buffer == b.buffer && a.value == b.value));
 }
 
+bool Shadow::areInOneCohort(uint32_t a, uint32_t b) const {
+  uint32_t first = monitor.getFirstThread(a);
+  return first == monitor.getFirstThread(b) &&
+         ((a - first) ^ (b - first)) >> cohortBits == 0;
+}
+
 /// Drops what `access` stands for from now on. Of alike accesses between the
 /// same barriers two suffice: any later thread differs from one of theirs.
 void Shadow::record(Cell &cell, const Access &access) {
@@ -81,8 +90,8 @@ void Shadow::record(Cell &cell, const Access &access) {
   llvm::erase_if(cell.history, [&](const Access &earlier) {
     bool isAlike = areAlike(earlier, access);
     if (!isOrdered(earlier, access)) {
-      peers += isAlike &&
-               (earlier.actor.thread ^ access.actor.thread) >> cohortBits == 0;
+      peers +=
+          isAlike && areInOneCohort(earlier.actor.thread, access.actor.thread);
       return false;
     }
     if (isAlike)
@@ -182,7 +191,8 @@ InFlightDiagnostic Shadow::report(StringRef kind, const Access &access,
   report << getVerb(access.kind) << " byte " << offset << " of a buffer";
   const Buffer &buffer = buffers[access.buffer];
   if (buffer.isInArena)
-    report << " (byte " << buffer.base + offset << " of the arena)";
+    report << " (byte " << buffer.base % kArenaStride + offset
+           << " of the arena)";
   return report;
 }
 

@@ -10,8 +10,8 @@
 
 namespace smem::execution {
 
-/// The shared memory of one block. A race is found from the order that barriers
-/// give, so it shows whichever thread happens to run first.
+/// The shared memory of a cluster's blocks. A race is found from the order that
+/// barriers give, so it shows whichever thread happens to run first.
 class Shadow {
 public:
   enum class Kind : uint8_t { Read, Write, Atomic };
@@ -32,8 +32,10 @@ public:
 
   Shadow(Monitor &monitor, const Clocks &clocks);
 
-  /// One instance of the buffer that `point` makes, in the arena or apart.
-  uint32_t addBuffer(uint32_t point, std::optional<int64_t> arenaOffset);
+  /// One instance of the buffer that `point` makes, in the arena of block
+  /// `rank` or apart.
+  uint32_t addBuffer(uint32_t point, std::optional<int64_t> arenaOffset,
+                     uint32_t rank);
   /// The first byte of `range`, counted from a base that is aligned at will.
   uint64_t getPosition(Range range) const {
     return buffers[range.buffer].base + range.offset;
@@ -84,6 +86,7 @@ private:
                             function_ref<LogicalResult(Cell &, int64_t)> visit);
   Access makeAccess(Actor actor, Kind kind, Range range, char value) const;
   bool isOrdered(const Access &earlier, const Access &access) const;
+  bool areInOneCohort(uint32_t a, uint32_t b) const;
   void record(Cell &cell, const Access &access);
   LogicalResult checkOrder(const Cell &cell, const Access &access,
                            int64_t offset, bool lasts);
@@ -100,7 +103,8 @@ private:
 
   Monitor &monitor;
   const Clocks &clocks;
-  /// Threads whose ids agree above these bits pass the same barriers.
+  /// Threads of a block whose ids agree above these bits pass the same
+  /// barriers.
   unsigned cohortBits;
   std::vector<Buffer> buffers;
   DenseMap<uint64_t, std::unique_ptr<Page>> pages;

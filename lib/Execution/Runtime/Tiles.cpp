@@ -37,8 +37,8 @@ FailureOr<Tiles::Bytes> Tiles::readOperand(Actor actor, const Tile &tile,
   if (failed(bytes))
     return failure();
   size_t piece = monitor.getPoint(actor).alignment;
-  for (size_t at = actor.thread % kWarpThreads * piece; at < bytes->size();
-       at += kWarpThreads * piece) {
+  for (size_t at = monitor.getLocalId(actor.thread) % kWarpThreads * piece;
+       at < bytes->size(); at += kWarpThreads * piece) {
     auto share = MutableArrayRef(*bytes).drop_front(at).take_front(piece);
     if (failed(transfers.startRead(actor, address + at, share,
                                    transfers.getOpenGroup(actor))))
@@ -152,7 +152,8 @@ uint64_t Tiles::multiply(Actor actor, Address left, Address right,
 
   std::vector<float> sums = getFragment(accumulator, size);
   for (auto [index, sum] : llvm::enumerate(sums)) {
-    auto [row, column] = locate(actor.thread, index, columns);
+    auto [row, column] =
+        locate(monitor.getLocalId(actor.thread), index, columns);
     for (int64_t k = 0; k < depth; ++k)
       sum += getElement(tiles[0], *a, row, k) *
              getElement(tiles[1], *b, k, column);
@@ -167,7 +168,8 @@ void Tiles::storeAccumulator(Actor actor, uint64_t accumulator, Address target,
   std::vector<float> sums =
       getFragment(accumulator, computeProduct(shape) / kGroupThreads);
   for (auto [index, sum] : llvm::enumerate(sums)) {
-    auto [row, column] = locate(actor.thread, index, shape[1]);
+    auto [row, column] =
+        locate(monitor.getLocalId(actor.thread), index, shape[1]);
     if (failed(memory.write(actor, Shadow::Kind::Write,
                             target + row * rowBytes + column * sizeof(float),
                             sizeof(float), reinterpret_cast<char *>(&sum))))

@@ -72,6 +72,7 @@ inline AsyncEvent makeWait(StringRef queue, int64_t pending) {
   return {AsyncEvent::Kind::WaitGroups, queue, {}, {}, pending};
 }
 
+void attachAllReduceModel(mlir::MLIRContext *context);
 void registerAmdModels(mlir::DialectRegistry &registry);
 void registerNvidiaModels(mlir::DialectRegistry &registry);
 

@@ -133,6 +133,7 @@ void smem::registerUpstreamModels(DialectRegistry &registry) {
   });
   registry.addExtension(+[](MLIRContext *context, gpu::GPUDialect *) {
     attach<SyncOpInterface, Always<Sync::Barrier>, gpu::BarrierOp>(context);
+    attachAllReduceModel(context);
     attach<AlignmentOpInterface, Models, gpu::SubgroupMmaLoadMatrixOp,
            gpu::SubgroupMmaStoreMatrixOp>(context);
   });

@@ -1,0 +1,97 @@
+//===- BlockShapes.cpp - Do launches suit the layouts? --------------------===//
+
+#include "smem/Analysis/BlockShapes.h"
+
+#include "smem/Analysis/RecordedPlan.h"
+#include "smem/Dialect/BlockShape.h"
+#include "smem/Models/Scratch.h"
+
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using namespace smem;
+
+namespace {
+
+/// What one function has of these ops.
+struct Needs {
+  SmallVector<BlockOpInterface, 0> ops;
+  /// One that involves all threads, here or in a callee.
+  Operation *example = nullptr;
+};
+
+} // namespace
+
+static bool needsWholeBlock(Operation *op) {
+  return isa<BlockOpInterface>(op) ||
+         (op->getName().getStringRef() == "gpu.all_reduce" &&
+          !getScratch(op).empty());
+}
+
+static LogicalResult checkRoot(const ModuleAnalysis &module,
+                               const Function &root, const Target *target,
+                               const DenseMap<Operation *, Needs> &needs) {
+  BlockShape declared = getDeclaredShape(root.op);
+  if (target) {
+    declared.lanes = target->warpSize;
+    declared.hasClusters = target->hasClusters;
+  }
+  for (Operation *function : getReachedFunctions(root)) {
+    for (BlockOpInterface op : needs.at(function).ops) {
+      BlockShape shape = op.getBlockShape();
+      if (failed(checkBlockShape(op, shape, declared)))
+        return failure();
+      // All layouts of a kernel must agree where nothing else tells.
+      if (!declared.lanes)
+        declared.lanes = shape.lanes;
+      for (Operation *launch : module.getModel().getLaunches(root.op)) {
+        BlockShape given = getDeclaredShape(launch);
+        // A kernel's own attribute gives every launch its clusters.
+        if (declared.blocks && given.blocks == 1)
+          given.blocks = declared.blocks;
+        if (failed(checkBlockShape(op, shape, given)))
+          return failure();
+      }
+    }
+  }
+  return success();
+}
+
+LogicalResult smem::checkBlockShapes(const ModuleAnalysis &module,
+                                     const Target *target) {
+  Model &model = module.getModel();
+  DenseMap<Operation *, Needs> needs;
+  for (ArrayRef<Function *> component : module.getFunctions().getComponents()) {
+    Operation *example = nullptr;
+    for (const Function *function : component) {
+      Needs &own = needs[function->op];
+      function->op->walk([&](Operation *op) {
+        if (auto described = dyn_cast<BlockOpInterface>(op))
+          own.ops.push_back(described);
+        example = needsWholeBlock(op) ? op : example;
+      });
+      for (const Function *callee : function->callees)
+        example = example ? example : needs[callee->op].example;
+    }
+    for (const Function *function : component) {
+      needs[function->op].example = example;
+      if (!example)
+        continue;
+      for (Operation *call : function->incomingCalls)
+        for (Operation *op = call; !model.isFunction(op);
+             op = op->getParentOp())
+          if (model.isConcurrent(op))
+            return emitError(call->getLoc(),
+                             "this call is made by a group of threads, but "
+                             "its callee needs the whole block")
+                       .attachNote(example->getLoc())
+                   << "for this op; inline the callee";
+    }
+  }
+  for (const Function *root : module.getFunctions().getRoots())
+    if (needs.at(root->op).example &&
+        failed(checkRoot(module, *root,
+                         target ? target : getRecordedTarget(root->op), needs)))
+      return failure();
+  return success();
+}

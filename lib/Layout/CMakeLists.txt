@@ -1,0 +1,1 @@
+smem_add_library(SmemLayout Shuffles.cpp Staging.cpp TileLayout.cpp)

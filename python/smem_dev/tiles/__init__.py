@@ -1,0 +1,1 @@
+"""Layouts in NumPy, and kernels around the ops of a whole block."""
