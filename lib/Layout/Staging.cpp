@@ -87,12 +87,18 @@ Staging smem::planStaging(const TileLayout &from, const TileLayout &to,
   plan.elementBits = bits;
 
   // Each register that both sides have could halve the scratch. It goes into
-  // the accesses only to fill a word, or if neither side can widen without it.
-  int own = std::max(popcount(stored & ~loaded), popcount(loaded & ~stored));
+  // the accesses only if both keep it in their first word, or if neither side
+  // can widen without it.
   LinearMap common;
+  for (auto [ours, theirs] : zip(from.registers, to.registers))
+    if (ours == theirs && bits << common.size() < kBankBits)
+      common.push_back(ours);
+    else
+      break;
+  int own = std::max(popcount(stored & ~loaded), popcount(loaded & ~stored));
   extend(common, stored & loaded, bits,
          plan.crossesBlocks ? kMaxAccessBits
-                            : std::max(kMaxAccessBits >> own, kBankBits));
+                            : std::max(kMaxAccessBits >> own, 8U));
   uint32_t repeated =
       plan.crossesBlocks ? 0 : stored & loaded & ~common.getMask();
   plan.passes = LinearMap::fromMask(repeated);
