@@ -3,7 +3,7 @@
 // one thread. The conversion, the scan and the store each need scratch, and the
 // kernel needs only the largest.
 //
-// Shared bytes: 8192, against 16400 without reuse.
+// Shared bytes: 8192, against 10256 without reuse.
 
 #striped = #smem.blocked<per_thread = [1], lanes = [32], warps = [4], order = [0]>
 #runs = #smem.blocked<per_thread = [16], lanes = [32], warps = [4], order = [0]>

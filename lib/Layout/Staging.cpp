@@ -96,9 +96,13 @@ Staging smem::planStaging(const TileLayout &from, const TileLayout &to,
     else
       break;
   int own = std::max(popcount(stored & ~loaded), popcount(loaded & ~stored));
+  // Less than a row of banks is not worth a further pass.
+  int others = popcount(from.getBlockMask() & ~(stored & loaded));
+  unsigned wanted =
+      std::max({kMaxAccessBits >> own, kBankRowBits >> others, 8U});
   extend(common, stored & loaded, bits,
          plan.crossesBlocks ? kMaxAccessBits
-                            : std::max(kMaxAccessBits >> own, 8U));
+                            : std::min(wanted, kMaxAccessBits));
   uint32_t repeated =
       plan.crossesBlocks ? 0 : stored & loaded & ~common.getMask();
   plan.passes = LinearMap::fromMask(repeated);

@@ -118,7 +118,7 @@ gpu.module @m {
 
 // -----
 
-// CHECK: error: the buffers of one block, with their shadow, are over the limit
+// CHECK: error: the buffers of one block or cluster, with their shadow, are over the limit
 gpu.module @m {
   gpu.func @k() kernel
       attributes {known_block_size = array<i32: 64, 1, 1>} {
