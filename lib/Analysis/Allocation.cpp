@@ -204,6 +204,9 @@ static LogicalResult checkFit(const ModuleAnalysis &module,
     error << "of " << StringRef(options.target->name) << " ";
   error << "is " << limit << "; ";
   explainAlternatives(error, module, options, function, own, root.bytesBeside);
+  if (options.suggestsSpill && function.hasThreads &&
+      module.getModel().isKernel(function.op))
+    error << "; spill=true would move buffers to global memory";
   notePeak(error, module, allocation, function);
   for (const UnplannedMemory &memory : root.unplanned)
     error.attachNote(memory.op->getLoc())

@@ -17,6 +17,7 @@ smem_add_library(SmemAnalysis
   Keepers.cpp
   Liveness.cpp
   ModuleAnalysis.cpp
+  Moves.cpp
   Options.cpp
   Overwrites.cpp
   Ownership.cpp

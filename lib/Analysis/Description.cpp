@@ -26,7 +26,7 @@ StringRef smem::getFunctionName(Operation *function) {
   return getSymbol(function);
 }
 
-static report::Location describe(Location loc) {
+report::Location smem::describeLocation(Location loc) {
   // Inlining may nest locations without bound.
   constexpr size_t kMaxLines = 16;
   report::Location location;
@@ -118,7 +118,7 @@ public:
   report::Arena run(ArrayRef<Insertion> added) {
     arena.name = getFunctionName(function.op);
     arena.op = function.op->getName().getStringRef();
-    arena.location = describe(function.op->getLoc());
+    arena.location = describeLocation(function.op->getLoc());
     Attribute space = analysis.model.getSpace();
     arena.space = isWorkgroupSpace(space) ? "workgroup"
                   : isPrivateSpace(space) ? "private"
@@ -127,6 +127,8 @@ public:
     addBarriers(added);
     addBuffers();
     addFigures();
+    arena.assignment = describeAssignment(
+        analysis, locals, [&](unsigned node) { return getStep(node); });
     if (function.isRoot)
       addLimits();
     return std::move(arena);
@@ -135,7 +137,7 @@ public:
 private:
   report::Op describeOp(Operation *op, int64_t step) const {
     return {source.getOrigin(op)->getName().getStringRef().str(), step,
-            describe(op->getLoc())};
+            describeLocation(op->getLoc())};
   }
 
   static bool hasOp(const Node &node) {
@@ -204,7 +206,7 @@ private:
     const Site &site = *buffer.site;
     Extent extent = allocation.extents[index];
     report::Buffer result{getName(buffer), describe(site.kind),
-                          source.getPurpose(site), describe(site.loc)};
+                          source.getPurpose(site), describeLocation(site.loc)};
     result.size = extent.end - extent.begin;
     result.alignment = buffer.alignment;
     result.offset = extent.begin;

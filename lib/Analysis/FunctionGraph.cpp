@@ -2,6 +2,7 @@
 
 #include "smem/Analysis/FunctionGraph.h"
 
+#include "smem/Dialect/Attributes.h"
 #include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
 
@@ -75,6 +76,12 @@ static LogicalResult checkSymbolUse(Model &model, Operation *user,
   return failure(result.wasInterrupted());
 }
 
+/// It has a plan to report even if all of its buffers are in slow memory.
+static bool isAssignedTo(const Model &model, Operation *function) {
+  auto assignment = function->getAttrOfType<DictionaryAttr>(kAssignmentAttr);
+  return assignment && assignment.get("space") == model.getSpace();
+}
+
 /// Those without scratch must suit the kernel's threads as well.
 static bool hasBlockOps(const Model &model, Operation *function) {
   auto check = [&](BlockOpInterface op) {
@@ -101,6 +108,7 @@ LogicalResult FunctionGraph::collect(Model &model, Operation *top) {
   for (const std::unique_ptr<Function> &function : functions) {
     llvm::SmallSetVector<Function *, 2> callees;
     function->usesSpace = !function->graph.getEntrySites().empty() ||
+                          isAssignedTo(model, function->op) ||
                           hasBlockOps(model, function->op);
     for (const Node &node : function->graph) {
       if (!node.facts)
@@ -223,6 +231,23 @@ FailureOr<FunctionGraph> FunctionGraph::build(Model &model, Operation *top) {
   FunctionGraph graph;
   if (failed(graph.collect(model, top)) || failed(graph.keepPlanned(model)))
     return failure();
+  return graph;
+}
+
+FailureOr<FunctionGraph> FunctionGraph::buildAlone(Model &model,
+                                                   Operation *op) {
+  FailureOr<FlowGraph> flow = FlowGraph::build(model, op);
+  if (failed(flow))
+    return failure();
+  FunctionGraph graph;
+  Function *function = graph.byOp[op] =
+      graph.functions
+          .emplace_back(
+              std::make_unique<Function>(Function{op, std::move(*flow)}))
+          .get();
+  function->hasThreads = model.hasThreads(op);
+  function->blockSize = model.getBlockSize(op);
+  graph.components.push_back({function});
   return graph;
 }
 

@@ -12,7 +12,7 @@ using namespace smem;
 
 using solver::Interval;
 
-static void normalize(Lifetime &lifetime) {
+void smem::mergeIntervals(Lifetime &lifetime) {
   llvm::sort(lifetime,
              [](Interval a, Interval b) { return a.lower < b.lower; });
   size_t size = 0;
@@ -71,7 +71,7 @@ public:
     addConcurrentConflicts(hasGroupBarriers);
     addFlightsIntoGroups();
     for (solver::Buffer &buffer : problem.buffers)
-      normalize(buffer.lifetime);
+      mergeIntervals(buffer.lifetime);
     return std::move(problem);
   }
 
@@ -82,7 +82,7 @@ public:
         addToLifetimes(name.buffers, liveness.getRanges(index));
     std::vector<Lifetime> lifetimes;
     for (solver::Buffer &buffer : problem.buffers)
-      normalize(lifetimes.emplace_back(std::move(buffer.lifetime)));
+      mergeIntervals(lifetimes.emplace_back(std::move(buffer.lifetime)));
     return lifetimes;
   }
 
@@ -96,7 +96,7 @@ private:
       for (unsigned node = begin; node < end; node = runEnds[node])
         times.push_back(
             {getTime(node), getTime(std::min(end, runEnds[node]) - 1) + 1});
-    normalize(times);
+    mergeIntervals(times);
     return times;
   }
 
@@ -128,7 +128,7 @@ private:
     };
     std::vector<Span> spans;
     for (auto [index, buffer] : llvm::enumerate(problem.buffers)) {
-      normalize(buffer.lifetime);
+      mergeIntervals(buffer.lifetime);
       for (Interval interval : buffer.lifetime)
         spans.push_back({interval, static_cast<unsigned>(index)});
     }

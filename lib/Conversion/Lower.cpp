@@ -6,13 +6,16 @@
 #include "smem/Conversion/Groups.h"
 #include "smem/Conversion/Views.h"
 #include "smem/Dialect/Attributes.h"
+#include "smem/Dialect/Copies.h"
 #include "smem/Dialect/SmemDialect.h"
+#include "smem/Models/Plan.h"
 #include "smem/Models/Scratch.h"
 #include "smem/Models/Spaces.h"
 #include "smem/Transforms/Passes.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringSwitch.h"
 
 namespace smem {
 #define GEN_PASS_DEF_SMEMLOWER
@@ -35,8 +38,27 @@ static void lowerOpsWithoutScratch(Operation *top) {
   }
 }
 
+/// A function with a plan for another space keeps its copies for that.
+static void lowerAllCopies(Model &model, Operation *top, HostCopies style) {
+  llvm::MapVector<Operation *, SmallVector<Operation *>> opsOf;
+  top->walk([&](Operation *op) {
+    if (isCopyOrJoin(op))
+      opsOf[model.getFunctionOf(op)].push_back(op);
+  });
+  for (auto &[function, ops] : opsOf) {
+    if (!function ||
+        (getPlannedSpace(function) && !function->hasAttr(kLoweredAttr)))
+      continue;
+    if (!function->hasAttr(kLoweredAttr) &&
+        llvm::any_of(ops, llvm::IsaPred<JoinOp>))
+      continue;
+    const Target *target = getRecordedTarget(function);
+    lowerCopies(ops, style, target && target->hasCpAsync);
+  }
+}
+
 /// Everything that can fail comes before the first change.
-static LogicalResult lower(Operation *top, Attribute space) {
+static LogicalResult lower(Operation *top, Attribute space, HostCopies style) {
   Model model(space);
   std::unique_ptr<ModuleAnalysis> module = ModuleAnalysis::build(model, top);
   if (!module || failed(checkBlockShapes(*module)))
@@ -66,6 +88,7 @@ static LogicalResult lower(Operation *top, Attribute space) {
   for (const auto &[function, extents] : plans) {
     replaceBuffers(*module, *function, extents, arenas);
     function->op->removeAttr(kPlacesAttr);
+    function->op->removeAttr(kAssignmentAttr);
     if (!function->op->hasAttr(kArenaSizeAttr))
       continue;
     function->op->setAttr(kLoweredAttr, UnitAttr::get(top->getContext()));
@@ -76,6 +99,7 @@ static LogicalResult lower(Operation *top, Attribute space) {
   }
   if (isWorkgroupSpace(space))
     lowerOpsWithoutScratch(top);
+  lowerAllCopies(model, top, style);
   groups->apply();
   for (Operation *global : globals)
     global->erase();
@@ -85,14 +109,27 @@ static LogicalResult lower(Operation *top, Attribute space) {
 namespace {
 
 struct LowerPass : smem::impl::SmemLowerBase<LowerPass> {
+  using Base::Base;
+
   void getDependentDialects(DialectRegistry &registry) const override {
     insertBlockOpDialects(registry);
     registerUpstreamModels(registry);
   }
 
   void runOnOperation() override {
+    auto style = llvm::StringSwitch<std::optional<HostCopies>>(copies)
+                     .Case("start", HostCopies::AtStart)
+                     .Case("wait", HostCopies::AtWait)
+                     .Case("dma", HostCopies::Dma)
+                     .Default(std::nullopt);
+    if (!style) {
+      emitError(getOperation()->getLoc())
+          << "unknown copies '" << copies.getValue()
+          << "'; use one of start, wait, dma";
+      return signalPassFailure();
+    }
     for (Attribute space : getPlannedSpaces(getOperation()))
-      if (failed(lower(getOperation(), space)))
+      if (failed(lower(getOperation(), space, *style)))
         return signalPassFailure();
   }
 };

@@ -4,6 +4,7 @@
 
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Diagnostics.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 
 using namespace mlir;
 using namespace smem;
@@ -32,7 +33,7 @@ smem::verifyPlanAttribute(NamedAttribute attribute,
 
   if (llvm::is_contained({kOffsetAttr, kSizeAttr, kPinnedOffsetAttr,
                           kTritonOffsetAttr, kArenaSizeAttr, kLowerBoundAttr,
-                          kCapacityAttr},
+                          kCapacityAttr, kBufferAttr, kWorkspaceAttr},
                          name))
     return expect(isByteCountAttr(value), "an i64 from 0 to 2^40");
   if (name == kOffsetsAttr || name == kSizesAttr) {
@@ -54,7 +55,18 @@ smem::verifyPlanAttribute(NamedAttribute attribute,
   if (name == kNameAttr)
     return expect(isa<StringAttr, ArrayAttr>(value),
                   "a string or an array of them");
-  if (name == kInsertedAttr || name == kArenaAttr || name == kLoweredAttr)
+  if (name == kMemoryAttr) {
+    auto memory = dyn_cast<StringAttr>(value);
+    return expect(memory && (memory == "fast" || memory == "slow"),
+                  R"("fast" or "slow")");
+  }
+  if (name == kSlowOperandsAttr)
+    return expect(isa<DenseI32ArrayAttr>(value), "an array<i32>");
+  if (name == kAssignmentAttr)
+    return expect(isa<DictionaryAttr>(value), "a dictionary");
+  if (llvm::is_contained({kInsertedAttr, kArenaAttr, kLoweredAttr,
+                          kConstantAttr, kFirstCallAttr},
+                         name))
     return expect(isa<UnitAttr>(value), "a unit attribute");
   if (name == kSpaceAttr)
     return success();
@@ -68,4 +80,15 @@ smem::verifyAlignment(int64_t alignment,
     return success();
   return emitError() << "alignment must be a power of two up to 2^40, but is "
                      << alignment;
+}
+
+Attribute smem::getBufferAttr(Value value, StringRef name) {
+  if (Operation *op = value.getDefiningOp())
+    return op->getDiscardableAttr(name);
+  auto argument = cast<BlockArgument>(value);
+  auto function =
+      dyn_cast<FunctionOpInterface>(argument.getOwner()->getParentOp());
+  return function && argument.getArgNumber() < function.getNumArguments()
+             ? function.getArgAttr(argument.getArgNumber(), name)
+             : nullptr;
 }

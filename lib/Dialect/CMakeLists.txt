@@ -11,4 +11,6 @@ smem_add_library(SmemDialect
   BlockOps/Scan.cpp
   BlockOps/Store.cpp
   BlockOps/Verify.cpp
+  Copies/Lower.cpp
+  Copies/Ops.cpp
   LINK SmemLayout)

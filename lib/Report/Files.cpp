@@ -89,6 +89,13 @@ void report::addSourceText(
             findValueName(sources.getLine(buffer.location.front()),
                           buffer.location.front().column, buffer.kind);
     }
+    if (!arena.assignment)
+      continue;
+    for (Assigned &buffer : arena.assignment->buffers)
+      for (Kind kind : {Kind::Allocation, Kind::Attribution})
+        if (buffer.name.empty() && !buffer.location.empty())
+          buffer.name = findValueName(sources.getLine(buffer.location.front()),
+                                      buffer.location.front().column, kind);
   }
 }
 

@@ -31,6 +31,9 @@ std::string getLabel(const Arena &arena, unsigned buffer);
 std::string getTitle(const Arena &arena, bool isCallee);
 std::string explain(const Arena &arena, const Keeper &keeper);
 std::string explain(const Arena &arena, const Saving &saving);
+std::string getLabel(const Assigned &buffer);
+/// Its stays and moves in the order of their steps, or why it has none.
+std::string explain(const Arena &arena, const Assigned &buffer);
 
 /// The figures of the whole arena, as (heading, text).
 std::vector<std::pair<std::string, std::string>> summarize(const Arena &arena,

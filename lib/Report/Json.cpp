@@ -114,6 +114,32 @@ private:
     });
   }
 
+  void write(const Arena &arena, const Assigned &buffer) {
+    text("name", buffer.name);
+    write(buffer.location);
+    number("size", buffer.size);
+    out.attribute("stays", json::Array(buffer.stays));
+    objects("moves", buffer.moves, [&](const Move &move) {
+      out.attribute("kind", move.isEviction ? "eviction" : "prefetch");
+      out.attribute("start", move.start);
+      out.attribute("wait", move.wait);
+      out.attribute("bytes", move.bytes);
+    });
+    out.attribute("kept_between_calls", buffer.isKeptBetweenCalls);
+    text("slow_because", buffer.reason);
+    if (isForPage)
+      text("sentence", getLabel(buffer) + ": " + explain(arena, buffer));
+  }
+
+  void write(const Arena &arena, const Assignment &assignment) {
+    out.attributeObject("assignment", [&] {
+      out.attribute("simulated_ns", assignment.nanoseconds);
+      number("simulated_ns_before", assignment.nanosecondsBefore);
+      objects("buffers", assignment.buffers,
+              [&](const Assigned &buffer) { write(arena, buffer); });
+    });
+  }
+
   void writeFigures(const Arena &arena) {
     out.attribute("fits", arena.fits());
     out.attribute("bytes", arena.bytes);
@@ -163,6 +189,8 @@ private:
     });
     objects("buffers", arena.buffers,
             [&](const Buffer &buffer) { write(arena, buffer); });
+    if (arena.assignment)
+      write(arena, *arena.assignment);
     objects("unplanned", arena.unplanned, [&](const Unplanned &memory) {
       text("op", memory.op.name);
       write(memory.op.location);

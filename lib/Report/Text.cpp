@@ -116,6 +116,18 @@ static void printBuffers(const Arena &arena, llvm::raw_ostream &out) {
   table.print(out);
 }
 
+static void printMoves(const Arena &arena, const Assignment &assignment,
+                       llvm::raw_ostream &out) {
+  Table table("lrll");
+  table.add({"assigned", "size", "at", "memory, by step"});
+  for (const Assigned &buffer : assignment.buffers)
+    table.add({getLabel(buffer),
+               buffer.size ? std::to_string(*buffer.size) : "?",
+               getPlace(buffer.location), explain(arena, buffer)});
+  out << "\n";
+  table.print(out);
+}
+
 static void printArena(const Arena &arena, bool isCallee,
                        llvm::raw_ostream &out) {
   std::string place = getPlace(arena.location);
@@ -128,6 +140,8 @@ static void printArena(const Arena &arena, bool isCallee,
   figures.print(out);
   if (!arena.buffers.empty())
     printBuffers(arena, out);
+  if (arena.assignment)
+    printMoves(arena, *arena.assignment, out);
 
   std::string caveat = qualifySavings(arena);
   if (!arena.savings.empty() || !caveat.empty())

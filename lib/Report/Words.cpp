@@ -78,6 +78,33 @@ std::string report::getLabel(const Arena &arena, unsigned buffer) {
                               : getPlace(own.location);
 }
 
+std::string report::getLabel(const Assigned &buffer) {
+  return buffer.name.empty() ? getPlace(buffer.location) : buffer.name;
+}
+
+std::string report::explain(const Arena &arena, const Assigned &buffer) {
+  if (!buffer.reason.empty())
+    return "slow: " + buffer.reason;
+  if (buffer.isKeptBetweenCalls)
+    return "fast, also between calls";
+  std::vector<std::tuple<int64_t, bool, std::string>> events;
+  for (unsigned stay : buffer.stays)
+    for (auto [lower, upper] : arena.buffers[stay].lifetime)
+      events.emplace_back(lower, true,
+                          formatv("fast {0}-{1} at {2}", lower, upper - 1,
+                                  arena.buffers[stay].offset));
+  for (const Move &move : buffer.moves)
+    events.emplace_back(move.start, false,
+                        formatv("{0} {1}-{2}",
+                                move.isEviction ? "evict" : "prefetch",
+                                move.start, move.wait));
+  llvm::sort(events);
+  std::string text;
+  for (const auto &event : events)
+    text += (text.empty() ? "" : ", ") + std::get<2>(event);
+  return text.empty() ? "fast" : text;
+}
+
 std::string report::getTitle(const Arena &arena, bool isCallee) {
   StringRef role = isCallee           ? "callee"
                    : arena.op.empty() ? "problem"
@@ -181,6 +208,14 @@ report::summarize(const Arena &arena, bool isCallee) {
                                               describe(memory.op)));
   if (arena.limit)
     lines.emplace_back("limit", describeLimit(arena));
+  if (const std::optional<Assignment> &moved = arena.assignment)
+    lines.emplace_back(
+        "simulated time",
+        formatv("{0:F0} ns", moved->nanoseconds).str() +
+            (moved->nanosecondsBefore
+                 ? formatv(", against {0:F0} before", *moved->nanosecondsBefore)
+                       .str()
+                 : ""));
   addNumber("lower bound", arena.lowerBound);
   addNumber("live at the peak", arena.getPeakBytes());
   addNumber("without reuse", arena.bytesWithoutReuse);

@@ -96,7 +96,8 @@ static std::vector<Figure> getFigures(const Target &target) {
        kMaxCount},
       {"registers.granule", file.granule, 1, kMaxCount},
       {"registers.maxPerThread", file.maxPerThread, 1, kMaxCount},
-      {"hasClusters", target.hasClusters, 0, target.vendor == Vendor::Nvidia}};
+      {"hasClusters", target.hasClusters, 0, target.vendor == Vendor::Nvidia},
+      {"hasCpAsync", target.hasCpAsync, 0, target.vendor == Vendor::Nvidia}};
 }
 
 std::optional<std::string> smem::registerTarget(const Target &target) {

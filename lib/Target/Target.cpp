@@ -25,9 +25,14 @@ static Target makeNvidia(std::string_view name, int64_t kibPerProcessor,
           RegisterFile{4, 512, 8, 256}};
 }
 
+static Target withCpAsync(Target target) {
+  target.hasCpAsync = true;
+  return target;
+}
+
 static Target withClusters(Target target) {
   target.hasClusters = true;
-  return target;
+  return withCpAsync(target);
 }
 
 static Target makeAmd(std::string_view name, int64_t kibPerProcessor,
@@ -53,9 +58,9 @@ const std::vector<Target> &smem::getTargets() {
       // KiB, reserved bytes, granule, blocks, threads.
       makeNvidia("sm_70", 96, 0, 256, 32, 2048),
       makeNvidia("sm_75", 64, 0, 256, 16, 1024),
-      makeNvidia("sm_80", 164, 1024, 128, 32, 2048),
-      makeNvidia("sm_86", 100, 1024, 128, 16, 1536),
-      makeNvidia("sm_89", 100, 1024, 128, 24, 1536),
+      withCpAsync(makeNvidia("sm_80", 164, 1024, 128, 32, 2048)),
+      withCpAsync(makeNvidia("sm_86", 100, 1024, 128, 16, 1536)),
+      withCpAsync(makeNvidia("sm_89", 100, 1024, 128, 24, 1536)),
       withClusters(makeNvidia("sm_90", 228, 1024, 128, 32, 2048)),
       withClusters(makeNvidia("sm_100", 228, 1024, 128, 32, 2048)),
       withClusters(makeNvidia("sm_120", 100, 1024, 128, 24, 1536)),

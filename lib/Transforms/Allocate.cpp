@@ -1,5 +1,6 @@
 //===- Allocate.cpp - The smem-allocate pass ------------------------------===//
 
+#include "Allocate.h"
 #include "Export.h"
 #include "smem/Analysis/BlockShapes.h"
 #include "smem/Analysis/Options.h"
@@ -145,11 +146,49 @@ private:
   DenseSet<const Site *> outliving;
 };
 
+} // namespace
+
+LogicalResult smem::allocateModule(Operation *top, Attribute space,
+                                   const AllocationOptions &options,
+                                   StringRef target,
+                                   const spaces::Options *moves,
+                                   StringRef exportFolder) {
+  if (moves) {
+    OwningOpRef<Operation *> copy =
+        spaces::assignSpaces(top, space, options, *moves);
+    AllocationOptions after = options;
+    after.suggestsSpill = false;
+    if (!copy || failed(allocateModule(copy.get(), space, after, target,
+                                       nullptr, exportFolder)))
+      return failure();
+    top->getRegion(0).takeBody(copy.get()->getRegion(0));
+    return success();
+  }
+  AuthorsModel model(space);
+  std::unique_ptr<ModuleAnalysis> module = ModuleAnalysis::build(model, top);
+  if (!module || failed(checkBlockShapes(*module, options.target)))
+    return failure();
+  if (!exportFolder.empty() &&
+      failed(exportProblems(*module, options, exportFolder)))
+    return failure();
+  FailureOr<Allocation> allocation = allocate(*module, options);
+  if (failed(allocation))
+    return failure();
+  Annotator(*module, *allocation, model.getSpace(), target, options.capacity)
+      .run();
+  tellAbout(*module, *allocation);
+  return success();
+}
+
+namespace {
+
 struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
   using Base::Base;
 
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<gpu::GPUDialect, SmemDialect>();
+    if (spill)
+      insertBlockOpDialects(registry);
     registerUpstreamModels(registry);
   }
 
@@ -160,24 +199,18 @@ struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
     if (failed(options))
       return failure();
     options->overwrites = overwrites;
+    options->suggestsSpill = true;
     Attribute planned = readSpace(space, getOperation()->getLoc());
     if (!planned || failed(checkPlannable(getOperation(), *options, planned)))
       return failure();
-    AuthorsModel model(planned);
-    std::unique_ptr<ModuleAnalysis> module =
-        ModuleAnalysis::build(model, getOperation());
-    if (!module || failed(checkBlockShapes(*module, options->target)))
-      return failure();
-    if (!exportFolder.empty() &&
-        failed(exportProblems(*module, *options, exportFolder)))
-      return failure();
-    FailureOr<Allocation> allocation = allocate(*module, *options);
-    if (failed(allocation))
-      return failure();
-    Annotator(*module, *allocation, model.getSpace(), target, options->capacity)
-        .run();
-    tellAbout(*module, *allocation);
-    return success();
+    spaces::Options moves{*spaces::Machine::getPreset("gpu")};
+    moves.effort = effort;
+    if (spill && !isWorkgroupSpace(planned))
+      return emitError(getOperation()->getLoc(),
+                       "spill is for the workgroup space; "
+                       "for another, use smem-assign-spaces");
+    return allocateModule(getOperation(), planned, *options, target,
+                          spill ? &moves : nullptr, exportFolder);
   }
 
   void runOnOperation() override {

@@ -1,8 +1,9 @@
 smem_add_library(SmemTransforms
   Allocate.cpp
+  AssignSpaces.cpp
   Export.cpp
   InsertBarriers.cpp
   Pipeline.cpp
   Report.cpp
   Verify.cpp
-  LINK SmemAnalysis SmemConversion SmemVerify)
+  LINK SmemAnalysis SmemConversion SmemSpaces SmemVerify)

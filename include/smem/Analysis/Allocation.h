@@ -28,6 +28,8 @@ struct AllocationOptions {
   bool keepsProblems = false;
   /// If not, a kernel over the limit gets its least plan, and no error.
   bool enforcesLimit = true;
+  /// The error for such a kernel mentions `spill=true`.
+  bool suggestsSpill = false;
 
   std::optional<int64_t> getLimit() const {
     return capacity || !target ? capacity : target->bytesPerBlock;

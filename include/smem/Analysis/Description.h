@@ -34,6 +34,14 @@ void describePlan(const ModuleAnalysis &module, const Allocation &allocation,
 /// That of its symbol, or for a launch of the symbol around it. May be empty.
 StringRef getFunctionName(Operation *function);
 
+report::Location describeLocation(Location loc);
+
+/// What `smem-assign-spaces` has recorded, if anything. `locals` has the
+/// analysis's index of each buffer in the report.
+std::optional<report::Assignment>
+describeAssignment(const FunctionAnalysis &analysis, ArrayRef<unsigned> locals,
+                   function_ref<int64_t(unsigned node)> getStep);
+
 } // namespace smem
 
 #endif // SMEM_ANALYSIS_DESCRIPTION_H

@@ -38,6 +38,9 @@ class FunctionGraph {
 public:
   static FailureOr<FunctionGraph> build(Model &model, Operation *top);
 
+  /// One function as a root, for a model that knows of no calls.
+  static FailureOr<FunctionGraph> buildAlone(Model &model, Operation *function);
+
   /// Groups of mutually recursive functions, callees first.
   ArrayRef<SmallVector<Function *, 1>> getComponents() const {
     return components;

@@ -21,6 +21,9 @@ std::vector<Lifetime> getLifetimes(const FunctionAnalysis &analysis,
                                    const Liveness &liveness,
                                    const solver::Problem &problem);
 
+/// Sorts them, and joins those that meet or touch.
+void mergeIntervals(Lifetime &lifetime);
+
 /// Whether two sorted lists of intervals have a time in common.
 bool meet(ArrayRef<solver::Interval> a, ArrayRef<solver::Interval> b);
 

@@ -38,6 +38,17 @@ inline constexpr llvm::StringLiteral kInsertedAttr = "smem.inserted";
 // On the global or the allocation that is the arena of lowered code.
 inline constexpr llvm::StringLiteral kArenaAttr = "smem.arena";
 
+// Set by users for smem-assign-spaces: on a buffer, an op, and an argument.
+inline constexpr llvm::StringLiteral kMemoryAttr = "smem.memory";
+inline constexpr llvm::StringLiteral kSlowOperandsAttr = "smem.slow_operands";
+inline constexpr llvm::StringLiteral kConstantAttr = "smem.constant";
+// Set by it: on a function; on the allocations and copies of one of its
+// buffers; on a workspace; and on a branch that only the first call takes.
+inline constexpr llvm::StringLiteral kAssignmentAttr = "smem.assignment";
+inline constexpr llvm::StringLiteral kBufferAttr = "smem.buffer";
+inline constexpr llvm::StringLiteral kWorkspaceAttr = "smem.workspace";
+inline constexpr llvm::StringLiteral kFirstCallAttr = "smem.first_call";
+
 /// No size, offset or alignment may exceed this, so that sums of them stay far
 /// from overflow.
 inline constexpr int64_t kMaxBytes = int64_t(1) << 40;
@@ -46,6 +57,9 @@ inline constexpr int64_t kMaxBytes = int64_t(1) << 40;
 LogicalResult
 verifyPlanAttribute(mlir::NamedAttribute attribute,
                     function_ref<mlir::InFlightDiagnostic()> emitError);
+
+/// An attribute of an argument, or of the op that makes `value`.
+Attribute getBufferAttr(Value value, StringRef name);
 
 /// Checks that `alignment` is a power of two of at most `kMaxBytes`.
 LogicalResult

@@ -106,6 +106,13 @@ enum class Uniformity {
   FromOperands,
 };
 
+struct OpCost {
+  /// Arithmetic operations.
+  double flops = 0;
+  /// By operand, what the op reads and writes through it. Those left out are 0.
+  SmallVector<double> bytes;
+};
+
 /// Returns `value` as `type`, through `builtin.unrealized_conversion_cast`.
 Value castUnrealized(OpBuilder &builder, Location loc, Type type, Value value);
 

@@ -139,4 +139,25 @@ def ConcurrentOpInterface : Smem_OpInterface<"ConcurrentOpInterface"> {
   ];
 }
 
+def CostOpInterface : Smem_OpInterface<"CostOpInterface"> {
+  let description = [{
+    Gives `smem-assign-spaces` the cost of an op, with all that its regions do,
+    in place of an estimate.
+  }];
+  let methods = [
+    InterfaceMethod<"For one run by one thread.", "::smem::OpCost", "getCost">,
+  ];
+}
+
+def SpaceOpInterface : Smem_OpInterface<"SpaceOpInterface"> {
+  let description = [{
+    Says which buffers of an op may move between fast and slow memory. Without
+    it, only those of upstream's loads, stores, copies and `linalg` ops do.
+  }];
+  let methods = [
+    InterfaceMethod<"Whether the op works with this memref in either memory.",
+      "bool", "takesEitherSpace", (ins "::mlir::OpOperand &":$operand)>,
+  ];
+}
+
 #endif // SMEM_DIALECT_INTERFACES_TD

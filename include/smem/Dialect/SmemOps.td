@@ -5,6 +5,7 @@
 
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "smem/Dialect/BlockOps.td"
+include "smem/Dialect/Copies.td"
 include "smem/Dialect/Interfaces.td"
 include "smem/Dialect/SmemBase.td"
 

@@ -127,6 +127,34 @@ struct Unplanned {
   int64_t bytes;
 };
 
+/// From the step of a copy's start to that of its wait.
+struct Move {
+  bool isEviction;
+  int64_t start;
+  int64_t wait;
+  int64_t bytes;
+};
+
+/// A buffer that `smem-assign-spaces` has decided on.
+struct Assigned {
+  std::string name;
+  Location location;
+  std::optional<int64_t> size;
+  /// Indices into `Arena::buffers`: its places in fast memory.
+  std::vector<unsigned> stays;
+  std::vector<Move> moves;
+  bool isKeptBetweenCalls = false;
+  /// Why it is never in fast memory; else empty.
+  std::string reason;
+};
+
+struct Assignment {
+  /// Simulated.
+  double nanoseconds = 0;
+  std::optional<double> nanosecondsBefore;
+  std::vector<Assigned> buffers;
+};
+
 /// The memory of a kernel or of a problem, or the frame of a callee.
 struct Arena {
   std::string name;
@@ -160,6 +188,7 @@ struct Arena {
   /// False if there were too many buffers to try each that might save bytes.
   bool hasAllSavings = true;
   std::vector<std::string> notes;
+  std::optional<Assignment> assignment;
 
   bool isProvenLeast() const { return bytes == lowerBound; }
   int64_t getUnplannedBytes() const;

@@ -41,6 +41,8 @@ struct Target {
   RegisterFile registers;
   /// NVIDIA's clusters of blocks, and the bulk copies that came with them.
   bool hasClusters = false;
+  /// NVIDIA's `cp.async`.
+  bool hasCpAsync = false;
 };
 
 /// The built-in ones.

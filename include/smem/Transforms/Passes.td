@@ -37,6 +37,8 @@ def SmemAllocate : Pass<"smem-allocate"> {
   let options = planningOptions # [
     Option<"exportFolder", "export", "std::string", [{""}],
            "A folder for each function's problem, as CSV for smem-solve">,
+    Option<"spill", "spill", "bool", "false",
+           "Move buffers of a kernel that does not fit to global memory">,
   ];
 }
 
@@ -71,6 +73,73 @@ def SmemLower : Pass<"smem-lower"> {
     is sized at each launch. A callee gets its frame as an extra argument.
     `smem.concurrent` becomes branches on the thread id, with named barriers.
   }];
+  let options = [
+    Option<"copies", "copies", "std::string", [{"start"}],
+           "A copy outside workgroup memory becomes a memref.copy at its start "
+           "or its wait, or with dma a memref.dma_start">,
+  ];
+}
+
+def SmemAssignSpaces : Pass<"smem-assign-spaces"> {
+  let summary = "Choose what lives in fast memory and when, and overlap the copies";
+  let description = [{
+    For a bufferized function, it brings buffers into a scratchpad. For a kernel
+    that does not fit, it moves workgroup buffers to a workspace in global
+    memory. The result is annotated as by `smem-allocate`, and has its barriers.
+    It assumes that an argument which is written overlaps no other.
+
+    On an error the IR is left as it was.
+  }];
+  let options = [
+    Option<"target", "target", "std::string", [{""}],
+           "The GPU whose limit applies, such as sm_86">,
+    Option<"capacity", "capacity", "std::string", [{""}],
+           "The bytes of fast memory, in place of the target's">,
+    Option<"space", "space", "std::string", [{""}],
+           "The fast memory: workgroup if there are kernels, and else 1">,
+    Option<"strategy", "strategy", "std::string", [{"auto"}],
+           "auto, or pin: each buffer is fast for all its life or never">,
+    Option<"effort", "effort", "unsigned", "1",
+           "Scales the budget of the search; 0 leaves the greedy passes">,
+    Option<"machine", "machine", "std::string", [{""}],
+           "The costs: npu, dsp or gpu; gpu for kernels, and else npu">,
+    Option<"computeRate", "compute-rate", "double", "0",
+           "Operations in a nanosecond, in place of the machine's">,
+    Option<"slowBandwidth", "slow-bandwidth", "double", "0",
+           "Bytes in a nanosecond, in place of the machine's">,
+    Option<"fastBandwidth", "fast-bandwidth", "double", "0",
+           "Bytes in a nanosecond, in place of the machine's">,
+    Option<"copyLatency", "copy-latency", "double", "-1",
+           "Nanoseconds for each copy, in place of the machine's">,
+    Option<"leastOverlap", "least-overlap", "double", "0",
+           "The least time from a copy's start to its wait, over its own time">,
+    Option<"preferredOverlap", "preferred-overlap", "double", "1.5",
+           "The overlap that is tried first">,
+    Option<"greatestOverlap", "greatest-overlap", "double", "16",
+           "A copy starts no earlier than it must for this overlap">,
+    Option<"leastUse", "least-use", "double", "0.25",
+           "The least bytes that ops access, over those copied for them">,
+    Option<"maxPrefetches", "max-prefetches", "unsigned", "16",
+           "How many prefetches may be in flight">,
+    Option<"maxEvictions", "max-evictions", "unsigned", "16",
+           "How many evictions may be in flight">,
+    Option<"fifo", "fifo", "bool", "false",
+           "Wait for copies in the order of their starts">,
+    Option<"slices", "slices", "unsigned", "4",
+           "The most slices of a prefetch, which claim space one by one">,
+    Option<"repack", "repack", "bool", "true",
+           "Search for offsets where only fragmentation is in the way">,
+    Option<"windows", "windows", "bool", "true",
+           "Prefetch the first tile of an operand that stays in slow memory">,
+    Option<"keepWeights", "keep-weights", "bool", "false",
+           "Let constants stay in fast memory between calls">,
+    Option<"loops", "loops", "bool", "true",
+           "Plan a steady trip of a loop or of a repetition">,
+    Option<"split", "split", "bool", "true",
+           "Split a buffer along a dimension where all its users allow it">,
+    Option<"replaceCopies", "replace-copies", "bool", "true",
+           "Make synchronous copies and slices asynchronous">,
+  ];
 }
 
 def SmemReport : Pass<"smem-report"> {

@@ -2,6 +2,7 @@
 
 #include "Compiler/Compiler.h"
 
+#include "smem/Dialect/Attributes.h"
 #include "smem/Models/Spaces.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -91,6 +92,11 @@ static Value findMappedTensor(const Launch &launch, Value parameter,
                                                              : Value();
 }
 
+static IntegerAttr getWorkspaceSize(Value parameter) {
+  return dyn_cast_if_present<IntegerAttr>(
+      getBufferAttr(parameter, kWorkspaceAttr));
+}
+
 static FailureOr<Value> makeArgument(Emitter &emitter, Value parameter,
                                      Type wanted, unsigned position,
                                      const RunOptions &options) {
@@ -116,14 +122,24 @@ static FailureOr<Value> makeArgument(Emitter &emitter, Value parameter,
       return refuse(createStringError("a number was given"));
     if (isWorkgroupSpace(type.getMemorySpace()))
       return refuse(createStringError("a launch cannot pass workgroup memory"));
+    // What a workspace holds is no result.
+    IntegerAttr bytesPerBlock = getWorkspaceSize(parameter);
+    std::string size =
+        bytesPerBlock
+            ? std::to_string(llvm::SaturatingMultiply(
+                  bytesPerBlock.getValue().getLimitedValue(),
+                  static_cast<uint64_t>(emitter.launch.getNumBlocks())))
+            : "";
+    text = text.empty() ? StringRef(size) : text;
     // Each argument has a stream of its own, whatever the others are.
     llvm::Expected<Array> array =
         isArray ? decodeNpy(npy->second, type)
                 : makeArray(type, text, options.seed * 1009 + position);
     if (!array)
       return refuse(array.takeError());
-    return emitter.addArray(type,
-                            {std::move(*array), parameter.getLoc(), position});
+    return emitter.addArray(
+        type, {std::move(*array), parameter.getLoc(),
+               bytesPerBlock ? std::nullopt : std::optional(position)});
   }
   if (isArray)
     return refuse(createStringError("an array was given"));

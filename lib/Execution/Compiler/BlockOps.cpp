@@ -3,6 +3,7 @@
 #include "Compiler/Compiler.h"
 
 #include "smem/Dialect/Attributes.h"
+#include "smem/Dialect/Copies.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Plan.h"
 #include "smem/Models/Scratch.h"
@@ -18,7 +19,8 @@ using namespace smem::execution;
 static bool isExpanded(Operation *op) {
   if (isa<gpu::AllReduceOp>(op))
     return op->hasAttr(kOffsetAttr) && !getScratch(op).empty();
-  return isa<BlockOpInterface>(op) && isa<SmemDialect>(op->getDialect());
+  return isa<BlockOpInterface, CopyStartOp, CopyWaitOp>(op) &&
+         isa<SmemDialect>(op->getDialect());
 }
 
 static void expand(Operation *op, ArrayRef<Scratch> scratch) {
@@ -48,7 +50,12 @@ LogicalResult execution::expandBlockOps(ModuleOp module, Launch &launch,
   copy = cast<ModuleOp>(module->clone(mapping));
   launch.kernel = mapping.lookup(launch.kernel);
   launch.launcher = mapping.lookupOrNull(launch.launcher);
+  SmallVector<Operation *> copies;
   for (Operation *op : ops) {
+    if (isCopyOrJoin(op)) {
+      copies.push_back(mapping.lookup(op));
+      continue;
+    }
     SmallVector<Scratch, 1> scratch = getScratch(op);
     // It would read the results of warps that its scratch has no room for.
     if (auto reduction = dyn_cast<gpu::AllReduceOp>(op);
@@ -57,5 +64,8 @@ LogicalResult execution::expandBlockOps(ModuleOp module, Launch &launch,
       return emitCannotRun(op) << " in a larger block than it was planned for";
     expand(mapping.lookup(op), scratch);
   }
+  auto name = launch.kernel->getAttrOfType<StringAttr>(kTargetAttr);
+  const Target *target = name ? lookupTarget(name.strref()) : nullptr;
+  lowerCopies(copies, HostCopies::AtWait, target && target->hasCpAsync);
   return success();
 }

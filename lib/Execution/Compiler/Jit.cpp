@@ -67,6 +67,10 @@ static llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createHost() {
   auto builder = llvm::orc::JITTargetMachineBuilder::detectHost();
   if (!builder)
     return builder.takeError();
+  // With AVX-512, LLVM 22 drops the truncation of a loaded vector whose
+  // elements are put together again.
+  if (builder->getTargetTriple().isX86())
+    builder->getFeatures().AddFeature("avx512f", /*Enable=*/false);
   builder->setCodeGenOptLevel(llvm::CodeGenOptLevel::None);
   return builder->createTargetMachine();
 }

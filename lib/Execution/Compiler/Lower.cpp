@@ -28,6 +28,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
@@ -42,12 +43,12 @@ using namespace smem::execution;
 static constexpr int64_t kMaxRewrites = 200'000;
 
 void execution::loadDialects(MLIRContext *context) {
-  context
-      ->loadDialect<affine::AffineDialect, arith::ArithDialect,
-                    cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect,
-                    LLVM::LLVMDialect, linalg::LinalgDialect, math::MathDialect,
-                    memref::MemRefDialect, NVVM::NVVMDialect, scf::SCFDialect,
-                    SmemDialect, ub::UBDialect, vector::VectorDialect>();
+  context->loadDialect<
+      affine::AffineDialect, arith::ArithDialect, cf::ControlFlowDialect,
+      func::FuncDialect, gpu::GPUDialect, LLVM::LLVMDialect,
+      linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
+      nvgpu::NVGPUDialect, NVVM::NVVMDialect, scf::SCFDialect, SmemDialect,
+      ub::UBDialect, vector::VectorDialect>();
 }
 
 namespace {

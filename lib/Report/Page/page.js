@@ -4,6 +4,7 @@
 const ROWS_AT_ONCE = 200;
 const MAX_USES_SHOWN = 100;
 const MAX_SAVINGS_SHOWN = 12;
+const MAX_MOVES_SHOWN = 200;
 const ACCESS_VERBS = {read: "reads", write: "writes", update: "reads and writes",
                       start: "starts an access", end: "ends an access"};
 
@@ -139,6 +140,16 @@ function showSavings({savings, caveat}) {
   byId("savings-section").hidden = items.length === 0;
 }
 
+function showMoves({assignment}) {
+  const buffers = assignment?.buffers ?? [];
+  const items = buffers.slice(0, MAX_MOVES_SHOWN).map(({sentence, stays}) => make("li", {},
+      stays.length ? make("button", {className: "plain", onclick: () => reveal(stays)}, sentence) : sentence));
+  if (buffers.length > MAX_MOVES_SHOWN)
+    items.push(make("li", {}, `and ${buffers.length - MAX_MOVES_SHOWN} more, which the text report lists`));
+  byId("moves").replaceChildren(...items);
+  byId("moves-section").hidden = items.length === 0;
+}
+
 function showArena(index) {
   const arena = arenas[index];
   Object.assign(state, {arena, selected: [], hovered: null});
@@ -152,6 +163,7 @@ function showArena(index) {
   byId("to-limit").hidden = arena.limit === null;
   for (const key of document.querySelectorAll(".added, .given")) key.hidden = !arena.op;
   showSavings(arena);
+  showMoves(arena);
   showRows();
   chart.show(arena);
   showFocus();

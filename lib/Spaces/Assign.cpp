@@ -1,0 +1,339 @@
+//===- Assign.cpp - Choose between a fast and a slow memory ---------------===//
+
+#include "Rewrite/Rewrite.h"
+
+#include "smem/Dialect/Attributes.h"
+#include "smem/Models/Plan.h"
+#include "smem/Models/Spaces.h"
+#include "smem/Models/Unplanned.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+using namespace mlir;
+using namespace smem;
+using namespace smem::spaces;
+
+static void record(Operation *function, Attribute fast, ArrayAttr buffers,
+                   Time time, std::optional<Time> before) {
+  constexpr double kPicoseconds = 1000;
+  Builder builder(function);
+  NamedAttrList fields;
+  fields.append("space", fast);
+  fields.append("buffers", buffers);
+  fields.append("ns", builder.getF64FloatAttr(time / kPicoseconds));
+  if (before)
+    fields.append("ns_before", builder.getF64FloatAttr(*before / kPicoseconds));
+  function->setAttr(kAssignmentAttr,
+                    fields.getDictionary(builder.getContext()));
+}
+
+namespace {
+
+/// Tries several forms of a function without threads, each on a copy, and keeps
+/// the one that the simulator finds fastest.
+class HostAssigner {
+public:
+  HostAssigner(Model &model, Operation *function, const Options &options,
+               int64_t capacity)
+      : model(model), function(function), options(options), capacity(capacity) {
+  }
+
+  /// Returns the bytes that the function keeps between calls.
+  FailureOr<int64_t> run(bool checksPins) {
+    std::optional<Program> program =
+        readProgram(model, function, options.machine, capacity);
+    if (!program || (checksPins && failed(checkPins(*program))))
+      return failure();
+    Time slow = simulate(model, function, options.machine);
+    Residences plain;
+    for (Strategy strategy : {Strategy::None, Strategy::Pin, Strategy::Auto}) {
+      Options how = options;
+      how.strategy = strategy;
+      if (strategy >= options.strategy && failed(attempt(how, {}, &plain)))
+        return failure();
+    }
+    using Kind = Reshaping::Kind;
+    for (auto [kind, isOn] :
+         {std::pair(Kind::Split, options.splits),
+          std::pair(Kind::Window, options.prefetchesWindows),
+          std::pair(Kind::Unroll, options.optimizesLoops)})
+      if (isOn && options.strategy == Strategy::Auto &&
+          failed(tryReshapings(
+              proposeReshapings(*program, kind, plain, best.reshapings))))
+        return failure();
+
+    function->getRegion(0).takeBody(best.function.get()->getRegion(0));
+    record(function, model.getSpace(), best.buffers, best.time, slow);
+    for (OwningOpRef<Operation *> &global : best.globals)
+      OpBuilder(function).insert(global.release());
+    return best.keptBytes;
+  }
+
+private:
+  struct Attempt {
+    OwningOpRef<Operation *> function;
+    SmallVector<OwningOpRef<Operation *>> globals;
+    std::vector<Reshaping> reshapings;
+    ArrayAttr buffers;
+    Time time = 0;
+    int64_t keptBytes = 0;
+  };
+
+  /// Returns those of `reshapings` whose tiles the plan uses.
+  FailureOr<std::vector<Reshaping>> attempt(const Options &how,
+                                            ArrayRef<Reshaping> reshapings,
+                                            Residences *residences = nullptr) {
+    // Symbols and the data layout are looked up from the copy.
+    Attempt own{OpBuilder(function).clone(*function), {}, reshapings};
+    Operation *copy = own.function.get();
+    std::vector<SmallVector<Value>> tiles = reshape(copy, reshapings);
+    std::optional<Program> program =
+        readProgram(model, copy, how.machine, capacity);
+    if (!program)
+      return failure();
+    Placement placement = planWithOffsets(*program, how);
+    DenseSet<Value> homes;
+    for (auto [buffer, residence] :
+         llvm::zip(program->buffers, placement.residences))
+      for (const Stay &stay : residence.stays)
+        homes.insert(buffer.tracks[stay.track].home);
+    std::vector<Reshaping> used;
+    for (auto [reshaping, made] : llvm::zip(reshapings, tiles))
+      if (llvm::any_of(made, [&](Value tile) { return homes.contains(tile); }))
+        used.push_back(reshaping);
+    if (residences)
+      *residences = placement.residences;
+
+    own.buffers = describeBuffers(*program, how, placement.residences);
+    own.globals = rewrite(model, *program, placement);
+    own.time = simulate(model, copy, how.machine);
+    own.keptBytes = placement.keptBytes;
+    copy->remove();
+    // Of two that take the same time, the later knows its reasons better.
+    if (!best.function || own.time < best.time ||
+        (own.time == best.time && reshapings.empty()))
+      best = std::move(own);
+    return used;
+  }
+
+  /// A cut that nothing uses only costs time, so a second try is without those.
+  LogicalResult tryReshapings(const std::vector<Reshaping> &reshapings) {
+    size_t accepted = best.reshapings.size();
+    if (reshapings.size() == accepted)
+      return success();
+    FailureOr<std::vector<Reshaping>> used = attempt(options, reshapings);
+    if (failed(used) || used->empty() || used->size() == reshapings.size())
+      return used;
+    return attempt(options, *used);
+  }
+
+  Model &model;
+  Operation *function;
+  const Options &options;
+  int64_t capacity;
+  Attempt best;
+};
+
+} // namespace
+
+static LogicalResult spill(Attribute fast, Operation *kernel,
+                           const Options &options, int64_t capacity,
+                           bool checksPins) {
+  Model before(fast);
+  makeAllocations(before, kernel);
+  Model model(fast);
+  std::optional<Program> program =
+      readProgram(model, kernel, options.machine, capacity);
+  if (!program)
+    return failure();
+  bool hasPins =
+      llvm::any_of(program->buffers, [](const spaces::Buffer &buffer) {
+        return buffer.mustBeWhole && !buffer.isFixed;
+      });
+  if (hasPins && checksPins && failed(checkPins(*program)))
+    return failure();
+  Placement placement = planWithOffsets(*program, options);
+  ArrayAttr buffers = describeBuffers(*program, options, placement.residences);
+  rewrite(model, *program, placement);
+  record(kernel, model.getSpace(), buffers,
+         simulate(model, kernel, options.machine), std::nullopt);
+  return success();
+}
+
+/// The functions to assign, in the order of the text.
+static SmallVector<Operation *> findRoots(Attribute fast, Operation *top) {
+  Model model(fast);
+  SmallVector<Operation *> roots;
+  DenseSet<Operation *> called;
+  top->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (std::optional<Call> call = model.getCall(op))
+      called.insert(call->callee);
+    if (!model.isFunction(op) || op->hasAttr(kAssignmentAttr) ||
+        op->hasAttr(kLoweredAttr))
+      return;
+    bool takesMemrefs = isa<gpu::GPUFuncOp, gpu::LaunchOp, func::FuncOp>(op);
+    if (takesMemrefs &&
+        (isWorkgroupSpace(fast) ? model.isKernel(op) : !model.hasThreads(op)))
+      roots.push_back(op);
+  });
+  llvm::erase_if(roots, [&](Operation *op) { return called.contains(op); });
+  return roots;
+}
+
+/// The fast memory that the caller's arguments take.
+static int64_t getArgumentBytes(Attribute fast, Operation *function) {
+  Model model(fast);
+  double bytes = 0;
+  for (Value argument : model.getParameters(function))
+    if (isa<MemRefType>(argument.getType()) && !model.hasThreads(function) &&
+        canonicalizeSpace(fast.getContext(), getSpaceOf(argument.getType())) ==
+            fast)
+      bytes += getBytes(argument.getType(), function);
+  return static_cast<int64_t>(std::min<double>(bytes, kMaxBytes));
+}
+
+static bool hasSlowPin(Operation *kernel) {
+  auto isPin = [](DictionaryAttr attributes) {
+    auto memory = attributes.getAs<StringAttr>(kMemoryAttr);
+    return WalkResult(success(!memory || memory != "slow"));
+  };
+  return kernel
+      ->walk([&](Operation *op) { return op->getAttrDictionary().walk(isPin); })
+      .wasInterrupted();
+}
+
+namespace {
+
+/// The planner counts the buffers of one function. The allocator also knows
+/// frames, divergent code and what lies beside the arena. So a function that it
+/// finds too large is planned again, for less.
+class ModuleAssigner {
+public:
+  ModuleAssigner(Operation *top, Attribute fast,
+                 const AllocationOptions &allocation, const Options &options)
+      : top(top), fast(fast), allocation(allocation), options(options),
+        limit(*allocation.getLimit()) {
+    for (Operation *root : findRoots(fast, top))
+      roots.push_back({!isWorkgroupSpace(fast) || hasSlowPin(root)});
+  }
+
+  OwningOpRef<Operation *> run() {
+    constexpr unsigned kMaxRounds = 8;
+    for (unsigned round = 0;; ++round) {
+      OwningOpRef<Operation *> copy = top->clone();
+      SmallVector<Operation *> functions = findRoots(fast, copy.get());
+      FailureOr<bool> fits = succeeded(assign(functions))
+                                 ? measure(copy.get(), functions, round)
+                                 : FailureOr<bool>();
+      if (failed(fits))
+        return nullptr;
+      if (*fits || round == kMaxRounds)
+        return copy;
+      for (Root &root : roots)
+        root.cut = round + 1 == kMaxRounds && root.cut != 0 ? limit : root.cut;
+    }
+  }
+
+private:
+  struct Root {
+    bool changes;
+    /// What the planner must leave free.
+    int64_t cut = 0;
+    /// What its arguments and the kept buffers take.
+    int64_t beside = 0;
+  };
+
+  /// Only the first function keeps weights, so that all others know of them.
+  LogicalResult assign(ArrayRef<Operation *> functions) {
+    Options own = options;
+    int64_t kept = 0;
+    for (auto [function, root] : llvm::zip(functions, roots)) {
+      root.beside = kept + getArgumentBytes(fast, function);
+      if (!root.changes)
+        continue;
+      if (root.beside > limit)
+        return emitError(function->getLoc())
+               << "the arguments in fast memory take more than its " << limit
+               << " bytes";
+      int64_t capacity = std::max<int64_t>(limit - root.beside - root.cut, 0);
+      if (isWorkgroupSpace(fast)) {
+        if (failed(spill(fast, function, own, capacity, root.cut == 0)))
+          return failure();
+        continue;
+      }
+      Model model(fast);
+      FailureOr<int64_t> keeps =
+          HostAssigner(model, function, own, capacity).run(root.cut == 0);
+      if (failed(keeps))
+        return failure();
+      kept += *keeps;
+      root.beside += *keeps;
+      own.keepsWeights = false;
+    }
+    return success();
+  }
+
+  FailureOr<bool> measure(Operation *copy, ArrayRef<Operation *> functions,
+                          unsigned round) {
+    AuthorsModel model(fast);
+    std::unique_ptr<ModuleAnalysis> module = ModuleAnalysis::build(model, copy);
+    FailureOr<Allocation> least =
+        module ? placeAll(*module, allocation,
+                          [](const Function &function) {
+                            return PlacementGoal{std::nullopt, function.isRoot};
+                          })
+               : FailureOr<Allocation>();
+    if (failed(least))
+      return failure();
+    bool fits = true;
+    for (auto [op, root] : llvm::zip(functions, roots)) {
+      const Function *function = module->getFunctions().lookup(op);
+      auto own = least->find(function);
+      if (own == least->end())
+        continue;
+      int64_t unplanned = 0;
+      for (UnplannedMemory memory :
+           findUnplannedMemory(model, getReachedFunctions(*function)))
+        unplanned += memory.bytes;
+      int64_t excess = own->second.size + unplanned + root.beside - limit;
+      if (excess <= 0 || root.cut >= limit)
+        continue;
+      fits = false;
+      root.cut += root.changes ? excess << (round / 2) : unplanned;
+      root.changes = true;
+    }
+    return fits;
+  }
+
+  Operation *top;
+  Attribute fast;
+  const AllocationOptions &allocation;
+  const Options &options;
+  int64_t limit;
+  SmallVector<Root> roots;
+};
+
+} // namespace
+
+OwningOpRef<Operation *>
+spaces::assignSpaces(Operation *top, Attribute fast,
+                     const AllocationOptions &allocation,
+                     const Options &options) {
+  if (!allocation.getLimit()) {
+    emitError(top->getLoc(), "the fast memory needs a target or a capacity");
+    return nullptr;
+  }
+  Model model(fast);
+  for (Operation *root : findRoots(fast, top)) {
+    for (Operation *launch : model.getLaunches(root)) {
+      if (!top->isAncestor(launch)) {
+        emitError(launch->getLoc(),
+                  "this launch may have to pass a workspace, so "
+                  "run the pass on the module that holds it");
+        return nullptr;
+      }
+    }
+  }
+  return ModuleAssigner(top, fast, allocation, options).run();
+}

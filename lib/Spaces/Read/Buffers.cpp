@@ -1,0 +1,392 @@
+//===- Buffers.cpp - Which buffers can move, and their uses ---------------===//
+
+#include "Read/Reader.h"
+
+#include "smem/Analysis/Interference.h"
+#include "smem/Dialect/Attributes.h"
+#include "smem/Dialect/SmemDialect.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/IntEqClasses.h"
+
+using namespace mlir;
+using namespace smem;
+using namespace smem::spaces;
+
+static bool takesEitherSpace(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  if (auto slow = op->getAttrOfType<DenseI32ArrayAttr>(kSlowOperandsAttr))
+    if (llvm::is_contained(slow.asArrayRef(), operand.getOperandNumber()))
+      return false;
+  if (auto described = dyn_cast<SpaceOpInterface>(op))
+    return described.takesEitherSpace(operand);
+  return isa<linalg::LinalgOp, affine::AffineReadOpInterface,
+             affine::AffineWriteOpInterface, memref::AtomicRMWOp,
+             memref::CopyOp, memref::DeallocOp, memref::LoadOp, memref::StoreOp,
+             vector::GatherOp, vector::LoadOp, vector::MaskedLoadOp,
+             vector::MaskedStoreOp, vector::ScatterOp, vector::StoreOp,
+             VectorTransferOpInterface, gpu::SubgroupMmaLoadMatrixOp,
+             gpu::SubgroupMmaStoreMatrixOp, smem::DeallocOp, KeepAliveOp>(op);
+}
+
+/// Whether `op` only hands its buffers on, to values whose type may change.
+static bool passesOn(Operation *op) {
+  return isa<arith::SelectOp, BranchOpInterface, scf::ConditionOp,
+             scf::ExecuteRegionOp, scf::ForOp, scf::IfOp, scf::IndexSwitchOp,
+             scf::WhileOp, scf::YieldOp, affine::AffineForOp,
+             affine::AffineIfOp, affine::AffineYieldOp>(op);
+}
+
+namespace {
+
+class BufferReader {
+public:
+  explicit BufferReader(Reader &reader)
+      : reader(reader), program(reader.program), graph(reader.analysis.graph),
+        uses(reader.analysis.uses), groups(uses.buffers.size()),
+        problem(buildInterference(reader.analysis, reader.liveness, true)) {}
+
+  LogicalResult run() {
+    SmallVector<Value> values = collectValues();
+    for (Value value : values)
+      for (unsigned name : uses.aliases.getNames(value))
+        for (unsigned buffer : uses.getBuffers(name))
+          if (!uses.buffers[buffer].site->pinnedOffset)
+            groups.join(buffer, getFirstBuffer(value));
+    groups.compress();
+    addMembers();
+    for (Value value : values)
+      addValue(value);
+    addDoubts();
+    for (auto [buffer, members] : llvm::zip(program.buffers, membersOf))
+      if (failed(classify(buffer, members)))
+        return failure();
+    return success();
+  }
+
+private:
+  SmallVector<Value> collectValues() const {
+    SmallVector<Value> values;
+    auto add = [&](ValueRange range) {
+      for (Value value : range)
+        if (!uses.aliases.getNames(value).empty())
+          values.push_back(value);
+    };
+    for (const Body &body : program.bodies) {
+      add(body.block->getArguments());
+      for (Operation &op : *body.block)
+        add(op.getResults());
+    }
+    return values;
+  }
+
+  /// Buffers with a pinned offset stand alone, so another comes first.
+  unsigned getFirstBuffer(Value value) const {
+    for (unsigned name : uses.aliases.getNames(value))
+      for (unsigned buffer : uses.getBuffers(name))
+        if (!uses.buffers[buffer].site->pinnedOffset)
+          return buffer;
+    return uses.getBuffers(uses.aliases.getNames(value).front()).front();
+  }
+
+  template <typename Callback>
+  void forEachBuffer(ArrayRef<unsigned> names, Callback callback) {
+    for (unsigned name : names)
+      for (unsigned buffer : uses.getBuffers(name))
+        callback(program.buffers[groups[buffer]]);
+  }
+
+  void hold(ArrayRef<unsigned> names, Reason reason) {
+    forEachBuffer(names, [&](spaces::Buffer &buffer) {
+      if (buffer.reason == Reason::None)
+        buffer.reason = reason;
+    });
+  }
+
+  void addMembers() {
+    membersOf.resize(groups.getNumClasses());
+    for (auto [index, buffer] : llvm::enumerate(uses.buffers)) {
+      if (groups[index] == program.buffers.size()) {
+        program.buffers.push_back({buffer.site->loc});
+        reader.names.push_back(index);
+      }
+      membersOf[groups[index]].push_back(index);
+    }
+    for (auto [a, b] : problem.conflicts)
+      if (groups[a] == groups[b])
+        conflicts.insert(std::minmax(a, b));
+
+    // A zone's time stands for all of its nodes.
+    const Zones &zones = reader.analysis.zones;
+    std::vector<Interval> moments(zones.getEndTime(), {program.end, 0});
+    for (unsigned node = 0; node < graph.size(); ++node) {
+      Interval &own = moments[zones.getTime(node)];
+      own = {std::min(own.lower, Moment{3} * node + 2), Moment{3} * node + 3};
+    }
+    for (size_t time = 1; time < moments.size(); ++time)
+      moments[time].upper =
+          std::max(moments[time].upper, moments[time - 1].upper);
+    auto lifetimes = getLifetimes(reader.analysis, reader.liveness, problem);
+    for (auto [index, lifetime] : llvm::enumerate(lifetimes))
+      for (auto [lower, upper] : lifetime)
+        program.buffers[groups[index]].lifetime.push_back(
+            {moments[lower].lower, moments[upper - 1].upper});
+  }
+
+  /// Whether the type of `value`, which is no allocation, can follow that of
+  /// its buffers.
+  bool canFollow(Value value) const {
+    Operation *op = value.getDefiningOp();
+    auto isKnown = [&](Value source) {
+      return !uses.aliases.getNames(source).empty();
+    };
+    if (getViewSource(value))
+      return true;
+    if (auto select = dyn_cast_if_present<arith::SelectOp>(op))
+      return isKnown(select.getTrueValue()) && isKnown(select.getFalseValue());
+    Block *block = value.getParentBlock();
+    return (op ? passesOn(op)
+               : !block->isEntryBlock() || passesOn(block->getParentOp())) &&
+           isa<MemRefType>(value.getType()) &&
+           llvm::all_of(uses.aliases.getSources(value), isKnown);
+  }
+
+  void addValue(Value value) {
+    ArrayRef<unsigned> names = uses.aliases.getNames(value);
+    unsigned first = getFirstBuffer(value);
+    spaces::Buffer &buffer = program.buffers[groups[first]];
+    buffer.values.push_back(value);
+    std::optional<unsigned> own = uses.aliases.getOwnName(value);
+    bool isMember = own && *own < uses.buffers.size();
+    if (!isMember && !canFollow(value))
+      hold(names, Reason::Aliased);
+    if (!isMember && !getViewSource(value))
+      forEachBuffer(names, [&](spaces::Buffer &one) { merged.insert(&one); });
+    forEachBuffer(names, [&](spaces::Buffer &other) {
+      if (&other != &buffer)
+        hold(names, Reason::Aliased);
+    });
+    for (OpOperand &operand : value.getUses())
+      addUse(buffer, operand, names);
+  }
+
+  void addUse(spaces::Buffer &buffer, OpOperand &operand,
+              ArrayRef<unsigned> names) {
+    Operation *op = operand.getOwner();
+    auto step = reader.stepOfOp.find(op);
+    if (isa<memref::DimOp, memref::RankOp>(op) ||
+        (op->getNumResults() == 1 && getViewSource(op->getResult(0))))
+      return;
+    if (passesOn(op)) {
+      // What it is passed to may be of a kind that cannot follow.
+      if (op->hasTrait<OpTrait::IsTerminator>() &&
+          op->getNumSuccessors() == 0 && !passesOn(op->getParentOp()))
+        hold(names, Reason::Aliased);
+      return;
+    }
+    if (step == reader.stepOfOp.end() || !isLeaf(op))
+      return hold(names, Reason::Escapes);
+
+    Use use{&operand, step->second,
+            reader.bytes[step->second][operand.getOperandNumber()]};
+    use.takesEitherSpace = takesEitherSpace(operand);
+    use.reads = op->hasTrait<OpTrait::IsTerminator>();
+    if (const OpFacts *facts = graph[program.steps[use.step].first].facts)
+      addFacts(buffer, use, *facts);
+    buffer.uses.push_back(use);
+  }
+
+  static void addFacts(spaces::Buffer &buffer, Use &use, const OpFacts &facts) {
+    using Kind = BufferEffect::Kind;
+    for (const BufferEffect &effect : facts.effects) {
+      if (effect.value != use.operand->get())
+        continue;
+      use.reads |= effect.kind == Kind::Read;
+      use.writes |=
+          effect.kind == Kind::Write || effect.kind == Kind::Overwrite;
+      use.overwrites |= effect.kind == Kind::Overwrite;
+      use.frees |= effect.kind == Kind::Free;
+    }
+  }
+
+  void addDoubts() {
+    for (NameAtNode doubt :
+         llvm::concat<const NameAtNode>(uses.escapes, uses.exposures))
+      hold(doubt.name, Reason::Escapes);
+    for (const Access &access : uses.accesses)
+      if (access.kind == Access::Kind::Start)
+        hold(access.name, Reason::Escapes);
+    for (auto [index, name] : llvm::enumerate(uses.aliases.getNames()))
+      for (unsigned buffer : name.buffers)
+        if (uses.mayBeOld(index, buffer))
+          for (unsigned node : uses.buffers[buffer].renewals)
+            if (node != name.definition && reader.liveness.isLive(index, node))
+              hold(index, Reason::Instances);
+    for (const Node &node : graph)
+      if (node.facts)
+        for (const Alignment &needed : node.facts->alignments)
+          forEachBuffer(
+              uses.aliases.getNames(needed.value), [&](spaces::Buffer &buffer) {
+                buffer.alignment = std::max(buffer.alignment, needed.bytes);
+              });
+  }
+
+  /// Members that are never live together share an offset.
+  void layOut(spaces::Buffer &buffer, ArrayRef<unsigned> members) {
+    struct Slot {
+      SmallVector<unsigned, 2> members;
+      int64_t size = 0;
+    };
+    SmallVector<Slot, 1> slots;
+    for (unsigned member : members) {
+      auto isFree = [&](const Slot &slot) {
+        return llvm::none_of(slot.members, [&](unsigned other) {
+          return conflicts.contains({other, member}) ||
+                 meet(problem.buffers[other].lifetime,
+                      problem.buffers[member].lifetime);
+        });
+      };
+      Slot *slot = llvm::find_if(slots, isFree);
+      slot = slot == slots.end() ? &slots.emplace_back() : slot;
+      slot->members.push_back(member);
+      slot->size = std::max(slot->size, uses.buffers[member].site->size);
+      buffer.alignment =
+          std::max(buffer.alignment, uses.buffers[member].alignment);
+    }
+    for (const Slot &slot : slots) {
+      auto offset =
+          static_cast<int64_t>(llvm::alignTo(buffer.size, buffer.alignment));
+      for (unsigned member : slot.members)
+        buffer.members.push_back({uses.buffers[member].site->value, offset});
+      buffer.size = std::min(offset + slot.size, kMaxBytes);
+    }
+    mergeIntervals(buffer.lifetime);
+  }
+
+  /// The one memory that users ask for, if any.
+  FailureOr<StringRef> getPin(const spaces::Buffer &buffer) const {
+    StringRef pin;
+    for (const spaces::Buffer::Member &member : buffer.members) {
+      Attribute own =
+          member.value ? getBufferAttr(member.value, kMemoryAttr) : nullptr;
+      if (!own)
+        continue;
+      auto error = [&] { return emitError(member.value.getLoc()); };
+      if (failed(verifyPlanAttribute({kMemoryAttr, own}, error)))
+        return failure();
+      if (!pin.empty() && pin != cast<StringAttr>(own).getValue())
+        return error() << "this buffer shares a value with one that is pinned "
+                          "to the other memory";
+      pin = cast<StringAttr>(own).getValue();
+    }
+    return pin;
+  }
+
+  static LogicalResult refusePin(const spaces::Buffer &buffer, StringRef pin) {
+    InFlightDiagnostic error = emitError(buffer.loc);
+    error << "this buffer cannot be pinned to " << pin << " memory: ";
+    const Use *use =
+        llvm::find_if_not(ArrayRef(buffer.uses),
+                          [](const Use &use) { return use.takesEitherSpace; });
+    if (buffer.isExternal)
+      return error << "arguments and globals stay where they are";
+    if (use == ArrayRef(buffer.uses).end())
+      return error << (buffer.reason == Reason::None ? "its type says otherwise"
+                                                     : explain(buffer.reason));
+    error << "an op needs it where it is";
+    error.attachNote(use->operand->getOwner()->getLoc()) << "this one";
+    return error;
+  }
+
+  /// Its next instance needs a barrier there.
+  bool canRenewInWorkspace(const smem::Buffer &buffer) const {
+    return isa<memref::AllocOp, memref::AllocaOp, smem::AllocOp>(
+               buffer.site->op) &&
+           (!buffer.mayRunAgain(graph) ||
+            program.bodies[reader.bodyOfBlock.at(buffer.site->op->getBlock())]
+                .hasGaps);
+  }
+
+  LogicalResult classify(spaces::Buffer &buffer, ArrayRef<unsigned> members) {
+    layOut(buffer, members);
+    llvm::sort(buffer.uses, [&](const Use &a, const Use &b) {
+      return std::pair(program.steps[a.step].first,
+                       a.operand->getOperandNumber()) <
+             std::pair(program.steps[b.step].first,
+                       b.operand->getOperandNumber());
+    });
+    bool isFast = false;
+    bool isPlain = true;
+    for (unsigned member : members) {
+      const Site &site = *uses.buffers[member].site;
+      auto type = dyn_cast_if_present<MemRefType>(
+          site.value ? site.value.getType() : Type());
+      isFast |= !site.value || reader.model.isFast(site.value.getType());
+      isPlain &= type && type.hasStaticShape() && site.size != kMaxBytes &&
+                 (site.kind != Site::Kind::Allocation ||
+                  type.getLayout().isIdentity());
+      buffer.isExternal |=
+          site.value && (site.kind != Site::Kind::Allocation ||
+                         !program.function->isAncestor(site.op));
+      buffer.pinnedOffset = site.pinnedOffset;
+      buffer.renews |= uses.buffers[member].mayRunAgain(graph);
+      isPlain &= !program.hasThreads || buffer.isExternal ||
+                 canRenewInWorkspace(uses.buffers[member]);
+    }
+    FailureOr<StringRef> pin = getPin(buffer);
+    if (failed(pin))
+      return failure();
+    return choose(buffer, *pin, isFast, isPlain);
+  }
+
+  LogicalResult choose(spaces::Buffer &buffer, StringRef pin, bool isFast,
+                       bool isPlain) {
+    bool isFree = buffer.reason == Reason::None;
+    bool canMove =
+        isFree && isPlain && !buffer.isExternal && !buffer.pinnedOffset &&
+        llvm::all_of(buffer.uses,
+                     [](const Use &use) { return use.takesEitherSpace; });
+    // A kernel's buffers start in fast memory. Elsewhere that is a pin.
+    bool isFixed = isFast && (!program.hasThreads || !canMove);
+    if (isFree && !isPlain)
+      buffer.reason = Reason::NoFixedSize;
+    if (pin == "slow" ? isFixed : pin == "fast" && !isFixed && !canMove)
+      return refusePin(buffer, pin);
+
+    buffer.mustBeWhole = isFixed || pin == "fast";
+    buffer.canBeWhole = canMove && pin != "slow" && buffer.size != 0;
+    if (pin == "slow")
+      buffer.reason = Reason::Pinned;
+    else if (isFree && merged.contains(&buffer) && !buffer.canBeWhole)
+      buffer.reason = Reason::Aliased;
+    if (isFixed)
+      buffer.uses.clear();
+    for (const Use &use : buffer.uses) {
+      Work &work = program.steps[use.step].work;
+      work.fastBytes -= isFast ? use.bytes : 0;
+      work.slowBytes += isFast ? use.bytes : 0;
+    }
+    buffer.hasMerges = merged.contains(&buffer);
+    buffer.isFixed = isFixed;
+    return success();
+  }
+
+  Reader &reader;
+  Program &program;
+  const FlowGraph &graph;
+  const BufferUses &uses;
+  llvm::IntEqClasses groups;
+  solver::Problem problem;
+  std::vector<SmallVector<unsigned, 1>> membersOf;
+  DenseSet<std::pair<unsigned, unsigned>> conflicts;
+  DenseSet<const spaces::Buffer *> merged;
+};
+
+} // namespace
+
+LogicalResult Reader::readBuffers() { return BufferReader(*this).run(); }

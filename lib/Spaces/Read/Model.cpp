@@ -1,0 +1,109 @@
+//===- Model.cpp - The buffers of both memories ---------------------------===//
+
+#include "Read/Reader.h"
+
+#include "smem/Dialect/Attributes.h"
+#include "smem/Dialect/SmemDialect.h"
+#include "smem/Models/Sizes.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace smem;
+using namespace smem::spaces;
+
+static constexpr int64_t kDefaultAlignment = 16;
+
+/// A size that no proof of an overwrite reaches, if there is no exact one.
+static Site makeSite(Site::Kind kind, Operation *op, Value value) {
+  Site site{kind, op, value.getLoc(), value};
+  site.alignment = kDefaultAlignment;
+  auto type = cast<MemRefType>(value.getType());
+  bool isExact =
+      type.hasStaticShape() && getElementLayout(type.getElementType(), op) &&
+      (kind != Site::Kind::Allocation || type.getLayout().isIdentity());
+  double bytes = isExact ? getBytes(type, op) : kMaxBytes;
+  site.size = static_cast<int64_t>(std::min<double>(bytes, kMaxBytes));
+  return site;
+}
+
+static bool isInParallelRegion(const Model &model, Operation *op) {
+  for (op = op->getParentOp(); !model.isFunction(op); op = op->getParentOp())
+    if (model.getRegionFlow(op) == RegionFlow::Parallel)
+      return true;
+  return false;
+}
+
+Value spaces::getViewSource(Value value) {
+  Operation *op = value.getDefiningOp();
+  using namespace memref;
+  return isa_and_present<AssumeAlignmentOp, CastOp, CollapseShapeOp,
+                         ExpandShapeOp, ReinterpretCastOp, SubViewOp,
+                         TransposeOp, ViewOp>(op) &&
+                 isa<MemRefType>(value.getType())
+             ? op->getOperand(0)
+             : nullptr;
+}
+
+bool BothSpacesModel::isConstant(Value value) {
+  auto use = value.getDefiningOp<memref::GetGlobalOp>();
+  if (!use)
+    return isa<BlockArgument>(value) && getBufferAttr(value, kConstantAttr);
+  auto global =
+      symbols.lookupNearestSymbolFrom<memref::GlobalOp>(use, use.getNameAttr());
+  return global && global.getConstant();
+}
+
+LogicalResult BothSpacesModel::getSites(Operation *op,
+                                        SmallVectorImpl<Site> &sites) {
+  if (failed(Model::getSites(op, sites)))
+    return failure();
+  auto isSlow = [&](Value value) {
+    return isa<MemRefType>(value.getType()) && !isFast(value.getType());
+  };
+  // Of a kernel's buffers, only those in workgroup memory move.
+  if (hasThreads(op))
+    return success();
+  if (isFunction(op)) {
+    for (Value argument : getParameters(op))
+      if (isSlow(argument))
+        sites.push_back(makeSite(Site::Kind::Attribution, op, argument));
+  } else if (isa<memref::AllocOp, memref::AllocaOp, smem::AllocOp>(op)) {
+    if (!isSlow(op->getResult(0)) || isInParallelRegion(*this, op))
+      return success();
+    sites.push_back(makeSite(Site::Kind::Allocation, op, op->getResult(0)));
+    sites.back().renews = true;
+  } else if (isa<memref::GetGlobalOp>(op) && isSlow(op->getResult(0)) &&
+             isConstant(op->getResult(0))) {
+    sites.push_back(makeSite(Site::Kind::Attribution, op, op->getResult(0)));
+  }
+  return success();
+}
+
+/// A recursive function counts as one that may.
+bool BothSpacesModel::mayKeepAddresses(Operation *function) {
+  if (auto [known, isNew] = keepers.try_emplace(function, true); !isNew)
+    return known->second;
+  auto check = [&](Operation *op) {
+    OpEffects effects = module.getEffects(op);
+    std::optional<Call> call = module.getCall(op);
+    bool keeps = !effects.async.empty() ||
+                 (call && mayKeepAddresses(call->callee)) ||
+                 llvm::any_of(effects.effects, [](const BufferEffect &effect) {
+                   return effect.kind == BufferEffect::Kind::Escape;
+                 });
+    return WalkResult(success(!keeps));
+  };
+  bool keeps = function->getRegion(0).walk(check).wasInterrupted();
+  return keepers[function] = keeps;
+}
+
+OpEffects BothSpacesModel::getEffects(Operation *op) {
+  OpEffects result = Model::getEffects(op);
+  if (std::optional<Call> call = module.getCall(op);
+      call && mayKeepAddresses(call->callee))
+    for (Value argument : call->arguments)
+      if (isReference(argument.getType()))
+        result.effects.push_back({BufferEffect::Kind::Escape, argument});
+  return result;
+}

@@ -1,0 +1,1 @@
+"""Programs, checks and benchmarks for `--smem-assign-spaces`."""
