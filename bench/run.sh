@@ -7,13 +7,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../utils/setup.sh"
 
 provide_tools python3-venv
 provide_python
-peers=$root/build/peers
-if ! cmp -s bench/requirements.txt "$peers/requirements.txt"; then
-  say "Installing the peers under build/peers"
-  rm -rf "$peers"
-  run_pip install --target "$peers" -r bench/requirements.txt
-  cp bench/requirements.txt "$peers"
-fi
+provide_peers
 [[ -f build/build.ninja ]] || configure build -DSMEM_BUILD_TESTS=OFF
 cmake --build build --target smem-solve measure-process time-strategies >&2
 cd "$caller_dir"

@@ -162,6 +162,17 @@ build_for_triton() {
   cmake --build build --target smem-opt _core >&2
 }
 
+# Sets $peers to a folder with what the benchmarks compare against and draw with.
+provide_peers() {
+  peers=$root/build/peers
+  if ! cmp -s bench/requirements.txt "$peers/requirements.txt"; then
+    say "Installing the peers under build/peers"
+    rm -rf "$peers"
+    run_pip install --target "$peers" -r bench/requirements.txt
+    cp bench/requirements.txt "$peers"
+  fi
+}
+
 # run_with_smem_opt MODULE [ARGUMENT...] builds smem-opt, and runs a module of
 # python/smem_dev in the caller's folder.
 run_with_smem_opt() {

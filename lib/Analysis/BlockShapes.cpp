@@ -6,6 +6,9 @@
 #include "smem/Dialect/BlockShape.h"
 #include "smem/Models/Scratch.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -28,10 +31,29 @@ static bool needsWholeBlock(Operation *op) {
           !getScratch(op).empty());
 }
 
+/// That of the `gpu.module`. For a chip of NVIDIA's that we do not know, one of
+/// its age.
+static const Target *getAttachedTarget(Operation *kernel) {
+  auto module = kernel->getParentOfType<gpu::GPUModuleOp>();
+  ArrayAttr targets = module ? module.getTargetsAttr() : nullptr;
+  if (!targets || targets.size() != 1)
+    return nullptr;
+  if (auto amd = dyn_cast<ROCDL::ROCDLTargetAttr>(targets[0]))
+    return lookupTarget(amd.getChip());
+  auto nvidia = dyn_cast<NVVM::NVVMTargetAttr>(targets[0]);
+  const Target *known = nvidia ? lookupTarget(nvidia.getChip()) : nullptr;
+  return known || !nvidia
+             ? known
+             : lookupTarget(nvidia.getChip().size() > 5 ? "sm_100" : "sm_70");
+}
+
 static LogicalResult checkRoot(const ModuleAnalysis &module,
                                const Function &root, const Target *target,
                                const DenseMap<Operation *, Needs> &needs) {
   BlockShape declared = getDeclaredShape(root.op);
+  bool needsClusterSize = !declared.blocks && isa<gpu::GPUFuncOp>(root.op) &&
+                          module.getModel().getLaunches(root.op).empty();
+  target = target ? target : getAttachedTarget(root.op);
   if (target) {
     declared.lanes = target->warpSize;
     declared.hasClusters = target->hasClusters;
@@ -41,14 +63,22 @@ static LogicalResult checkRoot(const ModuleAnalysis &module,
       BlockShape shape = op.getBlockShape();
       if (failed(checkBlockShape(op, shape, declared)))
         return failure();
+      if (shape.blocks && needsClusterSize)
+        return op.emitOpError(
+            "has a layout over the blocks of a cluster, so its "
+            "kernel needs a 'known_cluster_size'");
       // All layouts of a kernel must agree where nothing else tells.
       if (!declared.lanes)
         declared.lanes = shape.lanes;
+      if (!declared.threads && !getThreadGroup(op))
+        declared.threads = shape.threads;
+      if (!declared.blocks)
+        declared.blocks = shape.blocks;
       for (Operation *launch : module.getModel().getLaunches(root.op)) {
         BlockShape given = getDeclaredShape(launch);
         // A kernel's own attribute gives every launch its clusters.
-        if (declared.blocks && given.blocks == 1)
-          given.blocks = declared.blocks;
+        if (given.blocks == 1)
+          given.blocks = getDeclaredShape(root.op).blocks.value_or(1);
         if (failed(checkBlockShape(op, shape, given)))
           return failure();
       }

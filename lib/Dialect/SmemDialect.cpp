@@ -6,6 +6,7 @@
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OpImplementation.h"
+#include "mlir/Transforms/InliningUtils.h"
 
 using namespace mlir;
 using namespace smem;
@@ -23,7 +24,23 @@ Value smem::castUnrealized(OpBuilder &builder, Location loc, Type type,
       .getResult(0);
 }
 
+namespace {
+
+/// The offsets of a plan hold only in the function that they were made for.
+struct Inliner : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+  bool isLegalToInline(Operation *op, Region *, bool, IRMapping &) const final {
+    return !op->hasAttr(kOffsetAttr) && !isa<ConcurrentOp>(op);
+  }
+  bool isLegalToInline(Region *, Region *, bool, IRMapping &) const final {
+    return true;
+  }
+};
+
+} // namespace
+
 void SmemDialect::initialize() {
+  addInterfaces<Inliner>();
   addOperations<
 #define GET_OP_LIST
 #include "smem/Dialect/SmemOps.cpp.inc"

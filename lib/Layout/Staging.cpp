@@ -74,7 +74,7 @@ static LinearMap swizzle(LinearMap fixed, uint32_t staged, uint32_t storePhase,
 }
 
 Staging smem::planStaging(const TileLayout &from, const TileLayout &to,
-                          unsigned elementBits) {
+                          unsigned elementBits, unsigned maxPasses) {
   Staging plan;
   plan.crossesBlocks = !staysWithin(from.blocks, to.blocks);
   uint32_t stored = from.registers.getMask();
@@ -105,6 +105,8 @@ Staging smem::planStaging(const TileLayout &from, const TileLayout &to,
                             : std::min(wanted, kMaxAccessBits));
   uint32_t repeated =
       plan.crossesBlocks ? 0 : stored & loaded & ~common.getMask();
+  while (1U << popcount(repeated) > maxPasses)
+    repeated &= repeated - 1;
   plan.passes = LinearMap::fromMask(repeated);
   uint32_t staged = from.getBlockMask() & ~repeated;
   plan.bytes = (int64_t{bits} << popcount(staged)) / 8;

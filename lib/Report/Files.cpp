@@ -91,11 +91,15 @@ void report::addSourceText(
     }
     if (!arena.assignment)
       continue;
-    for (Assigned &buffer : arena.assignment->buffers)
+    for (Assigned &buffer : arena.assignment->buffers) {
       for (Kind kind : {Kind::Allocation, Kind::Attribution})
         if (buffer.name.empty() && !buffer.location.empty())
           buffer.name = findValueName(sources.getLine(buffer.location.front()),
                                       buffer.location.front().column, kind);
+      for (unsigned stay : buffer.stays)
+        if (arena.buffers[stay].name.empty())
+          arena.buffers[stay].name = buffer.name;
+    }
   }
 }
 

@@ -151,14 +151,14 @@ static Time getCost(const Program &program, const Options &options,
 Placement spaces::planWithOffsets(const Program &program,
                                   const Options &options) {
   Placement best{search(program, options, program.capacity)};
+  Time hoped = getCost(program, options, best.residences);
   int64_t excess = fit(program, options, best);
-  if (excess == 0 || excess >= program.capacity)
+  Time cost = excess == 0 ? hoped : getCost(program, options, best.residences);
+  constexpr double kSmallLoss = 1.005;
+  if (cost <= hoped * kSmallLoss || excess >= program.capacity)
     return best;
   // With some room to spare, less may be lost than those buffers.
   Placement other{search(program, options, program.capacity - excess)};
   fit(program, options, other);
-  return getCost(program, options, other.residences) <
-                 getCost(program, options, best.residences)
-             ? other
-             : best;
+  return getCost(program, options, other.residences) < cost ? other : best;
 }

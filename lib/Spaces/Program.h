@@ -128,6 +128,8 @@ struct Buffer {
   };
 
   Location loc;
+  /// The fast memory, as its types spell it if they have it.
+  Attribute fast;
   SmallVector<Member, 1> members;
   /// The members, and all their views and merges.
   SmallVector<Value> values;
@@ -166,7 +168,6 @@ struct Link {
 
 struct Program {
   Operation *function;
-  Attribute fast;
   bool hasThreads;
   int64_t capacity;
   Moment end;

@@ -152,10 +152,9 @@ func.func @effects(%a: vector<4xf32>, %m: memref<f32>) {
 // -----
 
 #l = #smem.mma<warps = [1, 1]>
-func.func @outside(%a: vector<4xf32>, %m: memref<16x8xf32>, %i: index) {
-  %c1 = arith.constant 1 : index
-  // expected-error @+1 {{stores outside 'memref<16x8xf32>' in dimension 1}}
-  smem.store_async %a, %m[%i, %c1] layout #l tile [16, 8] : vector<4xf32>, memref<16x8xf32>
+func.func @outside(%a: vector<4xf32>, %m: memref<16x4xf32>, %i: index) {
+  // expected-error @+1 {{stores outside 'memref<16x4xf32>' in dimension 1}}
+  smem.store_async %a, %m[%i, %i] layout #l tile [16, 8] : vector<4xf32>, memref<16x4xf32>
   return
 }
 

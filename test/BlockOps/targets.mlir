@@ -61,3 +61,14 @@ func.func @groups(%v: i32, %m: memref<i32>) {
   }
   return
 }
+
+// -----
+
+gpu.module @m {
+  gpu.func @mixed() kernel {
+    %i = smem.indices dim 0 layout #smem.mma<warps = [1, 1]> tile [16, 8] : vector<4xindex>
+    // expected-error @+1 {{has a layout for 64 threads, but the block has 32}}
+    %j = smem.indices dim 0 layout #smem.mma<warps = [2, 1]> tile [32, 8] : vector<4xindex>
+    gpu.return
+  }
+}

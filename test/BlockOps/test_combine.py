@@ -165,3 +165,12 @@ def test_only_an_axis_across_warps_needs_scratch(op, warps, size):
     attributes = f"layout {layout} tile [4, 128] axis 1 " + "broadcast" * (op != "scan")
     kernel.combine(op, [share], attributes, 4, binary("addf", "f32"))
     assert kernel.scratch == size
+
+
+def test_many_lines_take_few_passes():
+    layout = Blocked([1, 4], [1, 32], [8, 1], [1, 0])
+    kernel = Kernel(Threads(32, 8))
+    share = kernel.load(layout.elements([128, 128]), "i32")
+    attributes = f"layout {layout} tile [128, 128] axis 0"
+    kernel.combine("scan", [share], attributes, 64, binary("addi", "i32"))
+    assert kernel.plan("--smem-lower").count("gpu.barrier") == 8

@@ -51,6 +51,19 @@ def Foreign_ReduceOp : Foreign_Op<"reduce",
   let assemblyFormat = "$bytes (`in` $memory^ `:` type($memory))? attr-dict";
 }
 
+def Foreign_ConvolveOp : Foreign_Op<"convolve",
+    [DeclareOpInterfaceMethods<CostOpInterface>,
+     DeclareOpInterfaceMethods<ScratchOpInterface>,
+     DeclareOpInterfaceMethods<SpaceOpInterface>]> {
+  let summary = "Has a cost, scratch in space 1, and a table in slow memory";
+  let arguments = (ins Arg<AnyMemRef, "", [MemRead]>:$table,
+                       Arg<AnyMemRef, "", [MemRead, MemWrite]>:$data,
+                       I64Attr:$flops, I64Attr:$bytes);
+  let assemblyFormat = [{
+    $table `,` $data `flops` $flops `scratch` $bytes attr-dict `:` type(operands)
+  }];
+}
+
 def Foreign_StartOp : Foreign_Op<"start",
     [DeclareOpInterfaceMethods<AsyncOpInterface>,
      DeclareOpInterfaceMethods<BufferEffectsOpInterface>]> {

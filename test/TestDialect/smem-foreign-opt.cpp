@@ -29,8 +29,8 @@ static constexpr llvm::StringLiteral kQueue = "foreign";
 
 void ForeignDialect::initialize() {
   addTypes<TileType>();
-  addOperations<FillOp, ForkOp, MakeOp, ReadOp, ReduceOp, StartOp, SyncOp,
-                WaitOp>();
+  addOperations<ConvolveOp, FillOp, ForkOp, MakeOp, ReadOp, ReduceOp, StartOp,
+                SyncOp, WaitOp>();
 }
 
 Attribute TileType::getBufferSpace() const {
@@ -54,6 +54,21 @@ void ReduceOp::getScratch(SmallVectorImpl<Scratch> &scratch) {
 
 void ReduceOp::attachScratch(OpBuilder &, ValueRange bytes) {
   getMemoryMutable().assign(bytes);
+}
+
+OpCost ConvolveOp::getCost() {
+  return {static_cast<double>(getFlops()), {1024, 4096}};
+}
+
+void ConvolveOp::getScratch(SmallVectorImpl<Scratch> &scratch) {
+  scratch.push_back({static_cast<int64_t>(getBytes()), 16,
+                     mlir::Builder(getContext()).getI64IntegerAttr(1)});
+}
+
+void ConvolveOp::attachScratch(OpBuilder &, ValueRange) { erase(); }
+
+bool ConvolveOp::takesEitherSpace(mlir::OpOperand &operand) {
+  return &operand == &getDataMutable();
 }
 
 void StartOp::getBufferEffects(SmallVectorImpl<BufferEffect> &) {}

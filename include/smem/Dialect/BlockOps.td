@@ -127,7 +127,8 @@ def Smem_StoreAsyncOp : Smem_BlockOp<"store_async",
     The op regroups the tile so that each warp writes neighbours. Other threads
     see the values after a barrier. With `bulk`, for sm_90 and later, the copy
     engine writes them from scratch, and they are only sure to be there when the
-    kernel ends. That needs rows and an `alignment` of at least 16 bytes.
+    kernel ends, so it must not access them again. That needs rows and an
+    `alignment` of at least 16 bytes.
 
     ```mlir
     smem.store_async %a, %out[%i, %j] layout #mma tile [64, 64] alignment 16

@@ -41,7 +41,7 @@ uint32_t getPhaseMask(const LinearMap &lanes, unsigned bits);
 
 /// The result has no bank conflicts. No thread may hold an element twice.
 Staging planStaging(const TileLayout &from, const TileLayout &to,
-                    unsigned elementBits);
+                    unsigned elementBits, unsigned maxPasses);
 
 } // namespace smem
 

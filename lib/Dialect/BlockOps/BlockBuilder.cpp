@@ -126,12 +126,18 @@ void BlockBuilder::unless(Value number, uint32_t bits,
 /// For AMD, `gpu.block_dim` calls a library, so a constant is better.
 template <typename Size>
 Value BlockBuilder::getSize(gpu::Dimension axis) {
-  auto kernel = op->getParentOfType<gpu::GPUFuncOp>();
-  DenseI32ArrayAttr known = kernel ? kernel.getKnownBlockSizeAttr() : nullptr;
-  if (!known || !std::is_same_v<Size, gpu::BlockDimOp>)
+  auto index = static_cast<size_t>(axis);
+  std::optional<int64_t> size;
+  if (auto launch = op->getParentOfType<gpu::LaunchOp>()) {
+    auto [x, y, z] = launch.getBlockSizeOperandValues();
+    size = getConstantIntValue(std::array{x, y, z}[index]);
+  } else if (auto kernel = op->getParentOfType<gpu::GPUFuncOp>();
+             kernel && kernel.getKnownBlockSizeAttr()) {
+    size = kernel.getKnownBlockSizeAttr()[index];
+  }
+  if (!size || !std::is_same_v<Size, gpu::BlockDimOp>)
     return Size::create(*this, axis);
-  return arith::ConstantIndexOp::create(*this,
-                                        known[static_cast<size_t>(axis)]);
+  return arith::ConstantIndexOp::create(*this, *size);
 }
 
 template <typename Id, typename Size>

@@ -2,6 +2,8 @@
 
 #include "Exchange.h"
 
+#include "smem/Dialect/SmemDialect.h"
+
 #include "smem/Layout/Shuffles.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -253,10 +255,14 @@ Exchange::Exchange(Operation *op, const TileLayout &from, const TileLayout &to,
     : from(from.without(0)), to(to.without(0)) {
   if (staysInWarp(from, to))
     return;
+  // The totals of a reduction or a scan are small beside their barriers.
+  constexpr unsigned kMaxCombiningPasses = 4;
+  unsigned maxPasses = isa<ReduceOp, ScanOp>(op) ? kMaxCombiningPasses : ~0U;
   for (Value input : inputs)
     parts.push_back(
         {planStaging(this->from, this->to,
-                     getElementBits(getElementTypeOrSelf(input), op)),
+                     getElementBits(getElementTypeOrSelf(input), op),
+                     maxPasses),
          0});
   // The sizes are powers of two, so larger parts first leave no gaps.
   for (int64_t size = int64_t{1} << 32; size != 0; size /= 2) {

@@ -219,10 +219,9 @@ void BulkStore::copyRow(BlockBuilder &builder, Value scratch, Value holder,
 void BulkStore::lower(BlockBuilder &builder, Value scratch) {
   Value holder = builder.getHolder(layout);
   stage(builder, scratch, holder);
-  NVVM::FenceProxyOp::create(
-      builder, NVVM::ProxyKind::async_shared,
-      NVVM::SharedSpaceAttr::get(builder.getContext(),
-                                 NVVM::SharedSpace::shared_cta));
+  // It covers global memory too, where earlier stores may have the same target.
+  NVVM::FenceProxyOp::create(builder, NVVM::ProxyKind::async,
+                             /*space=*/nullptr);
   gpu::BarrierOp::create(builder);
 
   uint32_t copies = layout.blocks.getIgnoredInputs()

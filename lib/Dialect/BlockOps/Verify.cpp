@@ -144,6 +144,9 @@ static LogicalResult verifyBulk(StoreAsyncOp op, const TileLayout &layout) {
       !op.getMemref().getType().isLastDimUnitStride())
     return op.emitOpError("needs rows without gaps, of elements of whole "
                           "bytes, for a bulk copy");
+  if (getElementBits(IndexType::get(op.getContext()), op) < 64)
+    return op.emitOpError(
+        "needs an index of 64 bits for the address of a bulk copy");
   uint32_t run = getRunMask(op.getTile(), layout.getBlockMask());
   if (int64_t bytes = int64_t{bits / 8} * (run + 1); bytes < kBulkBytes)
     return op.emitOpError() << "needs rows of at least 16 bytes for a bulk "
@@ -173,8 +176,7 @@ LogicalResult StoreAsyncOp::verify() {
   size_t first = getIndices().size() - getTile().size();
   for (auto [dim, extent] : llvm::enumerate(getTile())) {
     int64_t room = type.getDimSize(first + dim);
-    int64_t start = getConstantIntValue(getIndices()[first + dim]).value_or(0);
-    if (start < 0 || (ShapedType::isStatic(room) && start > room - extent))
+    if (ShapedType::isStatic(room) && room < extent)
       return emitOpError() << "stores outside " << type << " in dimension "
                            << first + dim;
   }

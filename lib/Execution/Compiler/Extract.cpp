@@ -2,6 +2,7 @@
 
 #include "Compiler/Compiler.h"
 
+#include "smem/Dialect/Attributes.h"
 #include "smem/Models/Spaces.h"
 
 #include "mlir/Analysis/TopologicalSortUtils.h"
@@ -53,6 +54,12 @@ static void findCaptures(gpu::LaunchOp launch, Inputs &inputs) {
       values.insert_range(source->getOperands());
   }
   inputs.parameters = parameters.takeVector();
+  // A workspace comes last, so that it changes no other's position.
+  auto *workspace = llvm::find_if(inputs.parameters, [](Value value) {
+    return getBufferAttr(value, kWorkspaceAttr);
+  });
+  if (workspace != inputs.parameters.end())
+    std::rotate(workspace, workspace + 1, inputs.parameters.end());
   inputs.hostOps = topologicalSort(ops).takeVector();
 }
 

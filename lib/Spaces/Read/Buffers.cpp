@@ -5,6 +5,7 @@
 #include "smem/Analysis/Interference.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
+#include "smem/Models/Spaces.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -112,7 +113,10 @@ private:
     membersOf.resize(groups.getNumClasses());
     for (auto [index, buffer] : llvm::enumerate(uses.buffers)) {
       if (groups[index] == program.buffers.size()) {
-        program.buffers.push_back({buffer.site->loc});
+        program.buffers.push_back({buffer.site->loc, reader.model.getSpace()});
+        if (Value value = buffer.site->value;
+            value && reader.model.isFast(value.getType()))
+          program.buffers.back().fast = getSpaceOf(value.getType());
         reader.names.push_back(index);
       }
       membersOf[groups[index]].push_back(index);

@@ -189,7 +189,7 @@ std::optional<Program> spaces::readProgram(Model &module, Operation *op,
   Indices indices(function.hasThreads, function.blockSize);
   std::vector<NameAtNode> overwrites = findOverwrites(analysis, indices);
   Liveness liveness(analysis, overwrites);
-  Program program{op, model.getSpace(), function.hasThreads, capacity,
+  Program program{op, function.hasThreads, capacity,
                   Moment{3} * function.graph.size()};
   Reader reader{model, analysis, liveness, overwrites, program};
   reader.readSteps(machine);

@@ -102,7 +102,7 @@ private:
                            : residence.isWhole && !buffer.isFixed)
       for (Value value : buffer.values)
         value.setType(inSpace(value.getType(),
-                              program.hasThreads ? nullptr : program.fast));
+                              program.hasThreads ? nullptr : buffer.fast));
     if (!residence.isWhole)
       return;
     for (auto [value, offset] : buffer.members) {
@@ -161,7 +161,7 @@ private:
                        ArrayRef<Transfer> transfers, int64_t offset) {
     Location loc = program.buffers[index].loc;
     Value home = getAt(track.home, track.body, transfers.front().start);
-    MemRefType whole = getPacked(home, program.fast);
+    MemRefType whole = getPacked(home, program.buffers[index].fast);
     SmallVector<int64_t> shape(whole.getShape());
     shape[0] /= static_cast<int64_t>(transfers.size());
     SmallVector<int64_t> origin(shape.size(), 0);
@@ -186,7 +186,8 @@ private:
         cast<scf::ForOp>(program.bodies[track.body].block->getParentOp());
     Location loc = loop.getLoc();
     builder.setInsertionPoint(loop);
-    Value fast = allocate(index, getPacked(track.home, program.fast), offset);
+    Value fast = allocate(
+        index, getPacked(track.home, program.buffers[index].fast), offset);
     prologues.push_back(
         {loop,
          {index, getInTrip(track.home, loop, loop.getLowerBound()), fast}});
@@ -222,7 +223,7 @@ private:
   Value keep(unsigned index, const Track &track) {
     Location loc = program.buffers[index].loc;
     Value home = getAt(track.home, track.body, track.visits.front().earliest);
-    Value fast = addGlobal("kept", getPacked(home, program.fast),
+    Value fast = addGlobal("kept", getPacked(home, program.buffers[index].fast),
                            builder.getUnitAttr(), index);
     mark(fast.getDefiningOp(), index);
     Type flag = builder.getI1Type();
@@ -242,19 +243,20 @@ private:
   }
 
   void redirect(const Use &use, Value home, Value fast) {
+    Attribute space = cast<MemRefType>(fast.getType()).getMemorySpace();
     OpOperand &operand = *use.operand;
     builder.setInsertionPoint(operand.getOwner());
     SmallVector<Operation *> views;
     for (Value view = operand.get(); view != home; view = getViewSource(view))
       views.push_back(view.getDefiningOp());
-    if (Type like = inSpace(home.getType(), program.fast);
+    if (Type like = inSpace(home.getType(), space);
         !views.empty() && like != fast.getType())
       fast = memref::CastOp::create(builder, home.getLoc(), like, fast);
     for (Operation *view : llvm::reverse(views)) {
       Operation *copy = builder.clone(*view);
       copy->setOperand(0, fast);
       fast = copy->getResult(0);
-      fast.setType(inSpace(fast.getType(), program.fast));
+      fast.setType(inSpace(fast.getType(), space));
     }
     operand.set(fast);
   }
@@ -277,7 +279,8 @@ private:
       Value home = getAt(track.home, track.body,
                          prefetches ? stay.prefetches[0]
                                     : track.visits[stay.first].position);
-      fast = allocate(index, getPacked(home, program.fast), offset);
+      fast =
+          allocate(index, getPacked(home, program.buffers[index].fast), offset);
       if (prefetches)
         schedule(transfers.front(), {index, home, fast}, {index, home, fast});
     }

@@ -84,7 +84,7 @@ public:
 
   Residences run() {
     constexpr size_t kBaseWork = 1'500'000;
-    constexpr size_t kWorkPerUse = 4'000;
+    constexpr size_t kWorkPerUse = 500;
     constexpr size_t kMovesPerBuffer = 600;
     constexpr size_t kMaxWanderingBuffers = 24;
     size_t effort = plan.options.effort;

@@ -1,0 +1,17 @@
+// Two dense layers, for an accelerator with a scratchpad. The weights arrive
+// while other ops compute.
+
+!activations = memref<64x64xf32>
+!weights = memref<64x64xf32>
+
+func.func @layers(%x: !activations, %w1: !weights, %w2: !weights, %y: !activations) {
+  %zero = arith.constant 0.0 : f32
+  %hidden = memref.alloc() : !activations
+  linalg.fill ins(%zero : f32) outs(%hidden : !activations)
+  linalg.matmul ins(%x, %w1 : !activations, !weights) outs(%hidden : !activations)
+  linalg.tanh ins(%hidden : !activations) outs(%hidden : !activations)
+  linalg.fill ins(%zero : f32) outs(%y : !activations)
+  linalg.matmul ins(%hidden, %w2 : !activations, !weights) outs(%y : !activations)
+  memref.dealloc %hidden : !activations
+  return
+}
