@@ -10,6 +10,7 @@ nanobind_add_module(_core NB_DOMAIN mlir_smem NB_SUPPRESS_WARNINGS NOMINSIZE
   bindings/Report.cpp
   bindings/Runner.cpp
   bindings/Solver.cpp
+  bindings/Static.cpp
   bindings/Triton.cpp)
 smem_configure_target(_core)
 add_dependencies(_core SmemGenerated)

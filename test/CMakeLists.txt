@@ -1,6 +1,7 @@
 include(Unittest.cmake)
 
 add_subdirectory(Embedding)
+add_subdirectory(Host)
 add_subdirectory(Solver)
 add_subdirectory(Target)
 add_subdirectory(TestDialect)

@@ -8,12 +8,11 @@ source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 dir=build
 options=(-DSMEM_SANITIZE=OFF)
 packages=(libgtest-dev python3-venv python3-dev chromium-headless-shell
-  fonts-dejavu-core)
+  fonts-dejavu-core libclang-rt-22-dev)
 if [[ $* == --sanitize ]]; then
   dir="build-sanitize"
   # Python cannot load a sanitized module.
   options=(-DSMEM_SANITIZE=ON -DSMEM_BUILD_PYTHON=OFF)
-  packages+=(libclang-rt-22-dev)
   # LLVM's inline allocators poison memory that its uninstrumented libraries use.
   export ASAN_OPTIONS=allow_user_poisoning=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
 elif (($# > 0)); then

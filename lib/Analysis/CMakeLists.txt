@@ -16,6 +16,7 @@ smem_add_library(SmemAnalysis
   Interference.cpp
   Keepers.cpp
   Liveness.cpp
+  LoneAnalysis.cpp
   ModuleAnalysis.cpp
   Moves.cpp
   Options.cpp

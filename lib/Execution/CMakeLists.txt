@@ -29,5 +29,11 @@ smem_add_library(SmemExecution
   Runtime/Shadow.cpp
   Runtime/Tiles.cpp
   Runtime/Transfers.cpp
-  LINK SmemModels MLIRExecutionEngineShared mlir_float16_utils)
+  Static/Checks.cpp
+  Static/Module.cpp
+  Static/Outline.cpp
+  Static/Runtime.cpp
+  Static/Session.cpp
+  Static/Tensors.cpp
+  LINK SmemHost MLIRExecutionEngineShared mlir_float16_utils)
 target_include_directories(SmemExecution PRIVATE .)

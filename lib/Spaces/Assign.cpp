@@ -9,6 +9,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 using namespace smem;
@@ -141,6 +142,12 @@ static LogicalResult spill(Attribute fast, Operation *kernel,
                            const Options &options, int64_t capacity,
                            bool checksPins) {
   Model before(fast);
+  for (Operation *op : before.getLaunches(kernel))
+    if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op);
+        launch && launch.getAsyncObject())
+      return emitError(
+          op->getLoc(),
+          "a launch on a stream of its own cannot be given a workspace");
   makeAllocations(before, kernel);
   Model model(fast);
   std::optional<Program> program =
@@ -182,21 +189,49 @@ static SmallVector<Operation *> findRoots(Attribute fast, Operation *top) {
 }
 
 /// The fast memory that the caller's arguments take.
-static int64_t getArgumentBytes(Attribute fast, Operation *function) {
+static FailureOr<int64_t> getArgumentBytes(Attribute fast,
+                                           Operation *function) {
   Model model(fast);
   double bytes = 0;
-  for (Value argument : model.getParameters(function))
-    if (isa<MemRefType>(argument.getType()) && !model.hasThreads(function) &&
-        canonicalizeSpace(fast.getContext(), getSpaceOf(argument.getType())) ==
-            fast)
-      bytes += getBytes(argument.getType(), function);
+  for (Value argument : model.getParameters(function)) {
+    auto type = dyn_cast<BaseMemRefType>(argument.getType());
+    if (!type || model.hasThreads(function) ||
+        canonicalizeSpace(fast.getContext(), type.getMemorySpace()) != fast)
+      continue;
+    if (!type.hasStaticShape())
+      return emitError(argument.getLoc(),
+                       "an argument in fast memory needs a static shape");
+    bytes += getBytes(type, function);
+  }
   return static_cast<int64_t>(std::min<double>(bytes, kMaxBytes));
+}
+
+/// Finds the pins on buffers that the planner does not move.
+static LogicalResult checkPinsHold(Attribute fast, Operation *top) {
+  auto check = [&](Operation *op) -> WalkResult {
+    auto pin = op->getAttrOfType<StringAttr>(kMemoryAttr);
+    if (!pin)
+      return WalkResult::advance();
+    auto global = dyn_cast<memref::GlobalOp>(op);
+    Type type = global                     ? global.getType()
+                : op->getNumResults() == 1 ? op->getResultTypes()[0]
+                                           : Type();
+    if (type && (canonicalizeSpace(op->getContext(), getSpaceOf(type)) ==
+                 fast) == (pin == "fast"))
+      return WalkResult::advance();
+    return emitError(op->getLoc())
+           << "this cannot be pinned to " << pin.strref()
+           << " memory: only buffers of a function that nothing calls move, "
+              "outside parallel loops";
+  };
+  return failure(top->walk(check).wasInterrupted());
 }
 
 static bool hasSlowPin(Operation *kernel) {
   auto isPin = [](DictionaryAttr attributes) {
     auto memory = attributes.getAs<StringAttr>(kMemoryAttr);
-    return WalkResult(success(!memory || memory != "slow"));
+    return WalkResult(success((!memory || memory != "slow") &&
+                              !attributes.contains(kSlowOperandsAttr)));
   };
   return kernel
       ->walk([&](Operation *op) { return op->getAttrDictionary().walk(isPin); })
@@ -229,7 +264,8 @@ public:
       if (failed(fits))
         return nullptr;
       if (*fits || round == kMaxRounds)
-        return copy;
+        return succeeded(checkPinsHold(fast, copy.get())) ? std::move(copy)
+                                                          : nullptr;
       for (Root &root : roots)
         root.cut = round + 1 == kMaxRounds && root.cut != 0 ? limit : root.cut;
     }
@@ -249,7 +285,10 @@ private:
     Options own = options;
     int64_t kept = 0;
     for (auto [function, root] : llvm::zip(functions, roots)) {
-      root.beside = kept + getArgumentBytes(fast, function);
+      FailureOr<int64_t> given = getArgumentBytes(fast, function);
+      if (failed(given))
+        return failure();
+      root.beside = kept + *given;
       if (!root.changes)
         continue;
       if (root.beside > limit)

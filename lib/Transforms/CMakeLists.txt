@@ -4,6 +4,7 @@ smem_add_library(SmemTransforms
   Export.cpp
   InsertBarriers.cpp
   Pipeline.cpp
+  PlanHost.cpp
   Report.cpp
   Verify.cpp
-  LINK SmemAnalysis SmemConversion SmemSpaces SmemVerify)
+  LINK SmemAnalysis SmemConversion SmemHost SmemSpaces SmemVerify)

@@ -5,6 +5,7 @@
 #include "smem/Analysis/Remarks.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
+#include "smem/Models/Spaces.h"
 #include "smem/Transforms/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -45,6 +46,16 @@ struct InsertBarriersPass
                                << "'; use hand-overs or all";
       return signalPassFailure();
     }
+    auto checkSpill = [&](Operation *op) -> WalkResult {
+      auto moved = op->getAttrOfType<DictionaryAttr>(kAssignmentAttr);
+      if (!moved || !isWorkgroupSpace(moved.get("space")))
+        return WalkResult::advance();
+      return emitError(op->getLoc(),
+                       "hazards=all cannot order the accesses to a workspace, "
+                       "so a kernel that spills needs barriers of its own");
+    };
+    if (hazards == "all" && top->walk(checkSpill).wasInterrupted())
+      return signalPassFailure();
     std::vector<Insertion> insertions;
     for (Attribute space : getPlannedSpaces(top)) {
       Model model(space);

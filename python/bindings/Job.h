@@ -61,6 +61,7 @@ void bindPasses(nb::module_ &module);
 void bindReport(nb::module_ &module);
 void bindRunner(nb::module_ &module);
 void bindSolver(nb::module_ &module);
+void bindStatic(nb::module_ &module);
 void bindTriton(nb::module_ &module);
 
 } // namespace smem::python

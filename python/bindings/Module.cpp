@@ -14,5 +14,6 @@ NB_MODULE(_core, module) { // NOLINT: the macro's own names and copies
   bindReport(module);
   bindRunner(module);
   bindSolver(module);
+  bindStatic(module);
   bindTriton(module);
 }

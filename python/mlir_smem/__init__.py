@@ -18,6 +18,7 @@ from mlir_smem.passes import FunctionPlan, Plan, PlannedBuffer, plan, report, ru
 from mlir_smem.reports import Report
 from mlir_smem.runner import run
 from mlir_smem.solver import Buffer, Problem, Solution, solve
+from mlir_smem.static import StaticModule, StaticRuntime
 
 __version__ = VERSION
 
@@ -37,6 +38,8 @@ __all__ = [
     "Report",
     "SmemWarning",
     "Solution",
+    "StaticModule",
+    "StaticRuntime",
     "plan",
     "report",
     "run",

@@ -115,3 +115,37 @@ class TritonModule:
 def may_gain(
     target: str, capacity: int | None, for_occupancy: bool, size: int, threads: int
 ) -> bool | None: ...
+
+class StaticOptions:
+    function: str
+    manage_outputs: bool
+    copy_results: bool
+    strategy: str
+    effort: int
+    fuse: bool
+    check_overlap: bool
+    use_heap: bool
+
+class StaticModule:
+    def get_arguments(self) -> list[tuple[str, str, list[int | None], bool, bool]]: ...
+    def get_results(self) -> list[tuple[str, str, list[int | None], bool, bool]]: ...
+
+def compile_static(
+    text: str, name: str, options: StaticOptions, /
+) -> tuple[str, StaticModule]: ...
+
+# Its errors are ValueErrors.
+class StaticRuntime:
+    def __init__(self, module: StaticModule, /) -> None: ...
+    def run(
+        self, arrays: list[NDArray[np.generic]], /
+    ) -> list[NDArray[np.generic]]: ...
+    def profile(
+        self, arrays: list[NDArray[np.generic]], runs: int, /
+    ) -> tuple[
+        list[tuple[str, str, int, int, float]], list[tuple[str, float]], float, float
+    ]: ...
+    def release(self) -> None: ...
+    def check_for_leaks(self) -> None: ...
+    def get_figures(self) -> tuple[int, int, int, int, int, int]: ...
+    def describe(self) -> Report: ...

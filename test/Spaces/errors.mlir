@@ -73,3 +73,20 @@ func.func @apart() {
   %all = smem.join %a, %b : memref<4xf32, 1>, memref<4xf32, 1> to memref<8xf32, 1>
   return
 }
+
+// -----
+
+// expected-error @+1 {{an argument in fast memory needs a static shape}}
+func.func @dynamic(%a: memref<?xf32, 1>) {
+  return
+}
+
+// -----
+
+func.func @parallel() {
+  scf.forall (%i) in (2) {
+    // expected-error @+1 {{cannot be pinned to fast memory: only buffers of a function that nothing calls move}}
+    %a = memref.alloc() {smem.memory = "fast"} : memref<4xf32>
+  }
+  return
+}

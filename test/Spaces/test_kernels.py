@@ -115,3 +115,12 @@ def test_random_kernels(seed):
         pytest.skip("its buffers cannot move")
     lowered = run(["smem-opt", "--smem-lower"], spilled).stdout
     assert digest(spilled) == digest(lowered) == digest(text)
+
+
+def test_a_kernel_that_spills_needs_its_own_barriers():
+    passes = [
+        "--smem-allocate=capacity=4096 spill=true",
+        "--smem-insert-barriers=hazards=all",
+    ]
+    with pytest.raises(ToolError, match="cannot order the accesses to a workspace"):
+        run(["smem-opt", *passes], make_phases())

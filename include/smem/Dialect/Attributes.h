@@ -49,6 +49,11 @@ inline constexpr llvm::StringLiteral kBufferAttr = "smem.buffer";
 inline constexpr llvm::StringLiteral kWorkspaceAttr = "smem.workspace";
 inline constexpr llvm::StringLiteral kFirstCallAttr = "smem.first_call";
 
+// On the arguments that smem-plan-host adds.
+inline constexpr llvm::StringLiteral kSlabAttr = "smem.slab";
+inline constexpr llvm::StringLiteral kSlabAlignmentAttr = "smem.slab_alignment";
+inline constexpr llvm::StringLiteral kSlabTableAttr = "smem.slab_table";
+
 /// No size, offset or alignment may exceed this, so that sums of them stay far
 /// from overflow.
 inline constexpr int64_t kMaxBytes = int64_t(1) << 40;

@@ -9,6 +9,7 @@
 
 #include "smem/Report/Report.h"
 
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 
 namespace smem {

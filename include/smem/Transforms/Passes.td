@@ -142,6 +142,44 @@ def SmemAssignSpaces : Pass<"smem-assign-spaces"> {
   ];
 }
 
+defvar hostOptions = [
+  Option<"manageOutputs", "manage-outputs", "bool", "false",
+         "Give the results a slab of their own">,
+  Option<"copyResults", "copy-results", "bool", "true",
+         "Copy a result that may be any of several buffers, to manage those">,
+  Option<"reuse", "reuse", "bool", "true", "Let buffers share bytes">,
+  Option<"strategy", "strategy", "std::string", [{"auto"}],
+         "How to place buffers">,
+  Option<"effort", "effort", "unsigned", "1",
+         "Scales the budget of the searches; 0 turns them off">,
+  Option<"report", "report", "std::string", [{""}],
+         "A .txt, .json or .html file for the plan">,
+];
+
+def SmemPlanHost : Pass<"smem-plan-host", "::mlir::ModuleOp"> {
+  let summary = "Have bufferized functions take their intermediates from a slab";
+  let description = [{
+    Inlines calls, and gives each function a slab as its last argument. Its
+    allocations become views of that, unless they are results. The plan is
+    verified, and the output has only upstream ops.
+
+    On an error the IR is left as it was.
+  }];
+  let options = hostOptions;
+}
+
+def SmemHostPipeline : Pass<"smem-host-pipeline", "::mlir::ModuleOp"> {
+  let summary = "Bufferize functions on tensors, and plan them";
+  let description = [{
+    Runs stock bufferization, and then `smem-plan-host`. No public function
+    writes to the tensors that it is given.
+  }];
+  let options = hostOptions # [
+    Option<"fuse", "fuse", "bool", "false",
+           "Fuse elementwise ops first, with the stock pass">,
+  ];
+}
+
 def SmemReport : Pass<"smem-report"> {
   let summary = "Tell where the shared memory went, and what would free it";
   let description = [{

@@ -41,6 +41,22 @@ LogicalResult lowerToLLVM(Emitter &emitter, mlir::ModuleOp module);
 FailureOr<CompiledKernel> compileToHost(Emitter &emitter,
                                         mlir::ModuleOp module);
 
+//===--- For code that runs unchecked, at full speed ----------------------===//
+
+LogicalResult lowerHostCode(mlir::ModuleOp module);
+
+struct CompiledCode {
+  std::shared_ptr<void> engine;
+  /// Takes a pointer to each argument, and then to the result.
+  void (*entry)(void **);
+};
+using HostSymbol = std::pair<StringRef, void *>;
+
+/// Functions whose names start with `kept` are not inlined.
+FailureOr<CompiledCode> compileOptimized(mlir::ModuleOp module, StringRef entry,
+                                         StringRef kept,
+                                         ArrayRef<HostSymbol> symbols);
+
 //===--- Their parts ------------------------------------------------------===//
 
 /// Starts the error for an op that the runner lacks.

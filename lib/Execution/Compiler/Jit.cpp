@@ -3,11 +3,14 @@
 #include "Compiler/Compiler.h"
 
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
+#include "mlir/ExecutionEngine/OptUtils.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Transforms/Utils/Local.h"
+
+#include <mutex>
 
 using namespace mlir;
 using namespace smem;
@@ -61,9 +64,13 @@ static llvm::Error prepare(llvm::Module *module) {
   return llvm::Error::success();
 }
 
-static llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createHost() {
-  llvm::InitializeNativeTarget();
-  llvm::InitializeNativeTargetAsmPrinter();
+static llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
+createHost(llvm::CodeGenOptLevel level) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  });
   auto builder = llvm::orc::JITTargetMachineBuilder::detectHost();
   if (!builder)
     return builder.takeError();
@@ -71,7 +78,7 @@ static llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createHost() {
   // elements are put together again.
   if (builder->getTargetTriple().isX86())
     builder->getFeatures().AddFeature("avx512f", /*Enable=*/false);
-  builder->setCodeGenOptLevel(llvm::CodeGenOptLevel::None);
+  builder->setCodeGenOptLevel(level);
   return builder->createTargetMachine();
 }
 
@@ -88,7 +95,7 @@ FailureOr<CompiledKernel> execution::compileToHost(Emitter &emitter,
     return emitError(module.getLoc()) << "cannot compile this kernel: "
                                       << llvm::toString(std::move(error));
   };
-  auto host = createHost();
+  auto host = createHost(llvm::CodeGenOptLevel::None);
   if (!host)
     return refuse(host.takeError());
   if (failed(instrument(emitter, module, (*host)->createDataLayout())))
@@ -116,4 +123,50 @@ FailureOr<CompiledKernel> execution::compileToHost(Emitter &emitter,
     return refuse(entry.takeError());
   return CompiledKernel{std::move(*engine),
                         reinterpret_cast<KernelFunction>(*entry)};
+}
+
+/// The engine has given every function a wrapper, and only one is called.
+static void keepOnly(llvm::Module &module, StringRef entry, StringRef kept) {
+  std::string wrapper = ("_mlir_" + entry).str();
+  for (llvm::Function &function : module) {
+    if (!function.isDeclaration() && function.getName() != wrapper)
+      function.setLinkage(llvm::GlobalValue::InternalLinkage);
+    if (function.getName().starts_with(kept))
+      function.addFnAttr(llvm::Attribute::NoInline);
+  }
+}
+
+FailureOr<CompiledCode>
+execution::compileOptimized(ModuleOp module, StringRef entry, StringRef kept,
+                            ArrayRef<HostSymbol> symbols) {
+  auto refuse = [&](llvm::Error error) -> LogicalResult {
+    return emitError(module.getLoc()) << "cannot compile this module: "
+                                      << llvm::toString(std::move(error));
+  };
+  auto host = createHost(llvm::CodeGenOptLevel::Default);
+  if (!host)
+    return refuse(host.takeError());
+  auto optimize =
+      makeOptimizingTransformer(/*optLevel=*/3, /*sizeLevel=*/0, host->get());
+  auto transform = [&](llvm::Module *lowered) {
+    keepOnly(*lowered, entry, kept);
+    return optimize(lowered);
+  };
+  ExecutionEngineOptions options;
+  options.transformer = transform;
+  options.enableGDBNotificationListener = false;
+  options.enablePerfNotificationListener = false;
+  auto engine = ExecutionEngine::create(module, options, std::move(*host));
+  if (!engine)
+    return refuse(engine.takeError());
+  (*engine)->registerSymbols([&](llvm::orc::MangleAndInterner mangle) {
+    llvm::orc::SymbolMap all = getSymbols(mangle);
+    for (auto [name, address] : symbols)
+      all[mangle(name)] = llvm::orc::ExecutorSymbolDef::fromPtr(address);
+    return all;
+  });
+  auto function = (*engine)->lookupPacked(entry);
+  if (!function)
+    return refuse(function.takeError());
+  return CompiledCode{std::move(*engine), *function};
 }

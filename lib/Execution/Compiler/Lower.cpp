@@ -121,7 +121,7 @@ static void addVectorPatterns(RewritePatternSet &patterns) {
       patterns, VectorTransferToSCFOptions().enableFullUnroll());
 }
 
-static void simplify(Emitter &emitter, ModuleOp module) {
+static void simplify(ModuleOp module) {
   RewritePatternSet patterns(module.getContext());
   populateAffineToStdConversionPatterns(patterns);
   populateAffineToVectorConversionPatterns(patterns);
@@ -131,7 +131,6 @@ static void simplify(Emitter &emitter, ModuleOp module) {
   populatePolynomialApproximateErfPattern(patterns);
   addVectorPatterns(patterns);
 
-  pinLoads(emitter, module);
   GreedyRewriteConfig config;
   config.setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled)
       .setMaxNumRewrites(kMaxRewrites)
@@ -139,10 +138,6 @@ static void simplify(Emitter &emitter, ModuleOp module) {
       .enableConstantCSE(false);
   // Not converging leaves ops that the conversion then reports.
   (void)applyPatternsGreedily(module, std::move(patterns), config);
-  module.walk([](func::CallOp call) {
-    if (call.getCallee().empty())
-      call.erase();
-  });
 }
 
 static LogicalResult convertToBranches(ModuleOp module) {
@@ -193,10 +188,25 @@ LogicalResult execution::lowerToLLVM(Emitter &emitter, ModuleOp module) {
   expandAccesses(emitter, module);
   if (failed(expandLinalg(module)))
     return failure();
-  simplify(emitter, module);
+  pinLoads(emitter, module);
+  simplify(module);
+  module.walk([](func::CallOp call) {
+    if (call.getCallee().empty())
+      call.erase();
+  });
   // Only now have affine transfers become those of `memref`.
   rewriteCopies(emitter, module);
   return success(succeeded(convertToBranches(module)) &&
                  succeeded(convertToLLVM(emitter.converter, module)) &&
+                 succeeded(checkLowered(module)));
+}
+
+LogicalResult execution::lowerHostCode(ModuleOp module) {
+  if (failed(expandLinalg(module)))
+    return failure();
+  simplify(module);
+  LLVMTypeConverter converter(module.getContext());
+  return success(succeeded(convertToBranches(module)) &&
+                 succeeded(convertToLLVM(converter, module)) &&
                  succeeded(checkLowered(module)));
 }

@@ -7,6 +7,7 @@
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Spaces.h"
 
+#include "mlir/Dialect/Affine/Analysis/LoopAnalysis.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
@@ -19,11 +20,15 @@ using namespace mlir;
 using namespace smem;
 using namespace smem::spaces;
 
+static bool isMarkedSlow(OpOperand &operand) {
+  auto slow =
+      operand.getOwner()->getAttrOfType<DenseI32ArrayAttr>(kSlowOperandsAttr);
+  return slow &&
+         llvm::is_contained(slow.asArrayRef(), operand.getOperandNumber());
+}
+
 static bool takesEitherSpace(OpOperand &operand) {
   Operation *op = operand.getOwner();
-  if (auto slow = op->getAttrOfType<DenseI32ArrayAttr>(kSlowOperandsAttr))
-    if (llvm::is_contained(slow.asArrayRef(), operand.getOperandNumber()))
-      return false;
   if (auto described = dyn_cast<SpaceOpInterface>(op))
     return described.takesEitherSpace(operand);
   return isa<linalg::LinalgOp, affine::AffineReadOpInterface,
@@ -37,6 +42,13 @@ static bool takesEitherSpace(OpOperand &operand) {
 
 /// Whether `op` only hands its buffers on, to values whose type may change.
 static bool passesOn(Operation *op) {
+  // The analysis leaves out the edges that such a loop never takes.
+  auto loop = dyn_cast<LoopLikeOpInterface>(op);
+  auto affine = dyn_cast<affine::AffineForOp>(op);
+  std::optional<APInt> trips = loop ? loop.getStaticTripCount() : std::nullopt;
+  if ((trips && trips->ule(1)) ||
+      (affine && affine::getConstantTripCount(affine).value_or(2) <= 1))
+    return false;
   return isa<arith::SelectOp, BranchOpInterface, scf::ConditionOp,
              scf::ExecuteRegionOp, scf::ForOp, scf::IfOp, scf::IndexSwitchOp,
              scf::WhileOp, scf::YieldOp, affine::AffineForOp,
@@ -183,6 +195,8 @@ private:
               ArrayRef<unsigned> names) {
     Operation *op = operand.getOwner();
     auto step = reader.stepOfOp.find(op);
+    if (!reader.bodyOfBlock.contains(op->getBlock()))
+      return hold(names, Reason::Escapes);
     if (isa<memref::DimOp, memref::RankOp>(op) ||
         (op->getNumResults() == 1 && getViewSource(op->getResult(0))))
       return;
@@ -198,7 +212,7 @@ private:
 
     Use use{&operand, step->second,
             reader.bytes[step->second][operand.getOperandNumber()]};
-    use.takesEitherSpace = takesEitherSpace(operand);
+    use.takesEitherSpace = takesEitherSpace(operand) && !isMarkedSlow(operand);
     use.reads = op->hasTrait<OpTrait::IsTerminator>();
     if (const OpFacts *facts = graph[program.steps[use.step].first].facts)
       addFacts(buffer, use, *facts);
@@ -225,12 +239,10 @@ private:
     for (const Access &access : uses.accesses)
       if (access.kind == Access::Kind::Start)
         hold(access.name, Reason::Escapes);
-    for (auto [index, name] : llvm::enumerate(uses.aliases.getNames()))
-      for (unsigned buffer : name.buffers)
-        if (uses.mayBeOld(index, buffer))
-          for (unsigned node : uses.buffers[buffer].renewals)
-            if (node != name.definition && reader.liveness.isLive(index, node))
-              hold(index, Reason::Instances);
+    llvm::BitVector doubled =
+        findDoubledBuffers(reader.analysis, reader.liveness);
+    for (unsigned buffer : doubled.set_bits())
+      hold(buffer, Reason::Instances);
     for (const Node &node : graph)
       if (node.facts)
         for (const Alignment &needed : node.facts->alignments)
@@ -351,19 +363,31 @@ private:
   LogicalResult choose(spaces::Buffer &buffer, StringRef pin, bool isFast,
                        bool isPlain) {
     bool isFree = buffer.reason == Reason::None;
-    bool canMove =
-        isFree && isPlain && !buffer.isExternal && !buffer.pinnedOffset &&
-        llvm::all_of(buffer.uses,
-                     [](const Use &use) { return use.takesEitherSpace; });
+    const Use *slowUse =
+        llvm::find_if(ArrayRef(buffer.uses), [](const Use &use) {
+          return isMarkedSlow(*use.operand);
+        });
+    bool hasSlowUse = slowUse != ArrayRef(buffer.uses).end();
+    bool canMove = isFree && isPlain && !buffer.isExternal &&
+                   !buffer.pinnedOffset &&
+                   llvm::all_of(buffer.uses, [&](const Use &use) {
+                     return isMarkedSlow(*use.operand) || use.takesEitherSpace;
+                   });
     // A kernel's buffers start in fast memory. Elsewhere that is a pin.
     bool isFixed = isFast && (!program.hasThreads || !canMove);
     if (isFree && !isPlain)
       buffer.reason = Reason::NoFixedSize;
-    if (pin == "slow" ? isFixed : pin == "fast" && !isFixed && !canMove)
+    if (pin == "slow" ? isFixed
+                      : pin == "fast" && !isFixed && (!canMove || hasSlowUse))
       return refusePin(buffer, pin);
+    if (isFixed && hasSlowUse)
+      return emitError(slowUse->operand->getOwner()->getLoc(),
+                       "this op needs an operand in slow memory that cannot "
+                       "leave fast memory");
 
     buffer.mustBeWhole = isFixed || pin == "fast";
-    buffer.canBeWhole = canMove && pin != "slow" && buffer.size != 0;
+    buffer.canBeWhole =
+        canMove && !hasSlowUse && pin != "slow" && buffer.size != 0;
     if (pin == "slow")
       buffer.reason = Reason::Pinned;
     else if (isFree && merged.contains(&buffer) && !buffer.canBeWhole)

@@ -27,13 +27,6 @@ static Site makeSite(Site::Kind kind, Operation *op, Value value) {
   return site;
 }
 
-static bool isInParallelRegion(const Model &model, Operation *op) {
-  for (op = op->getParentOp(); !model.isFunction(op); op = op->getParentOp())
-    if (model.getRegionFlow(op) == RegionFlow::Parallel)
-      return true;
-  return false;
-}
-
 Value spaces::getViewSource(Value value) {
   Operation *op = value.getDefiningOp();
   using namespace memref;

@@ -6,6 +6,7 @@
 #include "Program.h"
 
 #include "smem/Analysis/Liveness.h"
+#include "smem/Analysis/LoneAnalysis.h"
 
 namespace smem::spaces {
 

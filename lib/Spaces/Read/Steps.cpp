@@ -2,7 +2,6 @@
 
 #include "Read/Reader.h"
 
-#include "smem/Analysis/InFlight.h"
 #include "smem/Analysis/Overwrites.h"
 #include "smem/Models/Indices.h"
 
@@ -161,30 +160,11 @@ std::optional<Program> spaces::readProgram(Model &module, Operation *op,
                                            const Machine &machine,
                                            int64_t capacity) {
   BothSpacesModel model(module);
-  FailureOr<FunctionGraph> functions = FunctionGraph::buildAlone(model, op);
-  if (failed(functions))
+  std::unique_ptr<LoneAnalysis> lone = LoneAnalysis::build(model, op);
+  if (!lone)
     return std::nullopt;
-  const Function &function = *functions->lookup(op);
-  Divergence divergence(model, *functions);
-  FunctionAnalysis analysis{model, function, function.graph, divergence,
-                            Zones(function.graph, divergence)};
-
-  std::deque<Site> globals;
-  DenseMap<Operation *, const Site *> siteOfGlobal;
-  auto getGlobalSite = [&](Operation *global) {
-    const Site *&site = siteOfGlobal[global];
-    if (SmallVector<Site, 1> sites;
-        !site && succeeded(module.getSites(global, sites)))
-      site = &globals.emplace_back(sites.front());
-    return site;
-  };
-  ModuleContext context{model, *functions, /*getUses=*/nullptr, getGlobalSite};
-  FailureOr<BufferUses> uses = collectBufferUses(context, function);
-  if (failed(uses) || failed(traceFlights(context, function, *uses)))
-    return std::nullopt;
-  for (smem::Buffer &buffer : uses->buffers)
-    buffer.isLocal = true;
-  analysis.uses = std::move(*uses);
+  const FunctionAnalysis &analysis = lone->get();
+  const Function &function = analysis.function;
 
   Indices indices(function.hasThreads, function.blockSize);
   std::vector<NameAtNode> overwrites = findOverwrites(analysis, indices);

@@ -128,11 +128,41 @@ private:
       }
     }
     for (auto &[key, tiles] : layers) {
-      bool ownsBlock = dividesBlock(key.second, tiles);
+      bool ownsBlock =
+          !mayOverlapItself(key.first) && dividesBlock(key.second, tiles);
       unsigned layer = nextLayer++;
       for (auto &[tile, uses] : tiles)
-        addTile(makeTrack(key.second, tile, uses, layer), ownsBlock);
+        if (isSurelyInBounds(tile, key.second, uses))
+          addTile(makeTrack(key.second, tile, uses, layer), ownsBlock);
     }
+  }
+
+  static bool mayOverlapItself(Value view) {
+    for (; view; view = getViewSource(view))
+      if (view.getDefiningOp<memref::ReinterpretCastOp>())
+        return true;
+    return false;
+  }
+
+  /// A tile that is only used under a condition may lie outside its buffer.
+  bool isSurelyInBounds(Value tile, unsigned body,
+                        ArrayRef<unsigned> uses) const {
+    auto view = tile.getDefiningOp<memref::SubViewOp>();
+    auto alwaysRuns = [&](unsigned use) {
+      for (const OpStep *step = &program.steps[buffer.uses[use].step];
+           step->body != body;) {
+        step = &program.steps[*program.bodies[step->body].parent];
+        auto loop = dyn_cast<LoopLikeOpInterface>(step->op);
+        std::optional<APInt> trips =
+            loop ? loop.getStaticTripCount() : std::nullopt;
+        if (!trips || trips->isZero())
+          return false;
+      }
+      return true;
+    };
+    return (view.getSource() == root && view->getNumOperands() == 1 &&
+            view.getSourceType().hasStaticShape()) ||
+           llvm::any_of(uses, alwaysRuns);
   }
 
   /// Whether each access in the block is to just one of `tiles`.

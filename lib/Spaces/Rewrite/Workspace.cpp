@@ -8,6 +8,7 @@
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -162,6 +163,21 @@ static Value getBlockNumber(ImplicitLocOpBuilder &builder, Operation *kernel) {
   return number;
 }
 
+/// AMD's own barriers order no access to global memory.
+static void strengthenBarriers(Model &model, Operation *kernel) {
+  llvm::SetVector<Operation *> functions;
+  functions.insert(kernel);
+  for (size_t next = 0; next < functions.size(); ++next) {
+    functions[next]->walk([&](Operation *op) {
+      if (std::optional<Call> call = model.getCall(op))
+        functions.insert(call->callee);
+      OpBuilder builder(op);
+      if (isa<amdgpu::LDSBarrierOp, ROCDL::SBarrierOp>(op))
+        gpu::BarrierOp::create(builder, op->getLoc());
+    });
+  }
+}
+
 /// No two buffers share bytes of the workspace, so only a buffer's next
 /// instance needs a barrier.
 void spaces::moveToWorkspace(Model &model, Operation *kernel,
@@ -195,9 +211,5 @@ void spaces::moveToWorkspace(Model &model, Operation *kernel,
                                workspace, start, ValueRange()));
     one.alloc->erase();
   }
-  // That barrier orders no access to global memory.
-  kernel->walk([&](amdgpu::LDSBarrierOp op) {
-    builder.setInsertionPoint(op);
-    gpu::BarrierOp::create(builder, op.getLoc());
-  });
+  strengthenBarriers(model, kernel);
 }

@@ -1,0 +1,252 @@
+//===- Module.cpp - Compile a host function -------------------------------===//
+
+#include "Compiler/Compiler.h"
+#include "Static/CompiledModel.h"
+
+#include "smem/Dialect/Attributes.h"
+
+#include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Transforms/Passes.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/CrashRecoveryContext.h"
+
+using namespace mlir;
+using namespace smem;
+using namespace smem::execution;
+
+static constexpr llvm::StringLiteral kEntry = "__smem_entry";
+
+static std::optional<ElementType> getElementType(Type type) {
+  using E = ElementType;
+  if (type.isIndex())
+    return E::I64;
+  for (auto [bits, element] : {std::pair(1, E::I1),
+                               {8, E::I8},
+                               {16, E::I16},
+                               {32, E::I32},
+                               {64, E::I64}})
+    if (type.isSignlessInteger(bits))
+      return element;
+  return llvm::TypeSwitch<Type, std::optional<E>>(type)
+      .Case([](Float16Type) { return E::F16; })
+      .Case([](BFloat16Type) { return E::BF16; })
+      .Case([](Float32Type) { return E::F32; })
+      .Case([](Float64Type) { return E::F64; })
+      .Default(std::nullopt);
+}
+
+static FailureOr<Parameter> describe(Type type, Location loc) {
+  auto memref = dyn_cast<MemRefType>(type);
+  std::optional<ElementType> element =
+      getElementType(memref ? memref.getElementType() : type);
+  if (!element || (memref && (!memref.isStrided() || memref.getMemorySpace())))
+    return emitError(loc) << "the runtime cannot pass a value of type " << type;
+  Parameter parameter{"", *element, !memref};
+  if (memref) {
+    auto [strides, offset] = memref.getStridesAndOffset();
+    parameter.shape.assign(memref.getShape().begin(), memref.getShape().end());
+    parameter.offset = offset;
+    // A packed layout says more than its dynamic strides do.
+    if (!memref.getLayout().isIdentity())
+      parameter.strides.assign(strides);
+  }
+  return parameter;
+}
+
+/// From `smem.name`, a named location, or `%name` in the source.
+static std::string getName(BlockArgument argument, ArrayRef<StringRef> lines) {
+  if (auto name =
+          dyn_cast_if_present<StringAttr>(getBufferAttr(argument, kNameAttr)))
+    return name.str();
+  if (auto named = argument.getLoc()->findInstanceOf<NameLoc>())
+    return named.getName().str();
+  auto place = dyn_cast<FileLineColLoc>(argument.getLoc());
+  StringRef text =
+      place && place.getLine() - 1 < lines.size()
+          ? lines[place.getLine() - 1].substr(place.getColumn() - 1)
+          : "";
+  if (text.consume_front("%"))
+    return text.take_until([](char c) { return c == ':' || llvm::isSpace(c); })
+        .str();
+  return "arg" + std::to_string(argument.getArgNumber());
+}
+
+static func::FuncOp findFunction(ModuleOp module, StringRef name) {
+  auto offered = llvm::to_vector(llvm::make_filter_range(
+      module.getOps<func::FuncOp>(),
+      [](func::FuncOp f) { return f.isPublic() && !f.isExternal(); }));
+  if (name.empty() && offered.size() == 1)
+    return offered.front();
+  for (func::FuncOp function : offered)
+    if (function.getName() == (name.empty() ? "main" : name))
+      return function;
+  InFlightDiagnostic error = emitError(module.getLoc());
+  error << "there is no public function '" << (name.empty() ? "main" : name)
+        << "'";
+  for (func::FuncOp function : offered)
+    error.attachNote(function.getLoc())
+        << "there is '" << function.getName() << "'";
+  return nullptr;
+}
+
+/// A function of its own, which nothing calls, can take the slabs. All else is
+/// then private, and goes unless that needs it.
+static LogicalResult addEntry(ModuleOp module, func::FuncOp function) {
+  for (Operation &op : *module.getBody()) {
+    auto symbol = dyn_cast<SymbolOpInterface>(op);
+    if (symbol && symbol.getName().starts_with("__smem_"))
+      return op.emitError("names that start with '__smem_' are reserved");
+    if (isa<func::FuncOp, memref::GlobalOp>(op))
+      symbol.setPrivate();
+  }
+  for (unsigned position = 0; position < function.getNumArguments(); ++position)
+    if (function.getArgAttr(position, kSlabAttr))
+      return function.emitError(
+          "this function is planned already; give the runtime its source");
+  func::FuncOp entry = function.clone();
+  entry.setName(kEntry);
+  entry.setPublic();
+  module.push_back(entry);
+  return success();
+}
+
+static LogicalResult checkSelfContained(ModuleOp module) {
+  for (auto global : module.getOps<memref::GlobalOp>())
+    if (!global.getConstant() || global.isExternal())
+      return global.emitError(
+          "threads share a compiled module, so its globals must be constants");
+  for (auto function : module.getOps<func::FuncOp>())
+    if (function.isExternal())
+      return function.emitError(
+          "the runtime cannot call a function with no body");
+  return success();
+}
+
+static LogicalResult bufferize(ModuleOp module, bool fuses) {
+  host::prepareTensors(module, fuses);
+  PassManager manager(module.getContext());
+  manager.addPass(createSymbolDCEPass());
+  host::addBufferization(manager, fuses);
+  return success(succeeded(manager.run(module)) &&
+                 succeeded(checkSelfContained(module)) &&
+                 succeeded(host::inlineCalls(module)));
+}
+
+static LogicalResult describeSignature(func::FuncOp entry, StringRef text,
+                                       CompiledModel &model) {
+  FailureOr<llvm::BitVector> written = host::findWrittenArguments(entry);
+  if (failed(written))
+    return failure();
+  SmallVector<StringRef> lines;
+  text.split(lines, '\n');
+  for (BlockArgument argument : entry.getArguments()) {
+    FailureOr<Parameter> parameter =
+        describe(argument.getType(), argument.getLoc());
+    if (failed(parameter))
+      return failure();
+    parameter->name = getName(argument, lines);
+    parameter->isWritten = (*written)[argument.getArgNumber()];
+    model.arguments.push_back(std::move(*parameter));
+  }
+  for (Type type : entry.getResultTypes()) {
+    FailureOr<Parameter> parameter = describe(type, entry.getLoc());
+    if (failed(parameter))
+      return failure();
+    model.results.push_back(std::move(*parameter));
+  }
+  return success();
+}
+
+static LogicalResult manageMemory(ModuleOp module, const StaticOptions &options,
+                                  CompiledModel &model) {
+  if (options.usesHeap) {
+    runTasksInOrder(module);
+    module.walk([](memref::DeallocOp free) { free.erase(); });
+    PassManager manager(module.getContext());
+    bufferization::buildBufferDeallocationPipeline(manager, {});
+    manager.addPass(createConvertBufferizationToMemRefPass());
+    return manager.run(module);
+  }
+  FailureOr<std::vector<host::FunctionPlan>> plans =
+      host::plan(module, options);
+  if (failed(plans))
+    return failure();
+  for (host::FunctionPlan &plan : *plans)
+    if (plan.function.getName() == kEntry)
+      model.slabs = std::move(plan.slabs);
+  runTasksInOrder(module);
+  return success();
+}
+
+static LogicalResult compileModel(ModuleOp source, const StaticOptions &options,
+                                  StringRef text, CompiledModel &model) {
+  OwningOpRef<ModuleOp> module = source.clone();
+  func::FuncOp function = findFunction(*module, options.function);
+  if (!function)
+    return failure();
+  model.name = function.getName();
+  if (failed(addEntry(*module, function)) ||
+      failed(bufferize(*module, options.fuses)) ||
+      failed(describeSignature(module->lookupSymbol<func::FuncOp>(kEntry), text,
+                               model)) ||
+      failed(manageMemory(*module, options, model)))
+    return failure();
+  addShapeChecks(*module);
+  outlineOps(*module, module->lookupSymbol<func::FuncOp>(kEntry),
+             options.checksOverlap, model);
+  replaceAssertions(*module, model);
+  if (failed(verify(*module)) || failed(lowerHostCode(*module)))
+    return failure();
+
+  std::string overflow = ("_mlir_ciface_" + host::kOverflowSymbol).str();
+  SmallVector<HostSymbol> symbols = {
+      {hooks::kTick, reinterpret_cast<void *>(&hooks::tick)},
+      {hooks::kFail, reinterpret_cast<void *>(&hooks::failCheck)},
+      {overflow, reinterpret_cast<void *>(&hooks::overflow)}};
+  if (!options.usesHeap)
+    symbols.append({{"malloc", reinterpret_cast<void *>(&hooks::allocate)},
+                    {"free", reinterpret_cast<void *>(&hooks::release)}});
+  FailureOr<CompiledCode> code =
+      compileOptimized(*module, kEntry, kOpPrefix, symbols);
+  if (failed(code))
+    return failure();
+  model.engine = std::move(code->engine);
+  model.entry = code->entry;
+  return success();
+}
+
+StaticModule::StaticModule() : model(std::make_unique<CompiledModel>()) {}
+StaticModule::~StaticModule() = default;
+
+ArrayRef<Parameter> StaticModule::getArguments() const {
+  return model->arguments;
+}
+ArrayRef<Parameter> StaticModule::getResults() const { return model->results; }
+
+std::shared_ptr<const StaticModule>
+StaticModule::compile(ModuleOp module, const StaticOptions &options,
+                      StringRef text) {
+  MLIRContext *context = module.getContext();
+  DialectRegistry registry;
+  host::insertDialects(registry);
+  registerBuiltinDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+  context->appendDialectRegistry(registry);
+  loadDialects(context);
+  context->loadDialect<bufferization::BufferizationDialect>();
+
+  std::shared_ptr<StaticModule> result(new StaticModule);
+  LogicalResult outcome = failure();
+  if (!llvm::CrashRecoveryContext().RunSafely([&] {
+        outcome = compileModel(module, options, text, *result->model);
+      }))
+    emitError(module.getLoc(), "compiling this module crashed");
+  return succeeded(outcome) ? result : nullptr;
+}

@@ -1,0 +1,9 @@
+smem_add_library(SmemHost
+  Bufferize.cpp
+  Model.cpp
+  Origins.cpp
+  Plan.cpp
+  Prepare.cpp
+  Slab.cpp
+  Views.cpp
+  LINK SmemAnalysis SmemVerify)

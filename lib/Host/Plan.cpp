@@ -1,0 +1,287 @@
+//===- Plan.cpp - Place the buffers of host functions ---------------------===//
+
+#include "Origins.h"
+
+#include "smem/Analysis/Description.h"
+#include "smem/Analysis/Interference.h"
+#include "smem/Analysis/Overwrites.h"
+#include "smem/Dialect/Attributes.h"
+#include "smem/Models/Indices.h"
+#include "smem/Models/Plan.h"
+#include "smem/Models/Sizes.h"
+#include "smem/Verify/Verify.h"
+
+#include "mlir/Dialect/Async/IR/Async.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace smem;
+using namespace smem::host;
+
+static constexpr int64_t kDefaultAlignment = 16;
+
+static bool isBounded(memref::AllocOp alloc) {
+  return llvm::all_of(alloc.getDynamicSizes(), [](Value size) {
+    return getUpperBound(size).has_value();
+  });
+}
+
+namespace {
+
+/// Has the sites of one slab. A buffer without a bound is checked at one size,
+/// since nothing that is proven about it depends on that.
+class SlabModel : public HostModel {
+public:
+  SlabModel(MLIRContext *context, ArrayRef<memref::AllocOp> buffers)
+      : HostModel(context), managed(llvm::from_range, buffers) {}
+
+  LogicalResult getSites(Operation *op, SmallVectorImpl<Site> &sites) override {
+    auto alloc = dyn_cast<memref::AllocOp>(op);
+    if (!managed.contains(alloc))
+      return success();
+    Site &site = sites.emplace_back(
+        Site{Site::Kind::Allocation, op, op->getLoc(), alloc.getResult()});
+    // A task's own buffers last from its start.
+    site.renews = !op->getParentOfType<async::ExecuteOp>();
+    site.alignment = std::max(
+        static_cast<int64_t>(alloc.getAlignment().value_or(kDefaultAlignment)),
+        getElementLayout(alloc.getType().getElementType(), op)->alignment);
+    FailureOr<int64_t> size =
+        isBounded(alloc)
+            ? getSpanInBytes(alloc.getType(), alloc.getDynamicSizes(), {}, op,
+                             op->getLoc())
+            : site.alignment;
+    site.size = size.value_or(0);
+    return success(succeeded(size) &&
+                   succeeded(verifyAlignment(site.alignment,
+                                             [&] { return op->emitError(); })));
+  }
+
+  /// No write covers a buffer of unknown size but one of all of it.
+  std::optional<Footprint> getFootprint(Operation *op, Value buffer) override {
+    std::optional<Footprint> footprint = Model::getFootprint(op, buffer);
+    auto type =
+        footprint ? dyn_cast<MemRefType>(footprint->root.getType()) : nullptr;
+    return type && type.hasStaticShape() && isStatic ? footprint : std::nullopt;
+  }
+
+  bool isStatic = true;
+
+private:
+  bool lastsThroughTask(Value buffer) const override {
+    return managed.contains(buffer.getDefiningOp<memref::AllocOp>());
+  }
+
+  DenseSet<memref::AllocOp> managed;
+};
+
+class FunctionPlanner {
+public:
+  FunctionPlanner(func::FuncOp function, const Options &options)
+      : function(function), options(options) {}
+
+  FailureOr<FunctionPlan> run() {
+    if (failed(makeManageable(function, options)))
+      return failure();
+    FailureOr<Origins> origins =
+        Origins::find(function, options.managesOutputs);
+    if (failed(origins))
+      return failure();
+    SmallVector<memref::AllocOp> intermediates;
+    SmallVector<memref::AllocOp> outputs;
+    for (const Origin &origin : origins->allocations) {
+      if (origin.sort == Sort::Heap)
+        leaveOnHeap(origin);
+      else
+        (origin.sort == Sort::Output ? outputs : intermediates)
+            .push_back(origin.alloc);
+    }
+    for (Operation *free : origins->spentFrees)
+      free->erase();
+
+    FunctionPlan plan{function};
+    if (failed(planIntermediates(intermediates, plan.slabs.emplace_back())) ||
+        (options.managesOutputs &&
+         failed(planOutputs(outputs, plan.slabs.emplace_back()))))
+      return failure();
+    addSlab(function, plan.slabs[0], intermediates, "intermediates");
+    if (options.managesOutputs)
+      addSlab(function, plan.slabs[1], outputs, "outputs");
+    return plan;
+  }
+
+private:
+  static void leaveOnHeap(const Origin &origin) {
+    memref::AllocOp alloc = origin.alloc;
+    emitWarning(alloc.getLoc())
+        << "this buffer stays on the heap: " << origin.reason;
+    if (origin.isFreed || !origin.staysInBlock ||
+        !alloc->getBlock()->mightHaveTerminator())
+      return;
+    OpBuilder builder(alloc->getBlock()->getTerminator());
+    if (builder.getInsertionPoint()->getNumRegions() == 0 ||
+        isa<scf::InParallelOp>(*builder.getInsertionPoint()))
+      memref::DeallocOp::create(builder, alloc.getLoc(), alloc);
+  }
+
+  LogicalResult solve(Slab &slab, solver::Problem problem,
+                      ArrayRef<memref::AllocOp> buffers) {
+    std::vector<std::string> ids;
+    for (auto [entry, alloc] : llvm::zip(problem.buffers, buffers)) {
+      ids.push_back(std::to_string(ids.size()));
+      slab.locations.push_back(describeLocation(alloc->getLoc()));
+      slab.alignment = std::max(slab.alignment, entry.alignment);
+      slab.isDynamic |= !isBounded(alloc);
+    }
+    slab.table = solver::makeTable(std::move(problem), std::move(ids));
+    slab.options = {options.strategy, options.effort};
+    if (std::optional<solver::Error> error = slab.solve())
+      return function.emitError(error->message);
+    if (slab.solution.peak > kMaxBytes)
+      return function.emitError("the slab is over the limit of 2^40 bytes");
+    return success();
+  }
+
+  LogicalResult forgetDynamicSizes(Slab &slab,
+                                   ArrayRef<memref::AllocOp> buffers) {
+    for (auto [entry, alloc] : llvm::zip(slab.table.problem.buffers, buffers))
+      entry.size = isBounded(alloc) ? entry.size : 0;
+    return success(!slab.isDynamic || !slab.solve());
+  }
+
+  /// The verifier reads annotations, which then go again.
+  LogicalResult verify(SlabModel &model, const FunctionAnalysis &analysis,
+                       const Slab &slab) {
+    Builder builder(function);
+    for (auto [buffer, offset] :
+         llvm::zip(analysis.uses.buffers, slab.solution.offsets))
+      annotate(*buffer.site, offset);
+    function->setAttr(kArenaSizeAttr,
+                      builder.getI64IntegerAttr(slab.solution.peak));
+    function->setAttr(kSpaceAttr, model.getSpace());
+    // Only this function has a plan, so it is checked in a module of its own.
+    OwningOpRef<ModuleOp> alone = ModuleOp::create(function.getLoc());
+    Operation *next = function->getNextNode();
+    Block *home = function->getBlock();
+    alone->getOperation()->setAttrs(home->getParentOp()->getAttrDictionary());
+    function->moveBefore(alone->getBody(), alone->getBody()->end());
+    for (auto callee : home->getOps<func::FuncOp>())
+      if (callee.isExternal())
+        alone->push_back(callee.clone());
+    LogicalResult result = verifyPlans(model, *alone);
+    function->moveBefore(home, next ? next->getIterator() : home->end());
+    function->removeAttr(kArenaSizeAttr);
+    function->removeAttr(kSpaceAttr);
+    return result;
+  }
+
+  /// Puts `buffers` in the order of the slab.
+  LogicalResult planIntermediates(SmallVector<memref::AllocOp> &buffers,
+                                  Slab &slab) {
+    TaskKeys keys(function);
+    SlabModel model(function.getContext(), buffers);
+    model.isStatic = llvm::all_of(buffers, isBounded);
+    std::unique_ptr<LoneAnalysis> lone = LoneAnalysis::build(model, function);
+    if (!lone)
+      return failure();
+    const FunctionAnalysis &analysis = lone->get();
+    Indices indices(/*hasThreads=*/false, std::nullopt);
+    Liveness liveness(analysis, findOverwrites(analysis, indices));
+    solver::Problem problem =
+        buildInterference(analysis, liveness, /*hasGroupBarriers=*/true);
+    buffers.clear();
+    for (auto [buffer, entry] :
+         llvm::zip(analysis.uses.buffers, problem.buffers)) {
+      buffers.push_back(cast<memref::AllocOp>(buffer.site->op));
+      entry.size = buffer.site->size;
+      entry.alignment = buffer.alignment;
+    }
+    for (const Node &node : analysis.graph)
+      for (const Alignment &needed : node.facts
+                                         ? ArrayRef(node.facts->alignments)
+                                         : ArrayRef<Alignment>())
+        for (unsigned name : analysis.uses.aliases.getNames(needed.value))
+          for (unsigned index : analysis.uses.getBuffers(name))
+            problem.buffers[index].alignment =
+                std::max(problem.buffers[index].alignment, needed.bytes);
+    return success(succeeded(solve(slab, std::move(problem), buffers)) &&
+                   succeeded(verify(model, analysis, slab)) &&
+                   succeeded(forgetDynamicSizes(slab, buffers)));
+  }
+
+  /// All of them are needed at the end.
+  LogicalResult planOutputs(ArrayRef<memref::AllocOp> buffers, Slab &slab) {
+    SlabModel model(function.getContext(), buffers);
+    solver::Problem problem;
+    for (memref::AllocOp alloc : buffers) {
+      SmallVector<Site, 1> sites;
+      if (failed(model.getSites(alloc, sites)))
+        return failure();
+      problem.buffers.push_back({sites[0].size, sites[0].alignment, {{0, 1}}});
+    }
+    return success(succeeded(solve(slab, std::move(problem), buffers)) &&
+                   succeeded(forgetDynamicSizes(slab, buffers)));
+  }
+
+  func::FuncOp function;
+  const Options &options;
+};
+
+} // namespace
+
+static LogicalResult checkPlannable(func::FuncOp function) {
+  auto check = [](Operation *op) -> WalkResult {
+    if (isa<gpu::LaunchOp>(op))
+      return op->emitError("a host plan cannot see into a launch; run "
+                           "gpu-kernel-outlining first");
+    if (llvm::any_of(
+            llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes()),
+            llvm::IsaPred<TensorType>))
+      return op->emitError("this op still has tensors; use smem-host-pipeline, "
+                           "which bufferizes first");
+    return WalkResult::advance();
+  };
+  return failure(function.walk<WalkOrder::PreOrder>(check).wasInterrupted());
+}
+
+static bool hasSlab(func::FuncOp function) {
+  return llvm::any_of(
+      llvm::seq(function.getNumArguments()),
+      [&](unsigned index) { return function.getArgAttr(index, kSlabAttr); });
+}
+
+FailureOr<std::vector<FunctionPlan>> host::plan(ModuleOp module,
+                                                const Options &options) {
+  if (!llvm::is_contained(solver::getStrategyNames(), options.strategy))
+    return emitError(module.getLoc())
+           << "unknown strategy '" << options.strategy << "'";
+  if (Operation *known = module.lookupSymbol(kOverflowSymbol);
+      known && !known->hasAttr("llvm.emit_c_interface"))
+    return known->emitError("this name is reserved for planned functions");
+  if (failed(inlineCalls(module)))
+    return failure();
+  SymbolTableCollection symbols;
+  SymbolUserMap users(symbols, module);
+  std::vector<FunctionPlan> plans;
+  for (auto function : llvm::to_vector(module.getOps<func::FuncOp>())) {
+    if (function.isExternal() || hasSlab(function))
+      continue;
+    if (!users.useEmpty(function)) {
+      if (function.walk([](memref::AllocOp) { return WalkResult::interrupt(); })
+              .wasInterrupted())
+        emitWarning(function.getLoc(),
+                    "this function's buffers stay on the heap, "
+                    "since it is recursive or cannot be inlined");
+      continue;
+    }
+    FailureOr<FunctionPlan> plan =
+        succeeded(checkPlannable(function))
+            ? FunctionPlanner(function, options).run()
+            : FailureOr<FunctionPlan>();
+    if (failed(plan))
+      return failure();
+    plans.push_back(std::move(*plan));
+  }
+  return plans;
+}

@@ -1,0 +1,146 @@
+//===- Prepare.cpp - Make more buffers manageable -------------------------===//
+
+#include "Origins.h"
+
+#include "mlir/Analysis/CallGraph.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/Inliner.h"
+#include "mlir/Transforms/InliningUtils.h"
+#include "llvm/ADT/SCCIterator.h"
+
+using namespace mlir;
+using namespace smem;
+using namespace smem::host;
+
+/// Each call then has buffers of its own, which its caller's plan places.
+LogicalResult host::inlineCalls(ModuleOp module) {
+  constexpr size_t kMaxOps = 1'000'000;
+  const CallGraph graph(module);
+  InlinerInterface inliner(module.getContext());
+  InlinerConfig config;
+  SymbolTable symbols(module);
+  DenseMap<Operation *, size_t> sizes;
+  llvm::SetVector<func::FuncOp> inlined;
+  size_t added = 0;
+  // Callees come first, and only those that are not recursive get a size.
+  for (auto component = llvm::scc_begin(&graph); !component.isAtEnd();
+       ++component) {
+    for (const CallGraphNode *node : *component) {
+      Operation *function = node->isExternal()
+                                ? nullptr
+                                : node->getCallableRegion()->getParentOp();
+      if (!function || function->getParentOp() != module)
+        continue;
+      SmallVector<func::CallOp> calls;
+      function->walk([&](func::CallOp call) { calls.push_back(call); });
+      for (func::CallOp call : calls) {
+        auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
+        if (!sizes.contains(callee))
+          continue;
+        if ((added += sizes.at(callee)) > kMaxOps)
+          return call.emitError()
+                 << "inlining goes past the limit of " << kMaxOps << " ops";
+        if (failed(inlineCall(inliner, config.getCloneCallback(), call, callee,
+                              &callee.getBody())))
+          continue;
+        call.erase();
+        inlined.insert(callee);
+      }
+      if (!component.hasCycle())
+        function->walk([&, &size = sizes[function]](Operation *) { ++size; });
+    }
+  }
+  for (func::FuncOp callee : llvm::reverse(inlined))
+    if (callee.isPrivate() && SymbolTable::symbolKnownUseEmpty(callee, module))
+      callee.erase();
+  return success();
+}
+
+/// A loop that makes a new buffer from the last trip's gets two, which take
+/// turns:
+///
+///     for (%old = %first)              %a, %b = alloc
+///       %new = alloc                   for (%old = %first, %new = %a, %next =
+///       %b)
+///       ...                              ...
+///       yield %new                       yield %new, %next, %new
+static bool mayTakeTurns(const Origins &origins, const Origin &origin) {
+  memref::AllocOp alloc = origin.alloc;
+  auto loop = dyn_cast<scf::ForOp>(alloc->getParentOp());
+  auto isInside = [&](Value size) {
+    return !loop.isDefinedOutsideOfLoop(size);
+  };
+  if (!loop || !origin.isDoubled || origin.isFreed ||
+      llvm::any_of(alloc.getOperands(), isInside))
+    return false;
+  auto carries = [&](Value value) {
+    return llvm::is_contained(origins.getAllocations(value), &origin);
+  };
+  return llvm::count_if(loop.getYieldedValues(), carries) == 1 &&
+         llvm::is_contained(loop.getYieldedValues(), alloc.getResult());
+}
+
+static void takeTurns(memref::AllocOp alloc) {
+  auto loop = cast<scf::ForOp>(alloc->getParentOp());
+  IRRewriter rewriter(loop);
+  SmallVector<Value> both = {rewriter.clone(*alloc)->getResult(0),
+                             rewriter.clone(*alloc)->getResult(0)};
+  // That cannot fail for an `scf.for`.
+  (void)loop.replaceWithAdditionalYields(
+      rewriter, both, /*replaceInitOperandUsesInLoop=*/false,
+      [&](OpBuilder &, Location, ArrayRef<BlockArgument> turns) {
+        alloc.replaceAllUsesWith(Value(turns[0]));
+        return SmallVector<Value>{turns[1], turns[0]};
+      });
+  alloc.erase();
+}
+
+static MemRefType getPacked(MemRefType type) {
+  return MemRefType::get(type.getShape(), type.getElementType());
+}
+
+static bool mayCopy(const Origins &origins, Value result) {
+  auto type = dyn_cast<MemRefType>(result.getType());
+  SmallVector<const Origin *, 2> own = origins.getAllocations(result);
+  return type && origins.countBuffers(result) > 1 && !own.empty() &&
+         memref::CastOp::areCastCompatible(getPacked(type), type) &&
+         llvm::none_of(own, [](const Origin *origin) {
+           return origin->sort == Sort::Heap;
+         });
+}
+
+static void copy(OpOperand &result) {
+  Value value = result.get();
+  ImplicitLocOpBuilder builder(result.getOwner()->getLoc(), result.getOwner());
+  auto type = cast<MemRefType>(value.getType());
+  SmallVector<Value> sizes;
+  for (int64_t dim = 0; dim < type.getRank(); ++dim)
+    if (type.isDynamicDim(dim))
+      sizes.push_back(memref::DimOp::create(builder, value, dim));
+  Value output = memref::AllocOp::create(builder, getPacked(type), sizes);
+  memref::CopyOp::create(builder, value, output);
+  result.set(builder.createOrFold<memref::CastOp>(type, output));
+}
+
+LogicalResult host::makeManageable(func::FuncOp function,
+                                   const Options &options) {
+  FailureOr<Origins> origins = Origins::find(function, options.managesOutputs);
+  if (failed(origins))
+    return failure();
+  SmallVector<memref::AllocOp> doubled;
+  for (const Origin &origin : origins->allocations)
+    if (mayTakeTurns(*origins, origin))
+      doubled.push_back(origin.alloc);
+  llvm::for_each(doubled, takeTurns);
+  if (!options.copiesResults)
+    return success();
+
+  if (!doubled.empty() &&
+      failed(origins = Origins::find(function, options.managesOutputs)))
+    return failure();
+  for (auto end : function.getOps<func::ReturnOp>())
+    for (OpOperand &result : end->getOpOperands())
+      if (mayCopy(*origins, result.get()))
+        copy(result);
+  return success();
+}

@@ -1,0 +1,96 @@
+//===- PlanHost.cpp - The passes for host functions -----------------------===//
+
+#include "smem/Host/Host.h"
+#include "smem/Report/Files.h"
+#include "smem/Transforms/Passes.h"
+
+#include "mlir/Pass/PassManager.h"
+
+namespace smem {
+#define GEN_PASS_DEF_SMEMHOSTPIPELINE
+#define GEN_PASS_DEF_SMEMPLANHOST
+#include "smem/Transforms/Passes.h.inc"
+} // namespace smem
+
+using namespace mlir;
+using namespace smem;
+
+static LogicalResult writeReport(Location loc,
+                                 ArrayRef<host::FunctionPlan> plans,
+                                 const std::string &path) {
+  std::optional<report::Format> format = report::guessFormat(path);
+  if (!format)
+    return emitError(loc, "the report's file must end in .txt, .json or .html");
+  report::Report all;
+  for (host::FunctionPlan plan : plans)
+    llvm::append_range(
+        all.kernels,
+        host::describe(plan.slabs, plan.function.getName()).kernels);
+  report::addSourceText(all);
+  if (std::error_code error =
+          report::writeFile(path, report::render(all, *format)))
+    return emitError(loc) << "cannot write '" << path
+                          << "': " << error.message();
+  return success();
+}
+
+namespace {
+
+/// The two passes have the same options, but for `fuse`.
+template <typename Base>
+struct HostPass : Base {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    host::insertDialects(registry);
+  }
+
+  /// Plans `copy`, and puts it in the module's place.
+  void finish(ModuleOp copy) {
+    host::Options options{this->manageOutputs, this->copyResults,
+                          this->reuse ? this->strategy.getValue() : "no-reuse",
+                          this->effort};
+    FailureOr<std::vector<host::FunctionPlan>> plans =
+        host::plan(copy, options);
+    if (failed(plans) ||
+        (!this->report.empty() &&
+         failed(writeReport(copy.getLoc(), *plans, this->report))))
+      return this->signalPassFailure();
+    this->getOperation().getBodyRegion().takeBody(copy.getBodyRegion());
+  }
+};
+
+struct PlanHostPass : HostPass<smem::impl::SmemPlanHostBase<PlanHostPass>> {
+  using HostPass::HostPass;
+
+  void runOnOperation() override {
+    finish(*OwningOpRef<ModuleOp>(getOperation().clone()));
+  }
+};
+
+struct HostPipelinePass
+    : HostPass<smem::impl::SmemHostPipelineBase<HostPipelinePass>> {
+  using HostPass::HostPass;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    HostPass::getDependentDialects(registry);
+    OpPassManager manager;
+    host::addBufferization(manager, /*fuses=*/true);
+    manager.getDependentDialects(registry);
+  }
+
+  void runOnOperation() override {
+    // A nested pipeline only runs on what lies within the pass's op.
+    ModuleOp copy = getOperation().clone();
+    getOperation().push_back(copy);
+    host::prepareTensors(copy, fuse);
+    OpPassManager manager(ModuleOp::getOperationName());
+    host::addBufferization(manager, fuse);
+    LogicalResult result = runPipeline(manager, copy);
+    copy->remove();
+    OwningOpRef<ModuleOp> owned(copy);
+    return succeeded(result) ? finish(copy) : signalPassFailure();
+  }
+};
+
+} // namespace
