@@ -74,8 +74,8 @@ def test_c_and_cpp(tmp_path):
     """All are one program, which the manual's own CMake lines build."""
     install(BUILD, tmp_path / "prefix")
     (cmake,) = read_blocks(ROOT / "docs/embedding.md", "cmake")
-    c_api = "target_link_libraries(my-compiler PRIVATE Smem::CAPISolver)"
-    (tmp_path / "CMakeLists.txt").write_text(CMAKE + cmake.code + c_api)
+    more = "target_link_libraries(my-compiler PRIVATE Smem::CAPISolver Smem::Execution)"
+    (tmp_path / "CMakeLists.txt").write_text(CMAKE + cmake.code + more)
     parts, calls = [MAIN], []
     blocks = [block for page in PAGES for block in read_blocks(page, "c", "cpp")]
     for number, block in enumerate(blocks):

@@ -49,6 +49,8 @@ Session::Session(std::shared_ptr<const void> module, const CompiledModel &model)
     end = resultOffsets.back() + unit * countWords(result);
   }
   returned.resize(end / sizeof(int64_t) + 1);
+  results.reserve(model.results.size());
+  lastResults.reserve(model.results.size());
 }
 
 Error Session::bind(ArrayRef<Tensor> positional, ArrayRef<NamedTensor> named) {

@@ -26,6 +26,7 @@ bool Memory::provide(uint64_t bytes, int64_t alignment) {
   constexpr uint64_t kMaxBytes = uint64_t{1} << 40;
   if (block && bytes <= size && block.use_count() == 1) {
     // The last holder may have been another thread, whose reads come first.
+    // use_count() orders nothing, but dropping a reference does.
     block = std::shared_ptr<char>(block);
     return true;
   }
