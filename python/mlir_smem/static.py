@@ -222,7 +222,7 @@ class StaticRuntime:
         return self._serve(self._run, self._bind(arguments, named))
 
     def submit(self, /, *arguments: Any, **named: Any) -> Future[Any]:
-        """Calls on another thread, after earlier ones. Leave the arrays alone till then."""
+        """Queues a call on another thread. Leave the arrays alone until it ends."""
         return self._executor.submit(
             self._serve, self._run, self._bind(arguments, named)
         )

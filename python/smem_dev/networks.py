@@ -139,7 +139,8 @@ class Network:
         padded = self._define(
             zeros.shape,
             f"tensor.insert_slice {x.name} into {zeros.name}[0, 1, 1, 0] "
-            f"[{batch or '%batch'}, {height}, {width}, {depth}] [1, 1, 1, 1] : {x.type} into $",
+            f"[{batch or '%batch'}, {height}, {width}, {depth}] [1, 1, 1, 1] "
+            f": {x.type} into $",
         )
         self.steps.append((padded, pad, [x]))
         output = self._filled((batch, height, width, channels))
@@ -186,7 +187,10 @@ class Network:
         """The result is that of the last op."""
         result, first = self.steps[-1][0], self.arguments[0]
         parameters = ", ".join(f"{t.name}: {t.type}" for t in self.arguments)
-        batch = f"%c0 = arith.constant 0 : index\n%batch = tensor.dim {first.name}, %c0 : {first.type}"
+        batch = (
+            "%c0 = arith.constant 0 : index\n"
+            f"%batch = tensor.dim {first.name}, %c0 : {first.type}"
+        )
         return "\n".join(
             [
                 f"func.func @main({parameters}) -> {result.type} {{",

@@ -138,14 +138,16 @@ class Kernel:
         return f"""module attributes {{gpu.container_module}} {{
 gpu.module @kernels {{
 gpu.func @kernel({parameters}) kernel attributes {{
-    known_block_size = array<i32: {block // 2}, 2, 1>{cluster * (self.threads.blocks > 1)}}} {{
+    known_block_size = array<i32: {block // 2}, 2, 1>
+    {cluster * (self.threads.blocks > 1)}}} {{
 %c0 = arith.constant 0 : index
 %c1 = arith.constant 1 : index
 %c2 = arith.constant 2 : index
 %x = gpu.thread_id x
 %y = gpu.thread_id y
 %block = gpu.block_id x
-%holder = affine.apply affine_map<(x, y, b) -> (x + y * {block // 2} + b * {block})>(%x, %y, %block)
+%holder = affine.apply affine_map<(x, y, b) -> (x + y * {block // 2} + b * {block})>
+    (%x, %y, %block)
 scf.for %trip = %c0 to %c2 step %c1 {{
 {body}
 }}

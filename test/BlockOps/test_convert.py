@@ -18,7 +18,10 @@ from smem_dev.tiles.sample import (
     pick_threads,
 )
 
-ELEMENTS = "i1 i2 i4 i7 i8 f8E4M3FN f4E2M1FN f16 bf16 i24 f32 i48 i64 f64 index !llvm.ptr<1>".split()
+ELEMENTS = [
+    *("i1", "i2", "i4", "i7", "i8", "f8E4M3FN", "f4E2M1FN", "f16", "bf16"),
+    *("i24", "f32", "i48", "i64", "f64", "index", "!llvm.ptr<1>"),
+]
 
 NVIDIA, AMD = Threads(32, 4), Threads(64, 4)
 ROWS = Blocked([1, 8], [4, 8], [4, 1], [1, 0])

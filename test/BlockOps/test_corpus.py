@@ -1,4 +1,4 @@
-"""Our scratch against Triton's. `lit --param corpus=FOLDER` names a folder with corpus/."""
+"""Our scratch against Triton's. `lit --param corpus=FOLDER` has corpus/."""
 
 # REQUIRES: pytest, corpus
 # RUN: %{pytest} %s

@@ -192,7 +192,8 @@ def test_managed_outputs():
 
 
 def test_results_that_are_arguments_constants_and_numbers():
-    runtime = start("""memref.global "private" constant @k : memref<2xi8> = dense<[4, 5]>
+    runtime = start("""
+    memref.global "private" constant @k : memref<2xi8> = dense<[4, 5]>
     func.func @f(%x: memref<4xf32>, %n: i16) -> (i1, memref<4xf32>, i16, memref<2xi8>) {
       %true = arith.constant true
       %k = memref.get_global @k : memref<2xi8>
@@ -209,13 +210,15 @@ def test_results_that_are_arguments_constants_and_numbers():
     assert not constant.flags.writeable
 
 
-LOOP = """func.func @f(%x: tensor<8x8xf32>, %w: tensor<8x8xf32>, %n: index) -> tensor<8x8xf32> {
+LOOP = """
+func.func @f(%x: tensor<8x8xf32>, %w: tensor<8x8xf32>, %n: index) -> tensor<8x8xf32> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %zero = arith.constant 0.0 : f32
   %y = scf.for %i = %c0 to %n step %c1 iter_args(%old = %x) -> tensor<8x8xf32> {
     %empty = tensor.empty() : tensor<8x8xf32>
-    %zeros = linalg.fill ins(%zero : f32) outs(%empty : tensor<8x8xf32>) -> tensor<8x8xf32>
+    %zeros = linalg.fill ins(%zero : f32)
+        outs(%empty : tensor<8x8xf32>) -> tensor<8x8xf32>
     %new = linalg.matmul ins(%old, %w : tensor<8x8xf32>, tensor<8x8xf32>)
         outs(%zeros : tensor<8x8xf32>) -> tensor<8x8xf32>
     scf.yield %new : tensor<8x8xf32>

@@ -65,7 +65,8 @@ def make_phases():
     return f"""module attributes {{gpu.container_module}} {{ gpu.module @m {{
     gpu.func @k(%in: memref<1024xf32>, %out: memref<64xf32>)
         workgroup(%a: {shared}, %b: {shared}) kernel attributes {{
-        known_block_size = array<i32: 64, 1, 1>, known_grid_size = array<i32: 1, 1, 1>}} {{
+        known_block_size = array<i32: 64, 1, 1>,
+        known_grid_size = array<i32: 1, 1, 1>}} {{
       %t = gpu.thread_id x
       %c0 = arith.constant 0 : index
       %c8 = arith.constant 8 : index

@@ -31,7 +31,10 @@ def function(parameters, *lines):
 
 
 def new(name, attributes=""):
-    return f"{name} = memref.alloc() {attributes} : {T}\nlinalg.fill ins(%one : i32) outs({name} : {T})"
+    return (
+        f"{name} = memref.alloc() {attributes} : {T}\n"
+        f"linalg.fill ins(%one : i32) outs({name} : {T})"
+    )
 
 
 def op(name, a, b, out, types=(T, T, T)):
@@ -244,7 +247,8 @@ def test_a_copy_shares_bandwidth_with_ops():
 def test_arguments_and_results_keep_their_types():
     text = f"""func.func @main(%x: {T}) -> {T} {{
       %y = memref.alloc() : {T}
-      {op("add", "%x", "%x", "%y")} {op("add", "%y", "%y", "%y")} {op("add", "%y", "%x", "%y")}
+      {op("add", "%x", "%x", "%y")} {op("add", "%y", "%y", "%y")}
+      {op("add", "%y", "%x", "%y")}
       return %y : {T}
     }}"""
     result = assign(text, 4 * SIZE)

@@ -67,7 +67,8 @@ def test_random_programs(seed):
         [
             (
                 capacity,
-                f"compute-rate={random.choice([1, 4, 64])} copy-latency=1 {random.choice(extras)}",
+                f"compute-rate={random.choice([1, 4, 64])} copy-latency=1 "
+                f"{random.choice(extras)}",
             )
             for capacity in random.sample(capacities, 2)
         ],

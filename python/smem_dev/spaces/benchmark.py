@@ -1,4 +1,4 @@
-"""Simulated time against capacity and against an exhaustive search, and compile time."""
+"""Simulated time against capacity and an exhaustive search, and compile time."""
 
 import argparse
 import statistics
@@ -23,7 +23,7 @@ Curves = dict[str, dict[str, list[float]]]
 
 
 def _draw(curves: Curves, path: Path) -> None:
-    import matplotlib.pyplot as plt  # noqa: PLC0415
+    import matplotlib.pyplot as plt
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "smem"})
     figure, all_axes = plt.subplots(

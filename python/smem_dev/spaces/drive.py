@@ -71,7 +71,8 @@ def _as_kernel(module: str) -> str:
     call = f"func.call @main({names}) : ({types}) -> ()\n"
     kernel = (
         f"gpu.func @kernel({parameters}) kernel "
-        f"attributes {{known_block_size = array<i32: 1, 1, 1>}} {{\n{call * 2}gpu.return\n}}\n"
+        f"attributes {{known_block_size = array<i32: 1, 1, 1>}} {{\n"
+        f"{call * 2}gpu.return\n}}\n"
     )
     return module.replace("module {\n", f"gpu.module @host {{\n{kernel}", 1)
 

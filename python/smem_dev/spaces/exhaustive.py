@@ -51,8 +51,10 @@ class Problem:
         maps = ", ".join(["affine_map<(i) -> (i)>"] * len(operands))
         body = [f"%x{n} = index.casts %i : index to {element}" for n in range(op.depth)]
         return (
-            f'linalg.generic {{indexing_maps = [{maps}], iterator_types = ["parallel"]}} '
-            f"ins({', '.join(f'%b{n}' for n in op.inputs)} : {', '.join(map(self._type, op.inputs))}) "
+            f"linalg.generic {{indexing_maps = [{maps}], "
+            'iterator_types = ["parallel"]} '
+            f"ins({', '.join(f'%b{n}' for n in op.inputs)} "
+            f": {', '.join(map(self._type, op.inputs))}) "
             f"outs(%b{op.output} : {self._type(op.output)}) {{\n"
             f"^bb0({', '.join(f'%e{n}: {self._element(n)}' for n in operands)}):\n"
             + "\n".join([*body, f"linalg.yield %x0 : {element}", "}"])

@@ -6,7 +6,8 @@ from random import Random
 
 _ROWS, _COLUMNS, _TILES = 8, 8, 4
 _TABLE = [[(3 * i + j) % 7 for j in range(8)] for i in range(8)]
-_PRELUDE = f"""memref.global "private" constant @table : memref<8x8xi32> = dense<{_TABLE}>
+_PRELUDE = f"""memref.global "private" constant @table : memref<8x8xi32> =
+  dense<{_TABLE}>
 func.func private @increment(%m: memref<8x8xi32>) {{
 %c1 = arith.constant 1 : index
 %v = memref.load %m[%c1, %c1] : memref<8x8xi32>
@@ -67,7 +68,10 @@ class _Generator:
             first = self.random.choice([0, 8, 16, 24, 4])
             row, layout = str(first), f", strided<[8, 1], offset: {first * 8}>"
         tile = replace(whole, rows=_ROWS, layout=whole.layout or layout)
-        text = f"memref.subview {whole.name}[{row}, 0] [8, 8] [1, 1] : {whole.type} to {tile.type}"
+        text = (
+            f"memref.subview {whole.name}[{row}, 0] [8, 8] [1, 1] "
+            f": {whole.type} to {tile.type}"
+        )
         tile = replace(tile, name=self._define(text))
         if self.random.random() < 0.5:
             self.views.append(tile)
@@ -146,7 +150,8 @@ class _Generator:
     def _fill_flat(self) -> None:
         view = self._pick_whole()
         flat = self._define(
-            f"memref.collapse_shape {view.name} [[0, 1]] : {view.type} into memref<64xi32>"
+            f"memref.collapse_shape {view.name} [[0, 1]] "
+            f": {view.type} into memref<64xi32>"
         )
         part = "memref<16xi32, strided<[1], offset: 8>>"
         some = self._define(
@@ -171,7 +176,7 @@ class _Generator:
     def _block(
         self, count: int, end: Callable[[list[_View]], None] | None = None
     ) -> None:
-        """`end` may add a terminator. It is given the buffers that the block has made."""
+        """`end` may add a terminator. It is given the block's own buffers."""
         outer = len(self.views)
         self.depth += 1
         simple = [self._compute] * 10 + [self._poke, self._constant]

@@ -39,8 +39,8 @@ def parse_layout(text: str) -> Layout:
 
 
 def _make_layout(fields: dict[str, Any]) -> Layout:
-    rest = fields.keys() & {"CGALayout", "tilesPerWarp", "elementBitWidth"}
-    match fields["kind"] if not rest else rest:
+    unknown = fields.keys() & {"CGALayout", "tilesPerWarp", "elementBitWidth"}
+    match None if unknown else fields["kind"]:
         case "blocked":
             names = ("sizePerThread", "threadsPerWarp", "warpsPerCTA", "order")
             return Blocked(*(fields[name] for name in names))
@@ -97,7 +97,7 @@ def measure(conversions: list[Conversion]) -> list[int]:
 
 def compare(folder: Path) -> dict[str, list[tuple[int, int]]]:
     """By target, Triton's bytes and ours. A file is named NAME.TARGET.mlir."""
-    by_target = defaultdict(list)
+    by_target: dict[str, list[Conversion]] = defaultdict(list)
     for path in sorted(folder.glob("*.*.mlir")):
         by_target[path.suffixes[-2][1:]] += read_conversions(path.read_text())
     if not any(by_target.values()):

@@ -56,7 +56,7 @@ class Layout(ABC):
     def places(self, shape: Shape) -> Places: ...
 
     def elements(self, shape: Shape) -> NDArray[np.int64]:
-        """The row-major index of each element, by thread of the cluster and register."""
+        """Each element's row-major index, by thread of the cluster and register."""
         strides = [math.prod(shape[dim + 1 :]) for dim in range(len(shape))]
         indices: NDArray[np.int64] = self.places(shape) @ np.array(strides, np.int64)
         return indices.reshape(-1, indices.shape[REGISTER])
@@ -184,7 +184,8 @@ class Cluster(Layout):
         part = np.maximum(np.array(shape) // self.split, 1)
         ranks = _count(self.blocks, _spread(BLOCK, self.blocks, self.order), [])
         places: Places = self.parent.places(part.tolist()) + ranks * part
-        return places % np.array(shape)
+        places %= np.array(shape)
+        return places
 
 
 @dataclass
