@@ -235,18 +235,18 @@ FailureOr<FunctionGraph> FunctionGraph::build(Model &model, Operation *top) {
 }
 
 FailureOr<FunctionGraph> FunctionGraph::buildAlone(Model &model,
-                                                   Operation *op) {
-  FailureOr<FlowGraph> flow = FlowGraph::build(model, op);
+                                                   Operation *functionOp) {
+  FailureOr<FlowGraph> flow = FlowGraph::build(model, functionOp);
   if (failed(flow))
     return failure();
   FunctionGraph graph;
-  Function *function = graph.byOp[op] =
+  Function *function = graph.byOp[functionOp] =
       graph.functions
-          .emplace_back(
-              std::make_unique<Function>(Function{op, std::move(*flow)}))
+          .emplace_back(std::make_unique<Function>(
+              Function{functionOp, std::move(*flow)}))
           .get();
-  function->hasThreads = model.hasThreads(op);
-  function->blockSize = model.getBlockSize(op);
+  function->hasThreads = model.hasThreads(functionOp);
+  function->blockSize = model.getBlockSize(functionOp);
   graph.components.push_back({function});
   return graph;
 }

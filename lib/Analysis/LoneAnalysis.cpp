@@ -13,12 +13,13 @@ LoneAnalysis::LoneAnalysis(Model &model, Operation *op, FunctionGraph graph)
       analysis{model, *functions.lookup(op), functions.lookup(op)->graph,
                divergence, Zones(functions.lookup(op)->graph, divergence)} {}
 
-std::unique_ptr<LoneAnalysis> LoneAnalysis::build(Model &model, Operation *op) {
-  FailureOr<FunctionGraph> graph = FunctionGraph::buildAlone(model, op);
+std::unique_ptr<LoneAnalysis> LoneAnalysis::build(Model &model,
+                                                  Operation *functionOp) {
+  FailureOr<FunctionGraph> graph = FunctionGraph::buildAlone(model, functionOp);
   if (failed(graph))
     return nullptr;
   std::unique_ptr<LoneAnalysis> result(
-      new LoneAnalysis(model, op, std::move(*graph)));
+      new LoneAnalysis(model, functionOp, std::move(*graph)));
   auto getGlobalSite = [&](Operation *global) {
     std::unique_ptr<Site> &site = result->globals[global];
     if (SmallVector<Site, 1> sites;

@@ -137,13 +137,12 @@ static void spreadAll(LayoutBuilder &builder, LinearMap &level,
 
 //===--- blocked ----------------------------------------------------------===//
 
-LogicalResult BlockedAttr::verify(EmitError emitError,
-                                  DenseI64ArrayAttr perThread,
+LogicalResult BlockedAttr::verify(EmitError emitError, DenseI64ArrayAttr thread,
                                   DenseI64ArrayAttr lanes,
                                   DenseI64ArrayAttr warps,
                                   DenseI64ArrayAttr order) {
-  size_t rank = perThread.size();
-  if (failed(verifyCounts(emitError, "per_thread", perThread, rank)) ||
+  size_t rank = thread.size();
+  if (failed(verifyCounts(emitError, "per_thread", thread, rank)) ||
       failed(verifyCounts(emitError, "lanes", lanes, rank)) ||
       failed(verifyCounts(emitError, "warps", warps, rank)) ||
       failed(verifyOrder(emitError, order, rank)))
@@ -175,9 +174,8 @@ FailureOr<TileLayout> BlockedAttr::expand(ArrayRef<int64_t> shape,
 //===--- mma --------------------------------------------------------------===//
 
 LogicalResult MmaAttr::verify(EmitError emitError, DenseI64ArrayAttr warps,
-                              int64_t wgmmaN) {
-  if (wgmmaN != 0 &&
-      (wgmmaN < 8 || wgmmaN > 256 || !llvm::isPowerOf2_64(wgmmaN)))
+                              int64_t n) {
+  if (n != 0 && (n < 8 || n > 256 || !llvm::isPowerOf2_64(n)))
     return emitError() << "'wgmma_n' is a power of two from 8 to 256";
   return verifyMatrixWarps(emitError, warps);
 }
@@ -249,7 +247,7 @@ FailureOr<TileLayout> MfmaAttr::expand(ArrayRef<int64_t> shape,
 //===--- dot_operand ------------------------------------------------------===//
 
 LogicalResult DotOperandAttr::verify(EmitError emitError, int64_t index,
-                                     int64_t kWidth,
+                                     int64_t width,
                                      LayoutAttrInterface parent) {
   if (index != 0 && index != 1)
     return emitError() << "'index' is 0 or 1";
@@ -260,8 +258,8 @@ LogicalResult DotOperandAttr::verify(EmitError emitError, int64_t index,
     return emitError() << "wgmma takes operand 1 from shared memory, and not "
                           "from registers";
   if (!isa<BlockedAttr>(parent))
-    return verifyCounts(emitError, "k_width", kWidth, 1);
-  if (kWidth != 0)
+    return verifyCounts(emitError, "k_width", width, 1);
+  if (width != 0)
     return emitError() << "there is no 'k_width' under a blocked layout";
   return success();
 }

@@ -20,6 +20,15 @@ struct OriginsModel : HostModel {
 
   Operation *getReferencedGlobal(Operation *) override { return nullptr; }
 
+  /// What a task writes shows in its body.
+  OpEffects getEffects(Operation *op) override {
+    OpEffects effects = HostModel::getEffects(op);
+    if (isa<async::ExecuteOp>(op))
+      for (AsyncEvent &event : effects.async)
+        event.kind = AsyncEvent::Kind::Read;
+    return effects;
+  }
+
   LogicalResult getSites(Operation *op, SmallVectorImpl<Site> &sites) override {
     if (!isFunction(op) && (op->getNumRegions() != 0 ||
                             isa<ViewLikeOpInterface, arith::SelectOp>(op)))
@@ -62,7 +71,7 @@ static StringRef findObstacle(const FunctionAnalysis &analysis,
     return "its address escapes";
   if (!buffer.site->renews || isInRepeatedTask(analysis.graph, origin.alloc))
     return "several runs of its region may be under way at once";
-  return origin.isDoubled ? "an earlier instance of it is still needed" : "";
+  return "";
 }
 
 void Origins::sort(bool managesOutputs) {
@@ -79,23 +88,27 @@ void Origins::sort(bool managesOutputs) {
       continue;
     originOf[index] = allocations.size();
     Origin &origin = allocations.emplace_back(Origin{alloc});
-    origin.isDoubled = doubled[index];
     origin.reason = findObstacle(analysis, buffer, origin);
+    origin.isOnlyDoubled = origin.reason.empty() && doubled[index];
+    if (origin.isOnlyDoubled)
+      origin.reason = "an earlier instance of it is still needed";
     origin.sort = !origin.reason.empty()   ? Sort::Heap
                   : buffer.results.empty() ? Sort::Intermediate
                                            : Sort::Output;
     origin.staysInBlock = !buffer.escapes && buffer.results.empty() &&
                           alloc->getParentRegion()->hasOneBlock();
   }
-  auto leaveBlock = [&](unsigned name) {
+  auto clear = [&](unsigned name, bool Origin::*property) {
     for (unsigned buffer : uses.getBuffers(name))
       if (auto found = originOf.find(buffer); found != originOf.end())
-        allocations[found->second].staysInBlock = false;
+        allocations[found->second].*property = false;
   };
   for (const NameFlow &flow : uses.aliases.getFlows())
-    leaveBlock(flow.source);
-  for (NameAtNode flight : uses.inFlight)
-    leaveBlock(flight.name);
+    clear(flow.source, &Origin::staysInBlock);
+  for (NameAtNode flight : uses.inFlight) {
+    clear(flight.name, &Origin::staysInBlock);
+    clear(flight.name, &Origin::isOnlyDoubled);
+  }
   spreadHeap(managesOutputs);
 }
 

@@ -48,7 +48,9 @@ struct Origin {
   Sort sort = Sort::Intermediate;
   /// For `Heap`, why.
   StringRef reason;
-  bool isDoubled = false;
+  /// It is on the heap only because an earlier instance is still needed, and no
+  /// task uses it.
+  bool isOnlyDoubled = false;
   bool isFreed = false;
   /// Only it and its views refer to it, and only until its block ends.
   bool staysInBlock = true;

@@ -3,6 +3,7 @@
 #include "Origins.h"
 
 #include "mlir/Analysis/CallGraph.h"
+#include "mlir/Dialect/Async/IR/Async.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/Inliner.h"
 #include "mlir/Transforms/InliningUtils.h"
@@ -12,12 +13,56 @@ using namespace mlir;
 using namespace smem;
 using namespace smem::host;
 
+namespace {
+
+/// The `async` dialect does not say that it may be inlined.
+struct TaskInliner : InlinerInterface {
+  using InlinerInterface::InlinerInterface;
+  using InlinerInterface::isLegalToInline;
+
+  bool isLegalToInline(Operation *op, Region *to, bool clones,
+                       IRMapping &mapping) const override {
+    return isa_and_present<async::AsyncDialect>(op->getDialect()) ||
+           InlinerInterface::isLegalToInline(op, to, clones, mapping);
+  }
+};
+
+} // namespace
+
+/// Gives `call` a region of its own, which admits any number of blocks.
+static void isolate(func::CallOp call) {
+  IRRewriter rewriter(call);
+  auto wrapper = scf::ExecuteRegionOp::create(rewriter, call.getLoc(),
+                                              call.getResultTypes());
+  call->replaceAllUsesWith(wrapper);
+  rewriter.createBlock(&wrapper.getRegion());
+  call->moveBefore(
+      scf::YieldOp::create(rewriter, call.getLoc(), call.getResults()));
+}
+
+static LogicalResult inlineOne(func::CallOp call, func::FuncOp callee,
+                               bool isCallerPlanned) {
+  OwningOpRef<func::FuncOp> copy = callee.clone();
+  // With no return to release it, the callee's stack would grow in a loop.
+  if (isCallerPlanned)
+    copy->walk([](memref::AllocaOp stack) {
+      IRRewriter(stack).replaceOpWithNewOp<memref::AllocOp>(
+          stack, stack.getType(), stack.getDynamicSizes(),
+          stack.getSymbolOperands(), stack.getAlignmentAttr());
+    });
+  Operation *parent = call->getParentOp();
+  if (isa<async::ExecuteOp>(parent) ||
+      (!callee.getBody().hasOneBlock() && !isa<func::FuncOp>(parent)))
+    isolate(call);
+  TaskInliner inliner(call.getContext());
+  return inlineCall(inliner, InlinerConfig().getCloneCallback(), call, callee,
+                    &copy->getBody());
+}
+
 /// Each call then has buffers of its own, which its caller's plan places.
 LogicalResult host::inlineCalls(ModuleOp module) {
   constexpr size_t kMaxOps = 1'000'000;
   const CallGraph graph(module);
-  InlinerInterface inliner(module.getContext());
-  InlinerConfig config;
   SymbolTable symbols(module);
   DenseMap<Operation *, size_t> sizes;
   llvm::SetVector<func::FuncOp> inlined;
@@ -40,8 +85,7 @@ LogicalResult host::inlineCalls(ModuleOp module) {
         if ((added += sizes.at(callee)) > kMaxOps)
           return call.emitError()
                  << "inlining goes past the limit of " << kMaxOps << " ops";
-        if (failed(inlineCall(inliner, config.getCloneCallback(), call, callee,
-                              &callee.getBody())))
+        if (failed(inlineOne(call, callee, !component.hasCycle())))
           continue;
         call.erase();
         inlined.insert(callee);
@@ -59,18 +103,18 @@ LogicalResult host::inlineCalls(ModuleOp module) {
 /// A loop that makes a new buffer from the last trip's gets two, which take
 /// turns:
 ///
-///     for (%old = %first)              %a, %b = alloc
-///       %new = alloc                   for (%old = %first, %new = %a, %next =
-///       %b)
-///       ...                              ...
-///       yield %new                       yield %new, %next, %new
+///                              %a, %b = alloc
+///     for (%old = %first)      for (%old = %first, %new = %a, %next = %b)
+///       %new = alloc             ...
+///       ...                      yield %new, %next, %new
+///       yield %new
 static bool mayTakeTurns(const Origins &origins, const Origin &origin) {
   memref::AllocOp alloc = origin.alloc;
   auto loop = dyn_cast<scf::ForOp>(alloc->getParentOp());
   auto isInside = [&](Value size) {
     return !loop.isDefinedOutsideOfLoop(size);
   };
-  if (!loop || !origin.isDoubled || origin.isFreed ||
+  if (!loop || !origin.isOnlyDoubled || origin.isFreed ||
       llvm::any_of(alloc.getOperands(), isInside))
     return false;
   auto carries = [&](Value value) {
@@ -99,12 +143,24 @@ static MemRefType getPacked(MemRefType type) {
   return MemRefType::get(type.getShape(), type.getElementType());
 }
 
+/// Whether a packed buffer has this type, whatever its dynamic sizes are.
+static bool admitsPacked(MemRefType type) {
+  MemRefType packed = getPacked(type);
+  return memref::CastOp::areCastCompatible(packed, type) &&
+         (type == packed ||
+          llvm::all_of_zip(type.getStridesAndOffset().first,
+                           packed.getStridesAndOffset().first,
+                           [](int64_t wanted, int64_t stride) {
+                             return ShapedType::isDynamic(wanted) ||
+                                    wanted == stride;
+                           }));
+}
+
 static bool mayCopy(const Origins &origins, Value result) {
   auto type = dyn_cast<MemRefType>(result.getType());
   SmallVector<const Origin *, 2> own = origins.getAllocations(result);
   return type && origins.countBuffers(result) > 1 && !own.empty() &&
-         memref::CastOp::areCastCompatible(getPacked(type), type) &&
-         llvm::none_of(own, [](const Origin *origin) {
+         admitsPacked(type) && llvm::none_of(own, [](const Origin *origin) {
            return origin->sort == Sort::Heap;
          });
 }

@@ -49,8 +49,9 @@ void smem::AtomicRMWOp::getScratch(SmallVectorImpl<Scratch> &scratch) {
   addResultScratch(getResult(), scratch);
 }
 
-void smem::AtomicRMWOp::attachScratch(OpBuilder &outer, ValueRange bytes) {
-  BlockBuilder builder(outer, *this);
+void smem::AtomicRMWOp::attachScratch(OpBuilder &outerBuilder,
+                                      ValueRange bytes) {
+  BlockBuilder builder(outerBuilder, *this);
   lowerAtomic(builder, getOnly(bytes), [&]() -> Value {
     return memref::AtomicRMWOp::create(builder, getKind(), getValue(),
                                        getMemref(), getIndices());
@@ -65,8 +66,8 @@ void AtomicCASOp::getScratch(SmallVectorImpl<Scratch> &scratch) {
   addResultScratch(getResult(), scratch);
 }
 
-void AtomicCASOp::attachScratch(OpBuilder &outer, ValueRange bytes) {
-  BlockBuilder builder(outer, *this);
+void AtomicCASOp::attachScratch(OpBuilder &outerBuilder, ValueRange bytes) {
+  BlockBuilder builder(outerBuilder, *this);
   lowerAtomic(builder, getOnly(bytes), [&]() -> Value {
     auto update =
         memref::GenericAtomicRMWOp::create(builder, getMemref(), getIndices());

@@ -16,8 +16,8 @@ BlockShape IndicesOp::getBlockShape() {
 
 void IndicesOp::getScratch(SmallVectorImpl<Scratch> &) {}
 
-void IndicesOp::attachScratch(OpBuilder &outer, ValueRange) {
-  BlockBuilder builder(outer, *this);
+void IndicesOp::attachScratch(OpBuilder &outerBuilder, ValueRange) {
+  BlockBuilder builder(outerBuilder, *this);
   TileLayout layout = expandVerified(getLayout(), getTile());
   LinearMap dimension =
       LinearMap::fromMask(getDimensionMask(getTile(), getDim()));
@@ -49,8 +49,8 @@ void ConvertLayoutOp::getScratch(SmallVectorImpl<Scratch> &scratch) {
   addScratch(getExchange(*this), scratch);
 }
 
-void ConvertLayoutOp::attachScratch(OpBuilder &outer, ValueRange bytes) {
-  BlockBuilder builder(outer, *this);
+void ConvertLayoutOp::attachScratch(OpBuilder &outerBuilder, ValueRange bytes) {
+  BlockBuilder builder(outerBuilder, *this);
   Share share =
       Share::split(builder, expandVerified(getFrom(), getTile()), getSource());
   share = getExchange(*this).apply(builder, share, getOnly(bytes));

@@ -82,8 +82,8 @@ void ReduceOp::getScratch(SmallVectorImpl<Scratch> &scratch) {
   addScratch(Reduction(*this).getExchange(), scratch);
 }
 
-void ReduceOp::attachScratch(OpBuilder &outer, ValueRange bytes) {
-  BlockBuilder builder(outer, *this);
+void ReduceOp::attachScratch(OpBuilder &outerBuilder, ValueRange bytes) {
+  BlockBuilder builder(outerBuilder, *this);
   Reduction reduction(*this);
   Share share = Share::split(builder, reduction.layout, getInputs());
   share = reduction.reduceInWarp(builder, std::move(share));

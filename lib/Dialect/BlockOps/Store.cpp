@@ -263,8 +263,8 @@ void StoreAsyncOp::getScratch(SmallVectorImpl<Scratch> &scratch) {
     addScratch(PlainStore(*this).getExchange(), scratch);
 }
 
-void StoreAsyncOp::attachScratch(OpBuilder &outer, ValueRange bytes) {
-  BlockBuilder builder(outer, *this);
+void StoreAsyncOp::attachScratch(OpBuilder &outerBuilder, ValueRange bytes) {
+  BlockBuilder builder(outerBuilder, *this);
   if (getBulk())
     BulkStore(*this).lower(builder, getOnly(bytes));
   else

@@ -63,7 +63,65 @@ static bool hasDynamicShape(Operation *op) {
       });
 }
 
+static std::string describeMisfit(Operation *op, StringRef what) {
+  return llvm::formatv("the shapes do not suit '{0}': {1}",
+                       op->getName().getStringRef(), what);
+}
+
+static void require(ImplicitLocOpBuilder &builder, arith::CmpIPredicate how,
+                    Value a, Value b, StringRef message) {
+  cf::AssertOp::create(builder, builder.createOrFold<arith::CmpIOp>(how, a, b),
+                       message);
+}
+
+/// Upstream checks nothing if a loop has no trips.
+static void checkLoopSizes(linalg::LinalgOp op) {
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  SmallVector<Value> sizes(op.getNumLoops());
+  for (OpOperand &operand : op->getOpOperands()) {
+    AffineMap map = op.getMatchingIndexingMap(&operand);
+    for (auto [dim, index] : llvm::enumerate(map.getResults())) {
+      auto loop = dyn_cast<AffineDimExpr>(index);
+      if (!loop || !isa<MemRefType>(operand.get().getType()))
+        continue;
+      Value size = builder.createOrFold<memref::DimOp>(operand.get(), dim);
+      if (Value earlier = std::exchange(sizes[loop.getPosition()], size))
+        require(builder, arith::CmpIPredicate::eq, earlier, size,
+                describeMisfit(op, "two operands differ in a dimension"));
+    }
+  }
+}
+
+static void checkElementCount(memref::ReshapeOp op) {
+  ImplicitLocOpBuilder builder(op.getLoc(), op->getNextNode());
+  auto count = [&](Value memref) {
+    Value product = arith::ConstantIndexOp::create(builder, 1);
+    for (int64_t dim : llvm::seq(cast<MemRefType>(memref.getType()).getRank()))
+      product = arith::MulIOp::create(
+          builder, product, builder.createOrFold<memref::DimOp>(memref, dim));
+    return product;
+  };
+  require(builder, arith::CmpIPredicate::eq, count(op.getSource()),
+          count(op.getResult()),
+          describeMisfit(op, "the numbers of elements differ"));
+}
+
+static void checkSigns(Operation *op, ValueRange sizes) {
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  for (Value size : sizes)
+    require(builder, arith::CmpIPredicate::sge, size,
+            arith::ConstantIndexOp::create(builder, 0),
+            "a buffer has a negative size");
+}
+
 void execution::addShapeChecks(ModuleOp module) {
+  module.walk([](memref::AllocOp op) { checkSigns(op, op.getDynamicSizes()); });
+  module.walk([](memref::ViewOp op) { checkSigns(op, op.getSizes()); });
+  module.walk([](memref::ReshapeOp op) {
+    if (isa<MemRefType>(op.getSource().getType()) &&
+        isa<MemRefType>(op.getResult().getType()))
+      checkElementCount(op);
+  });
   SmallVector<RuntimeVerifiableOpInterface> ops;
   module.walk([&](RuntimeVerifiableOpInterface op) {
     if (isa<linalg::LinalgOp, memref::CastOp, memref::CopyOp,
@@ -73,12 +131,9 @@ void execution::addShapeChecks(ModuleOp module) {
   });
   for (RuntimeVerifiableOpInterface op : ops) {
     OpBuilder builder(op);
-    op.generateRuntimeVerification(
-        builder, op->getLoc(), [](Operation *at, StringRef what) {
-          return llvm::formatv("the shapes do not suit '{0}': {1}",
-                               at->getName().getStringRef(), what)
-              .str();
-        });
+    op.generateRuntimeVerification(builder, op->getLoc(), describeMisfit);
+    if (auto structured = dyn_cast<linalg::LinalgOp>(*op))
+      checkLoopSizes(structured);
   }
 }
 

@@ -45,11 +45,14 @@ public:
   void checkOverlap(linalg::LinalgOp op) {
     builder.setInsertionPoint(op);
     builder.setLoc(op.getLoc());
-    for (Value output : op.getDpsInits()) {
-      for (Value other : op->getOperands()) {
-        if (other == output || !isa<MemRefType>(other.getType()) ||
-            (mayShare(other, output) &&
-             !(isContiguous(other) && isContiguous(output))))
+    for (OpOperand &init : op.getDpsInitsMutable()) {
+      for (OpOperand &operand : op->getOpOperands()) {
+        Value output = init.get();
+        Value other = operand.get();
+        // An element may be computed from itself.
+        bool isInStep = op.getMatchingIndexingMap(&init) ==
+                        op.getMatchingIndexingMap(&operand);
+        if (other == output ? isInStep : !isComparable(other, output))
           continue;
         auto [first, end] = getRange(output);
         auto [otherFirst, otherEnd] = getRange(other);
@@ -66,7 +69,7 @@ public:
             compare(CmpIPredicate::eq, end, otherEnd));
         cf::AssertOp::create(
             builder,
-            mayShare(other, output)
+            isInStep && mayShare(other, output)
                 ? arith::OrIOp::create(builder, isApart, isSame)
                 : isApart,
             "an output of this op overlaps another operand");
@@ -117,6 +120,12 @@ private:
   static bool isContiguous(Value value) {
     auto type = cast<MemRefType>(value.getType());
     return type.areTrailingDimsContiguous(type.getRank());
+  }
+
+  /// Whether the two share an element if their ranges meet.
+  bool isComparable(Value a, Value b) {
+    return isa<MemRefType>(a.getType()) &&
+           (!mayShare(a, b) || (isContiguous(a) && isContiguous(b)));
   }
 
   /// The addresses from the first element to past the last.

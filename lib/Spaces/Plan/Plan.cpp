@@ -165,8 +165,8 @@ void Plan::applyWhole(const spaces::Buffer &buffer, const Residence &residence,
   work += 8 * buffer.lifetime.size() + buffer.uses.size();
 }
 
-bool Plan::push(unsigned index, const Stay &stay) {
-  const spaces::Buffer &buffer = program.buffers[index];
+bool Plan::push(unsigned bufferIndex, const Stay &stay) {
+  const spaces::Buffer &buffer = program.buffers[bufferIndex];
   work += 4;
   for (Claim claim : getClaims(program, buffer, stay))
     if (!hasRoom(claim.time, claim.bytes))
@@ -174,23 +174,23 @@ bool Plan::push(unsigned index, const Stay &stay) {
   if (!addTransfers(getTransfers(buffer, stay)))
     return false;
   apply(buffer, stay, 1);
-  residences[index].stays.push_back(stay);
+  residences[bufferIndex].stays.push_back(stay);
   return true;
 }
 
-void Plan::pop(unsigned index) {
-  const spaces::Buffer &buffer = program.buffers[index];
-  Stay stay = residences[index].stays.pop_back_val();
+void Plan::pop(unsigned bufferIndex) {
+  const spaces::Buffer &buffer = program.buffers[bufferIndex];
+  Stay stay = residences[bufferIndex].stays.pop_back_val();
   for (const Transfer &transfer : getTransfers(buffer, stay))
     apply(transfer, -1);
   apply(buffer, stay, -1);
 }
 
-bool Plan::set(unsigned index, const Residence &residence) {
-  const spaces::Buffer &buffer = program.buffers[index];
+bool Plan::set(unsigned bufferIndex, const Residence &residence) {
+  const spaces::Buffer &buffer = program.buffers[bufferIndex];
   for (const Stay &stay : residence.stays) {
-    if (!push(index, stay)) {
-      clear(index);
+    if (!push(bufferIndex, stay)) {
+      clear(bufferIndex);
       return false;
     }
   }
@@ -206,19 +206,19 @@ bool Plan::set(unsigned index, const Residence &residence) {
   if (!addTransfers(transfers))
     return false;
   applyWhole(buffer, residence, 1);
-  residences[index] = residence;
+  residences[bufferIndex] = residence;
   return true;
 }
 
-Residence Plan::clear(unsigned index) {
-  Residence old = residences[index];
-  while (!residences[index].stays.empty())
-    pop(index);
+Residence Plan::clear(unsigned bufferIndex) {
+  Residence old = residences[bufferIndex];
+  while (!residences[bufferIndex].stays.empty())
+    pop(bufferIndex);
   for (const Replacement &replacement : old.replacements)
     apply(getTransfer(program, replacement), -1);
   if (old.isWhole)
-    applyWhole(program.buffers[index], old, -1);
-  residences[index] = {};
+    applyWhole(program.buffers[bufferIndex], old, -1);
+  residences[bufferIndex] = {};
   return old;
 }
 

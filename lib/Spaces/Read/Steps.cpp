@@ -156,11 +156,12 @@ unsigned Reader::getFirstGap(Value value, unsigned body) const {
   return gap;
 }
 
-std::optional<Program> spaces::readProgram(Model &module, Operation *op,
+std::optional<Program> spaces::readProgram(Model &moduleModel,
+                                           Operation *functionOp,
                                            const Machine &machine,
                                            int64_t capacity) {
-  BothSpacesModel model(module);
-  std::unique_ptr<LoneAnalysis> lone = LoneAnalysis::build(model, op);
+  BothSpacesModel model(moduleModel);
+  std::unique_ptr<LoneAnalysis> lone = LoneAnalysis::build(model, functionOp);
   if (!lone)
     return std::nullopt;
   const FunctionAnalysis &analysis = lone->get();
@@ -169,7 +170,7 @@ std::optional<Program> spaces::readProgram(Model &module, Operation *op,
   Indices indices(function.hasThreads, function.blockSize);
   std::vector<NameAtNode> overwrites = findOverwrites(analysis, indices);
   Liveness liveness(analysis, overwrites);
-  Program program{op, function.hasThreads, capacity,
+  Program program{functionOp, function.hasThreads, capacity,
                   Moment{3} * function.graph.size()};
   Reader reader{model, analysis, liveness, overwrites, program};
   reader.readSteps(machine);

@@ -350,15 +350,15 @@ static bool holdsThroughout(const Plan &plan, const spaces::Buffer &buffer,
   return true;
 }
 
-void spaces::place(Plan &plan, unsigned index, const Choices &choices) {
-  const spaces::Buffer &buffer = plan.program.buffers[index];
+void spaces::place(Plan &plan, unsigned bufferIndex, const Choices &choices) {
+  const spaces::Buffer &buffer = plan.program.buffers[bufferIndex];
   Time slow = plan.getCost();
   Time least = choices.isHopeful ? std::numeric_limits<Time>::infinity() : slow;
   Residence best;
   // Each try is rolled back whole.
   auto compare = [&] {
     Time cost = plan.getCost();
-    Residence tried = plan.clear(index);
+    Residence tried = plan.clear(bufferIndex);
     if (cost < least && !tried.isSlow()) {
       least = cost;
       best = std::move(tried);
@@ -367,12 +367,12 @@ void spaces::place(Plan &plan, unsigned index, const Choices &choices) {
   auto skips = [&] { return choices.random && choices.random->oneIn(6); };
   plan.refusal = Reason::NoGain;
   if (buffer.canBeWhole && holdsThroughout(plan, buffer, choices.hold) &&
-      !skips() && plan.set(index, {/*isWhole=*/true})) {
+      !skips() && plan.set(bufferIndex, {/*isWhole=*/true})) {
     if (plan.getCost() < least)
       return;
-    plan.clear(index);
+    plan.clear(bufferIndex);
   }
-  if (!skips() && keep(plan, index))
+  if (!skips() && keep(plan, bufferIndex))
     compare();
   constexpr unsigned kMaxRanks = 4;
   unsigned tries = 0;
@@ -381,19 +381,19 @@ void spaces::place(Plan &plan, unsigned index, const Choices &choices) {
         (track.rank != buffer.tracks.back().rank &&
          (++tries >= kMaxRanks || skips())))
       continue;
-    placeTracks(plan, index, track.rank, choices);
+    placeTracks(plan, bufferIndex, track.rank, choices);
     compare();
   }
   Reason refusal = plan.refusal;
-  plan.set(index, best);
+  plan.set(bufferIndex, best);
   plan.refusal = refusal;
 }
 
-void spaces::pin(Plan &plan, unsigned index) {
-  const spaces::Buffer &buffer = plan.program.buffers[index];
+void spaces::pin(Plan &plan, unsigned bufferIndex) {
+  const spaces::Buffer &buffer = plan.program.buffers[bufferIndex];
   Time slow = plan.getCost();
   if (buffer.canBeWhole) {
-    plan.set(index, {/*isWhole=*/true});
+    plan.set(bufferIndex, {/*isWhole=*/true});
   } else if (buffer.isExternal && !buffer.tracks.empty() &&
              buffer.tracks[0].rank == 0) {
     ArrayRef<Visit> visits = buffer.tracks[0].visits;
@@ -404,8 +404,8 @@ void spaces::pin(Plan &plan, unsigned index) {
       stay.eviction = {visits.back().position + 1, visits.back().position + 1};
     if (llvm::all_of(visits,
                      [](const Visit &visit) { return visit.canBeFast; }))
-      plan.push(index, stay);
+      plan.push(bufferIndex, stay);
   }
   if (plan.getCost() >= slow)
-    plan.clear(index);
+    plan.clear(bufferIndex);
 }
