@@ -230,7 +230,9 @@ static void addAccesses(const FunctionAnalysis &analysis,
 }
 
 /// Passing a name on reads it, if the merge that gets it is ever read.
-static void addFlows(const Aliases &aliases, std::vector<Events> &events) {
+static void addFlows(const FunctionAnalysis &analysis,
+                     std::vector<Events> &events) {
+  const Aliases &aliases = analysis.uses.aliases;
   if (aliases.getFlows().empty())
     return;
   std::vector<SmallVector<NameFlow, 2>> inflows(events.size());
@@ -245,6 +247,14 @@ static void addFlows(const Aliases &aliases, std::vector<Events> &events) {
       if (events[flow.source].reads.empty())
         stack.push_back(flow.source);
       events[flow.source].reads.push_back(flow.node);
+      // Threads that go straight to the join hold the name while the others
+      // run an arm.
+      const Node &branch = analysis.graph[flow.node];
+      if (!analysis.zones.contains(flow.node) &&
+          !analysis.divergence.isUniformBranch(branch.op))
+        for (const Edge &edge : branch.edges)
+          if (analysis.zones.contains(edge.target))
+            events[flow.source].reads.push_back(edge.target);
     }
   }
 }
@@ -265,7 +275,7 @@ static std::vector<Events> collectEvents(const FunctionAnalysis &analysis,
   for (auto [name, node] : uses.escapes)
     for (unsigned buffer : uses.getBuffers(name))
       events[buffer].escapes.push_back(node);
-  addFlows(uses.aliases, events);
+  addFlows(analysis, events);
   return events;
 }
 

@@ -232,6 +232,9 @@ SmallVector<Value> Model::getControlOperands(Operation *op) const {
     if (!parent)
       return {};
     parent.getSuccessorRegions(leaving, successors);
+    // The body of an `affine.for` with no trips never runs.
+    if (successors.empty())
+      return {};
     for (const RegionSuccessor &successor : successors)
       mark(leaving.getSuccessorOperands(successor));
   }
