@@ -194,8 +194,9 @@ LogicalResult BarrierPlanner::reportUnordered(const BarrierPlan &plan) const {
     const Site &later = *analysis.uses.buffers[hazard.laterBuffer].site;
     if (&earlier == &later) {
       InFlightDiagnostic error = emitTwoInstances(
-          later, "threads may be in different trips of a loop, and no barrier "
-                 "can go between them");
+          later,
+          "threads may be in different trips of a loop or in different calls, "
+          "and no barrier can go between them");
       error.attachNote(loc) << "the next instance is accessed here";
       explainStall(error, hazard.node);
       return error;

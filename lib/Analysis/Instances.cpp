@@ -73,7 +73,7 @@ public:
   using Holding = std::pair<unsigned, unsigned>; // (name, node)
 
   InstanceTracer(const FunctionAnalysis &analysis, const Liveness &liveness)
-      : graph(analysis.graph), uses(analysis.uses),
+      : graph(analysis.graph), zones(analysis.zones), uses(analysis.uses),
         names(uses.aliases.getNames()), liveness(liveness) {
     for (const NameFlow &flow : uses.aliases.getFlows()) {
       targetsAt[{flow.source, flow.node}].push_back(flow.target);
@@ -87,11 +87,27 @@ public:
     SmallVector<Holding> starts;
     for (unsigned target : targetsOf.lookup(buffer))
       starts.emplace_back(target, names[target].definition);
+    ArrayRef<unsigned> renewals = uses.buffers[buffer].renewals;
+    SmallVector<Holding> earlier = trace(old, {});
+    DenseSet<unsigned> oldNames(llvm::from_range,
+                                llvm::make_first_range(earlier));
     DenseMap<unsigned, SmallVector<unsigned, 1>> latest;
-    for (auto [name, node] : trace(starts, uses.buffers[buffer].renewals))
+    // Threads may be anywhere in a zone at once.
+    DenseSet<unsigned> times;
+    for (auto [name, node] : trace(starts, renewals)) {
       latest[node].push_back(name);
-    for (auto [name, node] : trace(old, {}))
+      if (!oldNames.contains(name))
+        times.insert(zones.getTime(node));
+    }
+    for (auto [begin, end] : liveness.getRanges(buffer))
+      for (unsigned node : llvm::seq(begin, end))
+        times.insert(zones.getTime(node));
+    for (unsigned node : renewals)
+      times.erase(zones.getTime(node));
+
+    for (auto [name, node] : earlier)
       if (liveness.isLive(buffer, node) ||
+          times.contains(zones.getTime(node)) ||
           llvm::any_of(latest.lookup(node),
                        [name = name](unsigned other) { return other != name; }))
         return node;
@@ -122,6 +138,7 @@ private:
   }
 
   const FlowGraph &graph;
+  const Zones &zones;
   const BufferUses &uses;
   ArrayRef<Name> names;
   const Liveness &liveness;
@@ -129,10 +146,172 @@ private:
   DenseMap<unsigned, SmallVector<unsigned, 1>> targetsOf;
 };
 
+/// Finds threads that go on with an instance while others make a new one. No
+/// path leads from the one to the other, so liveness does not show it.
+///
+///     scf.if %some { %new = alloc; yield %new } else { yield %old }
+class BypassFinder {
+public:
+  BypassFinder(const FunctionAnalysis &analysis, const Liveness &liveness)
+      : analysis(analysis), graph(analysis.graph), uses(analysis.uses),
+        liveness(liveness) {
+    for (const Access &access : uses.accesses)
+      namesAt[access.node].push_back(access.name);
+    SetVector<unsigned> used;
+    used.insert_range(llvm::map_range(
+        uses.accesses, [](const Access &access) { return access.name; }));
+    for (NameAtNode use :
+         llvm::concat<const NameAtNode>(uses.returns, uses.escapes))
+      used.insert(use.name);
+    DenseMap<unsigned, SmallVector<NameFlow, 2>> inflows;
+    for (const NameFlow &flow : uses.aliases.getFlows())
+      inflows[flow.target].push_back(flow);
+    for (size_t next = 0; next < used.size(); ++next) {
+      for (const NameFlow &flow : inflows.lookup(used[next])) {
+        used.insert(flow.source);
+        flowsAt[flow.node].push_back(flow);
+      }
+    }
+  }
+
+  /// Where such threads use an instance of `buffer`, or pass it on.
+  std::optional<unsigned> find(unsigned buffer, unsigned renewal,
+                               bool acrossGroups) const {
+    auto isApart = [&](unsigned node) {
+      return acrossGroups ? graph[node].group != nullptr
+                          : !analysis.divergence.isUniform(graph[node].block);
+    };
+    if (!isApart(renewal))
+      return std::nullopt;
+    SetVector<unsigned> before;
+    before.insert(renewal);
+    for (size_t next = 0; next < before.size(); ++next)
+      if (isApart(before[next]))
+        before.insert_range(graph[before[next]].predecessors);
+    SetVector<unsigned> after = follow({renewal}, isApart);
+
+    SmallVector<unsigned> bypasses;
+    for (unsigned branch : before) {
+      if (branch == renewal || (acrossGroups && isApart(branch)))
+        continue;
+      for (const Edge &edge : graph[branch].edges) {
+        if (isApart(edge.target) && before.contains(edge.target))
+          continue;
+        if (passesOn(buffer, branch, edge.target) ||
+            (after.contains(branch) && isReadLater(buffer, edge.target)))
+          return branch;
+        bypasses.push_back(edge.target);
+      }
+    }
+    for (unsigned node : follow(bypasses, isApart))
+      if (!after.contains(node) && usesInstance(buffer, node))
+        return node;
+    return std::nullopt;
+  }
+
+private:
+  SetVector<unsigned> follow(ArrayRef<unsigned> starts,
+                             function_ref<bool(unsigned)> isWithin) const {
+    SetVector<unsigned> nodes;
+    nodes.insert_range(llvm::make_filter_range(starts, isWithin));
+    for (size_t next = 0; next < nodes.size(); ++next)
+      for (const Edge &edge : graph[nodes[next]].edges)
+        if (isWithin(edge.target))
+          nodes.insert(edge.target);
+    return nodes;
+  }
+
+  bool holds(unsigned name, unsigned buffer) const {
+    return llvm::binary_search(uses.getBuffers(name), buffer);
+  }
+
+  /// To a merge that is defined at `target`, or without one to any.
+  bool passesOn(unsigned buffer, unsigned node,
+                std::optional<unsigned> target) const {
+    return llvm::any_of(flowsAt.lookup(node), [&](const NameFlow &flow) {
+      unsigned definition = uses.aliases.getNames()[flow.target].definition;
+      return holds(flow.source, buffer) &&
+             definition == target.value_or(definition);
+    });
+  }
+
+  bool isReadLater(unsigned buffer, unsigned node) const {
+    const Buffer &own = uses.buffers[buffer];
+    return !own.escapes && !own.isExposed && !meetsNextCall(analysis, own) &&
+           liveness.isLive(buffer, node);
+  }
+
+  bool usesInstance(unsigned buffer, unsigned node) const {
+    return passesOn(buffer, node, std::nullopt) ||
+           llvm::any_of(namesAt.lookup(node),
+                        [&](unsigned name) { return holds(name, buffer); });
+  }
+
+  const FunctionAnalysis &analysis;
+  const FlowGraph &graph;
+  const BufferUses &uses;
+  const Liveness &liveness;
+  DenseMap<unsigned, SmallVector<unsigned, 1>> namesAt;
+  /// Only those whose merge is accessed in the end.
+  DenseMap<unsigned, SmallVector<NameFlow, 1>> flowsAt;
+};
+
 } // namespace
+
+static LogicalResult checkBypasses(const FunctionAnalysis &analysis,
+                                   const Liveness &liveness) {
+  std::optional<BypassFinder> finder;
+  for (auto [index, buffer] : llvm::enumerate(analysis.uses.buffers)) {
+    if (!buffer.mayRunAgain(analysis.graph) || buffer.getPriorOffset())
+      continue;
+    if (!finder)
+      finder.emplace(analysis, liveness);
+    for (unsigned renewal : buffer.renewals) {
+      for (bool acrossGroups : {false, true}) {
+        std::optional<unsigned> node =
+            finder->find(index, renewal, acrossGroups);
+        if (!node)
+          continue;
+        InFlightDiagnostic error = emitTwoInstances(
+            *buffer.site,
+            "some threads make a new one while others keep theirs");
+        if (Operation *op = analysis.graph[*node].op)
+          error.attachNote(op->getLoc()) << "the others have theirs here";
+        return error;
+      }
+    }
+  }
+  return success();
+}
+
+/// Whether a new instance may be made between the one that `access` reaches and
+/// the access. Liveness does not tell for a name that is only written.
+static bool followsRenewal(const FunctionAnalysis &analysis,
+                           const Access &access, unsigned buffer) {
+  const BufferUses &uses = analysis.uses;
+  SetVector<InstanceTracer::Holding> held;
+  held.insert({access.name, access.node});
+  for (size_t next = 0; next < held.size(); ++next) {
+    auto [name, node] = held[next];
+    if (node == uses.aliases.getNames()[name].definition) {
+      for (const NameFlow &flow : uses.aliases.getFlows())
+        if (flow.target == name && uses.mayBeOld(flow.source, buffer) &&
+            llvm::binary_search(uses.getBuffers(flow.source), buffer))
+          held.insert({flow.source, flow.node});
+      continue;
+    }
+    if (llvm::binary_search(uses.buffers[buffer].renewals, node))
+      return true;
+    for (unsigned source : analysis.graph[node].predecessors)
+      held.insert({name, source});
+  }
+  return false;
+}
 
 LogicalResult smem::checkLiveInstances(const FunctionAnalysis &analysis,
                                        const Liveness &liveness) {
+  if (failed(checkBypasses(analysis, liveness)))
+    return failure();
   const BufferUses &uses = analysis.uses;
   llvm::MapVector<unsigned, SmallVector<InstanceTracer::Holding>> old;
   for (auto [index, name] : llvm::enumerate(uses.aliases.getNames()))
@@ -142,6 +321,12 @@ LogicalResult smem::checkLiveInstances(const FunctionAnalysis &analysis,
         for (unsigned node : uses.buffers[buffer].renewals)
           if (node != name.definition && liveness.isLive(index, node))
             old[buffer].emplace_back(index, node);
+  for (const Access &access : uses.accesses)
+    for (unsigned buffer : uses.getBuffers(access.name))
+      if (access.writes && uses.mayBeOld(access.name, buffer) &&
+          !uses.buffers[buffer].getPriorOffset() &&
+          followsRenewal(analysis, access, buffer))
+        old[buffer].emplace_back(access.name, access.node);
   if (old.empty())
     return success();
 

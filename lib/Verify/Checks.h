@@ -24,6 +24,7 @@ struct Finding {
     Overwritten,
     Concurrent,
     Divergent,
+    Bypassed,
     Unsynced,
     Unfenced,
     NextCall,

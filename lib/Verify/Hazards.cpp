@@ -45,6 +45,7 @@ private:
   void checkZones(const Fact &fact);
   void checkZone(Finding::Kind kind, const Zone &zone, const Fact &fact);
   void checkRenewal(const Step &step);
+  void checkBypasses(const Fact &made, bool acrossGroups);
   void checkHandOver(const Fact &fact, const State &state);
   void checkBinds(const Step &step, const State &state);
   void checkBlur(const Step &step, const State &state);
@@ -62,6 +63,7 @@ private:
   /// The accesses of the current op so far.
   Operation *currentOp = nullptr;
   Set together = 0;
+  std::vector<SmallVector<unsigned, 2>> predecessors;
   std::map<Stretch, Zone> stretches;
   std::map<Region *, Zone> groups;
   /// The node and the step of the read that `result` is about.
@@ -136,6 +138,36 @@ void HazardSearch::checkZones(const Fact &fact) {
   }
 }
 
+/// Threads that take a path past the making of an instance must take no other
+/// instance along, for on that path it would still count as the latest.
+void HazardSearch::checkBypasses(const Fact &made, bool acrossGroups) {
+  auto isApart = [&](unsigned index) {
+    const Program::Node &other = program.nodes[index];
+    return acrossGroups ? other.group != nullptr : other.stretch != nullptr;
+  };
+  if (!isApart(node))
+    return;
+  llvm::SetVector<unsigned> leading;
+  leading.insert(node);
+  for (size_t next = 0; next < leading.size(); ++next)
+    if (isApart(leading[next]))
+      leading.insert_range(predecessors[leading[next]]);
+  for (unsigned branch : leading) {
+    ArrayRef<unsigned> edges = program.nodes[branch].successors;
+    auto leads = [&](unsigned edge) { return leading.contains(edge); };
+    if ((acrossGroups && isApart(branch)) || llvm::none_of(edges, leads))
+      continue;
+    for (unsigned edge : edges) {
+      if (leads(edge))
+        continue;
+      Set instances = flow.replay(edge, nullptr)[State::Instances];
+      for (Key key : facts.getKeys(facts.getAbout(instances, made.buffer)))
+        if (facts[key].names)
+          flag(Finding::Bypassed, made, facts.add(0, facts[key]));
+    }
+  }
+}
+
 /// Two calls can each make an instance of one buffer, on paths of their own.
 void HazardSearch::checkRenewal(const Step &step) {
   auto buffer =
@@ -148,6 +180,9 @@ void HazardSearch::checkRenewal(const Step &step) {
       flag(kind, {buffer, true, 0, step.access},
            facts.add(0, {buffer, false, 0, earlier}));
   };
+  if (!program.buffers[buffer].shift)
+    for (bool acrossGroups : {false, true})
+      checkBypasses({buffer, true, 0, step.access}, acrossGroups);
   if (Stretch stretch = program.nodes[node].stretch) {
     Zone &zone = stretches[stretch];
     compare(Finding::Divergent, zone);
@@ -304,11 +339,6 @@ void HazardSearch::check(const Step &step, const State &state) {
 /// States do not say who overwrote a buffer. This searches back from the read
 /// for the nearest write that took its bytes.
 void HazardSearch::findCulprit(Finding &finding) {
-  std::vector<SmallVector<unsigned, 2>> predecessors(program.nodes.size());
-  for (auto [index, source] : llvm::enumerate(program.nodes))
-    for (unsigned successor : source.successors)
-      predecessors[successor].push_back(index);
-
   auto search = [&](unsigned index, const Step *end) {
     flow.replay(index, [&](const Step &step, const State &state) {
       if ((end && &step >= end) || step.kind != Step::Use ||
@@ -330,6 +360,10 @@ void HazardSearch::findCulprit(Finding &finding) {
 }
 
 Findings HazardSearch::run(bool hasUnknownCallers) {
+  predecessors.resize(program.nodes.size());
+  for (auto [index, source] : llvm::enumerate(program.nodes))
+    for (unsigned successor : source.successors)
+      predecessors[successor].push_back(index);
   if (hasUnknownCallers)
     findEarlierCall();
   checkExposures();

@@ -44,6 +44,9 @@ static Wording getWording(Finding::Kind kind) {
     return {
         "'{0}' {1} {2}, which another buffer has in the same divergent code",
         "'{0}' {1} them, perhaps at the same time"};
+  case Finding::Bypassed:
+    return {"'{0}' takes {2} for some threads while others keep a buffer there",
+            nullptr};
   case Finding::Unsynced:
     return {"'{0}' {1} {2} with no barrier since another buffer had them",
             "'{0}' {1} them"};
