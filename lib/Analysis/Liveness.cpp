@@ -229,6 +229,20 @@ static void addAccesses(const FunctionAnalysis &analysis,
   }
 }
 
+/// Adds `node`, and if threads part there, the starts of its arms. What a thread
+/// takes straight to the join, it has while the others run an arm.
+static void addWithArms(const FunctionAnalysis &analysis, unsigned node,
+                        SmallVectorImpl<unsigned> &nodes) {
+  nodes.push_back(node);
+  const Node &branch = analysis.graph[node];
+  if (branch.kind != Node::Kind::Branch || analysis.zones.contains(node) ||
+      analysis.divergence.isUniformBranch(branch.op))
+    return;
+  for (const Edge &edge : branch.edges)
+    if (analysis.zones.contains(edge.target))
+      nodes.push_back(edge.target);
+}
+
 /// Passing a name on reads it, if the merge that gets it is ever read.
 static void addFlows(const FunctionAnalysis &analysis,
                      std::vector<Events> &events) {
@@ -246,15 +260,7 @@ static void addFlows(const FunctionAnalysis &analysis,
     for (const NameFlow &flow : inflows[stack.pop_back_val()]) {
       if (events[flow.source].reads.empty())
         stack.push_back(flow.source);
-      events[flow.source].reads.push_back(flow.node);
-      // Threads that go straight to the join hold the name while the others
-      // run an arm.
-      const Node &branch = analysis.graph[flow.node];
-      if (!analysis.zones.contains(flow.node) &&
-          !analysis.divergence.isUniformBranch(branch.op))
-        for (const Edge &edge : branch.edges)
-          if (analysis.zones.contains(edge.target))
-            events[flow.source].reads.push_back(edge.target);
+      addWithArms(analysis, flow.node, events[flow.source].reads);
     }
   }
 }
@@ -271,7 +277,7 @@ static std::vector<Events> collectEvents(const FunctionAnalysis &analysis,
   for (auto [name, node] : uses.returns)
     events[name].reads.push_back(node);
   for (auto [name, node] : uses.inFlight)
-    events[name].holds.push_back(node);
+    addWithArms(analysis, node, events[name].holds);
   for (auto [name, node] : uses.escapes)
     for (unsigned buffer : uses.getBuffers(name))
       events[buffer].escapes.push_back(node);

@@ -46,3 +46,28 @@ gpu.module @kernels {
     gpu.return
   }
 }
+
+gpu.module @copies {
+  // The copy is in flight in just the threads that skip the second branch.
+  // CHECK-LABEL: @copy
+  // CHECK-SAME: smem.arena_size = 512 :
+  gpu.func @copy(%in: memref<64xf32>, %value: f32) kernel
+      attributes {known_block_size = array<i32: 64, 1, 1>} {
+    %c32 = arith.constant 32 : index
+    %x = gpu.thread_id x
+    %low = arith.cmpi ult, %x, %c32 : index
+    %copied = memref.alloc() : memref<64xf32, 3>
+    %other = memref.alloc() : memref<64xf32, 3>
+    scf.if %low {
+    } else {
+      %token = nvgpu.device_async_copy %in[%x], %copied[%x], 1
+          : memref<64xf32> to memref<64xf32, 3>
+    }
+    scf.if %low {
+      memref.store %value, %other[%x] : memref<64xf32, 3>
+    }
+    nvvm.cp.async.commit.group
+    nvvm.cp.async.wait.group 0
+    gpu.return
+  }
+}
