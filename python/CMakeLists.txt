@@ -4,6 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_DOMAIN mlir_smem NB_SUPPRESS_WARNINGS NOMINSIZE
+  bindings/Fitting.cpp
   bindings/Job.cpp
   bindings/Module.cpp
   bindings/Passes.cpp
@@ -29,6 +30,7 @@ if(SKBUILD)
     set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   endforeach()
   install(TARGETS _core SmemPlugin DESTINATION mlir_smem)
+  install(FILES _mlir_smem_startup.py mlir_smem.pth DESTINATION .)
   install(TARGETS ${tools} DESTINATION ${SKBUILD_SCRIPTS_DIR})
 else()
   # With links to the sources, the build folder holds the whole package.
@@ -37,5 +39,12 @@ else()
   foreach(entry ${entries})
     cmake_path(GET entry FILENAME name)
     file(CREATE_LINK ${entry} ${package}/${name} SYMBOLIC)
+  endforeach()
+  # Python reads no .pth file in a folder of PYTHONPATH, but it does import a
+  # sitecustomize from there.
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/_mlir_smem_startup.py
+       ${CMAKE_CURRENT_BINARY_DIR}/_mlir_smem_startup.py SYMBOLIC)
+  foreach(name mlir_smem.pth sitecustomize.py)
+    configure_file(mlir_smem.pth ${name} COPYONLY)
   endforeach()
 endif()

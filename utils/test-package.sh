@@ -56,6 +56,7 @@ cp -r "$root/test/Python" "$root/test/Cases" test
 clean() { env -i "PATH=$work/clean/bin" "$@"; }
 clean PYTHONPATH=python python -m pytest -q -p no:cacheprovider test/Python \
   "--junit-xml=$root/build/test/results/pytest-wheel.xml"
+clean MLIR_SMEM=1 python -c 'import sys; sys.exit("_mlir_smem_startup" not in sys.modules)'
 clean smem-opt examples/two-matmuls.mlir --smem-pipeline -o lowered.mlir
 clean smem-run lowered.mlir
 clean smem-solve examples/buffers.csv

@@ -69,11 +69,14 @@ static report::Access describe(const Access &access) {
   return access.reads ? report::Access::Read : report::Access::Write;
 }
 
-static std::string getName(const Buffer &buffer) {
+static std::string getName(const Buffer &buffer,
+                           const DescriptionSource &source) {
   if (buffer.callee)
     return "@" + getFunctionName(buffer.callee->op).str();
   if (buffer.site->kind == Site::Kind::Global)
     return "@" + getSymbol(buffer.site->op).str();
+  if (StringRef own = source.getName(*buffer.site); !own.empty())
+    return own.str();
   auto name = buffer.site->loc->findInstanceOf<NameLoc>();
   return name ? name.getName().str() : "";
 }
@@ -206,7 +209,7 @@ private:
   report::Buffer describeBuffer(const Buffer &buffer, unsigned index) const {
     const Site &site = *buffer.site;
     Extent extent = allocation.extents[index];
-    report::Buffer result{getName(buffer), describe(site.kind),
+    report::Buffer result{getName(buffer, source), describe(site.kind),
                           source.getPurpose(site), describeLocation(site.loc)};
     result.size = extent.end - extent.begin;
     result.alignment = buffer.alignment;

@@ -28,11 +28,12 @@ static Registry &getRegistry() {
   return registry;
 }
 
-/// NVIDIA's are `a` and `f`. AMD's follow a colon, as in `gfx90a:xnack-`.
+/// NVIDIA's are `a` and `f`. AMD's are `-strict`, or follow a colon, as in
+/// `gfx90a:xnack-`.
 static bool isFeatureSuffix(Vendor vendor, std::string_view suffix) {
   if (vendor == Vendor::Nvidia)
     return suffix == "a" || suffix == "f";
-  return suffix.size() > 1 && suffix.front() == ':';
+  return suffix == "-strict" || (suffix.size() > 1 && suffix.front() == ':');
 }
 
 static const Target *lookupBuiltIn(std::string_view name) {

@@ -37,7 +37,8 @@ static Target withClusters(Target target) {
 
 static Target makeAmd(std::string_view name, int64_t kibPerProcessor,
                       int64_t kibPerBlock, int64_t granule, int64_t blocks,
-                      int64_t warpSize, RegisterFile registers) {
+                      int64_t warpSize, RegisterFile registers,
+                      int64_t threads = 2048) {
   return {name,
           Vendor::Amd,
           /*bytesPerProcessor=*/kibPerProcessor * kKiB,
@@ -46,29 +47,47 @@ static Target makeAmd(std::string_view name, int64_t kibPerProcessor,
           /*reservedBytesPerBlock=*/0,
           granule,
           blocks,
-          /*threadsPerProcessor=*/2048,
+          threads,
           warpSize,
           registers};
 }
 
 const std::vector<Target> &smem::getTargets() {
   constexpr RegisterFile kCdna = {4, 512, 8, 512};
-  constexpr RegisterFile kRdna3 = {4, 1536, 24, 256};
+  constexpr RegisterFile kRdna = {4, 1024, 16, 256};
+  constexpr RegisterFile kLargeRdna = {4, 1536, 24, 256};
   static const std::vector<Target> targets = {
       // KiB, reserved bytes, granule, blocks, threads.
       makeNvidia("sm_70", 96, 0, 256, 32, 2048),
       makeNvidia("sm_75", 64, 0, 256, 16, 1024),
       withCpAsync(makeNvidia("sm_80", 164, 1024, 128, 32, 2048)),
       withCpAsync(makeNvidia("sm_86", 100, 1024, 128, 16, 1536)),
+      withCpAsync(makeNvidia("sm_87", 164, 1024, 128, 16, 1536)),
+      withCpAsync(makeNvidia("sm_88", 100, 1024, 128, 16, 1536)),
       withCpAsync(makeNvidia("sm_89", 100, 1024, 128, 24, 1536)),
       withClusters(makeNvidia("sm_90", 228, 1024, 128, 32, 2048)),
       withClusters(makeNvidia("sm_100", 228, 1024, 128, 32, 2048)),
+      withClusters(makeNvidia("sm_101", 228, 1024, 128, 24, 1536)),
+      withClusters(makeNvidia("sm_103", 228, 1024, 128, 32, 2048)),
+      withClusters(makeNvidia("sm_110", 228, 1024, 128, 24, 1536)),
       withClusters(makeNvidia("sm_120", 100, 1024, 128, 24, 1536)),
-      // KiB, KiB for one block, granule, blocks, warp size.
+      withClusters(makeNvidia("sm_121", 100, 1024, 128, 24, 1536)),
+      // KiB, KiB for one block, granule, blocks, warp size, threads.
+      makeAmd("gfx908", 64, 64, 512, 16, 64, {4, 256, 4, 256}, 2560),
       makeAmd("gfx90a", 64, 64, 512, 16, 64, kCdna),
       makeAmd("gfx942", 64, 64, 512, 16, 64, kCdna),
       makeAmd("gfx950", 160, 160, 1280, 16, 64, kCdna),
-      makeAmd("gfx1100", 128, 64, 1024, 32, 32, kRdna3),
+      makeAmd("gfx1030", 128, 64, 1024, 32, 32, kRdna),
+      makeAmd("gfx1100", 128, 64, 1024, 32, 32, kLargeRdna),
+      makeAmd("gfx1101", 128, 64, 1024, 32, 32, kLargeRdna),
+      makeAmd("gfx1102", 128, 64, 1024, 32, 32, kRdna),
+      makeAmd("gfx1103", 128, 64, 1024, 32, 32, kRdna),
+      makeAmd("gfx1150", 128, 64, 1024, 32, 32, kRdna),
+      makeAmd("gfx1151", 128, 64, 1024, 32, 32, kLargeRdna),
+      makeAmd("gfx1152", 128, 64, 1024, 32, 32, kRdna),
+      makeAmd("gfx1200", 128, 64, 1024, 32, 32, kLargeRdna),
+      makeAmd("gfx1201", 128, 64, 1024, 32, 32, kLargeRdna),
+      makeAmd("gfx1250", 320, 320, 2048, 16, 32, {4, 1024, 16, 1024}),
   };
   return targets;
 }

@@ -1,9 +1,16 @@
 smem_add_library(SmemTriton
   Describe.cpp
   Effects.cpp
+  Fitting/Registers.cpp
+  Fitting/Rounding.cpp
+  Fitting/Stages.cpp
+  Fitting/Stores.cpp
+  Fitting/TileCheck.cpp
+  Fitting/Tiles.cpp
   Hardware.cpp
   Ops.cpp
   Probe.cpp
+  Purposes.cpp
   Queues.cpp
   Repeats.cpp
   Replan.cpp

@@ -23,6 +23,9 @@ struct TritonSource : DescriptionSource {
   Operation *getOrigin(Operation *op) const override {
     return copy.sources.at(op);
   }
+  StringRef getName(const Site &site) const override {
+    return nameContents(getOrigin(site.op));
+  }
   std::string getPurpose(const Site &site) const override {
     if (!site.pinnedOffset)
       return describeBuffer(getOrigin(site.op));

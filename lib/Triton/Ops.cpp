@@ -2,6 +2,7 @@
 
 #include "Ops.h"
 
+#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "llvm/ADT/StringMap.h"
@@ -121,6 +122,29 @@ std::optional<int64_t> triton::getConstant(Value value) {
   return getInteger(op, "value");
 }
 
+bool triton::contains(Operation *op, OpKind kind) {
+  auto check = [&](Operation *inner) {
+    return WalkResult(success(getKind(inner) != kind));
+  };
+  return op->walk(check).wasInterrupted();
+}
+
+Operation *triton::createOp(OpBuilder &builder, Location loc, StringRef name,
+                            ValueRange operands, TypeRange results,
+                            ArrayRef<NamedAttribute> properties) {
+  OperationState state(loc, name, operands, results);
+  if (!properties.empty())
+    state.propertiesAttr = builder.getDictionaryAttr(properties);
+  return builder.create(state);
+}
+
+Value triton::createConstant(OpBuilder &builder, Location loc,
+                             TypedAttr value) {
+  return createOp(builder, loc, "arith.constant", {}, value.getType(),
+                  {{"value", value}})
+      ->getResult(0);
+}
+
 bool triton::isSharedBarrier(Operation *op) {
   if (getKind(op) != OpKind::Barrier || op->getNumOperands() != 0)
     return false;
@@ -228,6 +252,34 @@ static StringRef getDescriptorText(Type type) {
 
 bool triton::isMemDesc(Type type) { return !getDescriptorText(type).empty(); }
 
+StringRef triton::getShapeText(Type descriptor) {
+  return getDescriptorText(descriptor).split(',').first;
+}
+
+StringRef triton::getLayoutName(Type descriptor) {
+  return getDescriptorText(descriptor).split(", #ttg.").second.split('<').first;
+}
+
+Type triton::replaceElementType(Type descriptor, Type element) {
+  std::string text;
+  llvm::raw_string_ostream(text)
+      << "memdesc<" << getShapeText(descriptor).rsplit('x').first << "x"
+      << element << "," << getDescriptorText(descriptor).split(',').second;
+  return OpaqueType::get(cast<OpaqueType>(descriptor).getDialectNamespace(),
+                         text);
+}
+
+int64_t triton::getDataBytes(Type type) {
+  if (isMemDesc(type))
+    type = parseType(("tensor<" + getShapeText(type) + ">").str(),
+                     type.getContext());
+  auto tensor = dyn_cast_if_present<RankedTensorType>(type);
+  if (!tensor || !tensor.getElementType().isIntOrFloat())
+    return 0;
+  return tensor.getNumElements() *
+         llvm::divideCeil(tensor.getElementTypeBitWidth(), 8);
+}
+
 static std::optional<int64_t> readNumber(StringRef text) {
   int64_t number = 0;
   if (text.consumeInteger(10, number))
@@ -242,11 +294,8 @@ std::optional<int64_t> triton::getLeadingExtent(Type descriptor) {
 bool triton::mayUsePadding(Value buffer) {
   if (!getDescriptorText(buffer.getType()).contains("padded_shared"))
     return false;
-  Operation *module = buffer.getDefiningOp()->getParentOfType<ModuleOp>();
-  auto check = [](Operation *op) {
-    return WalkResult(success(getKind(op) != OpKind::Reinterpret));
-  };
-  return module->walk(check).wasInterrupted();
+  return contains(buffer.getDefiningOp()->getParentOfType<ModuleOp>(),
+                  OpKind::Reinterpret);
 }
 
 /// An index into one slot can only be 0.
@@ -267,63 +316,16 @@ Value triton::getWholeBuffer(Value view) {
 }
 
 std::optional<int64_t> triton::getLayoutAlignment(Type descriptor) {
-  auto [layout, parameters] =
-      getDescriptorText(descriptor).split(", #ttg.").second.split('<');
+  StringRef layout = getLayoutName(descriptor);
   if (llvm::is_contained(
           {"amd_rotating_shared", "padded_shared", "swizzled_shared"}, layout))
     return 16;
   if (layout != "nvmma_shared")
     return std::nullopt;
   // A swizzle repeats after eight rows, and TMA needs 128 bytes without one.
-  auto row = readNumber(parameters.split("swizzlingByteWidth = ").second);
+  auto row = readNumber(
+      getDescriptorText(descriptor).split("swizzlingByteWidth = ").second);
   if (!row || !llvm::is_contained({0, 32, 64, 128}, *row))
     return std::nullopt;
   return std::max<int64_t>(*row * 8, 128);
-}
-
-/// The kinds of all ops that use `buffer` or a view of it.
-static SmallVector<OpKind> getUserKinds(Value buffer) {
-  SmallVector<OpKind> kinds;
-  DenseSet<Value> seen;
-  for (SmallVector<Value> views = {buffer}; !views.empty();) {
-    for (Operation *user : views.pop_back_val().getUsers()) {
-      kinds.push_back(getKind(user));
-      for (Value result : user->getResults())
-        if (isMemDesc(result.getType()) && seen.insert(result).second)
-          views.push_back(result);
-    }
-  }
-  return kinds;
-}
-
-static std::string describeAllocation(Value buffer) {
-  SmallVector<OpKind> kinds = getUserKinds(buffer);
-  auto has = [&](OpKind kind) { return llvm::is_contained(kinds, kind); };
-  std::string shape =
-      getDescriptorText(buffer.getType()).split(',').first.str();
-  if (has(OpKind::MbarrierInit))
-    return "mbarriers, " + shape;
-  if (has(OpKind::TmaStore))
-    return "tile on its way to global memory, " + shape;
-  if (has(OpKind::Index) || has(OpKind::WarpSpecialize) ||
-      has(OpKind::Partitions))
-    return "pipeline stages, " + shape;
-  if (has(OpKind::Wgmma) || has(OpKind::Tcgen05Mma))
-    return "operand of a dot, " + shape;
-  return "tile, " + shape;
-}
-
-std::string triton::describeBuffer(Operation *op) {
-  switch (getKind(op)) {
-  case OpKind::Allocate:
-    return describeAllocation(op->getResult(0));
-  case OpKind::Function:
-    return "state of the specialized warps";
-  case OpKind::Call:
-    return "frame of a call";
-  case OpKind::WarpSpecialize:
-    return "values passed to the specialized warps";
-  default:
-    return "scratch of " + op->getName().stripDialect().str();
-  }
 }

@@ -10,6 +10,8 @@
 
 #include "smem/Dialect/Names.h"
 
+#include "mlir/IR/Builders.h"
+
 namespace smem::triton {
 
 // On the module.
@@ -94,6 +96,21 @@ enum class OpKind {
 OpKind getKind(mlir::OperationName name);
 inline OpKind getKind(Operation *op) { return getKind(op->getName()); }
 
+/// Whether there is an op, and it has one of the names.
+template <typename... Names>
+bool isNamed(Operation *op, Names... names) {
+  return op && ((op->getName().getStringRef() == names) || ...);
+}
+
+/// Whether `op`, or any op within it, is of `kind`.
+bool contains(Operation *op, OpKind kind);
+
+Operation *createOp(mlir::OpBuilder &builder, Location loc, StringRef name,
+                    ValueRange operands, mlir::TypeRange results,
+                    ArrayRef<mlir::NamedAttribute> properties = {});
+Value createConstant(mlir::OpBuilder &builder, Location loc,
+                     mlir::TypedAttr value);
+
 /// An integer or boolean attribute or property, if it fits 64 bits.
 std::optional<int64_t> getInteger(Operation *op, StringRef name);
 /// Empty if there is none.
@@ -118,6 +135,13 @@ Operation *getPartitions(Operation *warpSpecialize);
 ValueRange getCaptures(Operation *warpSpecialize);
 
 bool isMemDesc(Type type);
+/// As in `2x64x64xf16`.
+StringRef getShapeText(Type descriptor);
+/// As in `swizzled_shared`.
+StringRef getLayoutName(Type descriptor);
+Type replaceElementType(Type descriptor, Type element);
+/// Of a tensor or a descriptor of numbers, padding aside; otherwise 0.
+int64_t getDataBytes(Type type);
 /// The extent of a descriptor's first dimension.
 std::optional<int64_t> getLeadingExtent(Type descriptor);
 /// The allocation of which `view` has all elements, if any.
@@ -130,6 +154,12 @@ std::optional<int64_t> getLayoutAlignment(Type descriptor);
 
 /// What the buffer of `op` is for, in the words of a kernel's author.
 std::string describeBuffer(Operation *op);
+bool holdsPipelineStages(Value buffer);
+/// The parameter that `address`, a pointer or a descriptor, is made from.
+StringRef nameArray(Value address);
+/// The parameter that the buffer of `op` is filled from or emptied into, or
+/// else the variable whose value it holds. May be empty.
+StringRef nameContents(Operation *op);
 
 } // namespace smem::triton
 

@@ -52,19 +52,19 @@ private:
 
 static Operation *createSync(Operation *before, Sync kind, BarrierOp barrier) {
   OpBuilder builder(before);
-  bool isFence = kind == Sync::ProxyFence;
-  OperationState state(before->getLoc(), isFence ? "ttng.fence_async_shared"
-                                         : barrier == BarrierOp::Gpu
-                                             ? "gpu.barrier"
-                                             : "ttg.barrier");
-  if (isFence)
-    state.propertiesAttr = builder.getDictionaryAttr(
-        builder.getNamedAttr("bCluster", builder.getBoolAttr(false)));
-  else if (barrier == BarrierOp::Ttg)
-    state.propertiesAttr = builder.getDictionaryAttr(builder.getNamedAttr(
-        "addrSpace", builder.getI32IntegerAttr(kLocalAddressSpace)));
-  state.addAttribute(kInsertedAttr, builder.getUnitAttr());
-  return builder.create(state);
+  auto create = [&](StringRef name, ArrayRef<NamedAttribute> properties) {
+    Operation *op =
+        createOp(builder, before->getLoc(), name, {}, {}, properties);
+    op->setDiscardableAttr(kInsertedAttr, builder.getUnitAttr());
+    return op;
+  };
+  if (kind == Sync::ProxyFence)
+    return create("ttng.fence_async_shared",
+                  {{"bCluster", builder.getBoolAttr(false)}});
+  if (barrier == BarrierOp::Gpu)
+    return create("gpu.barrier", {});
+  return create("ttg.barrier",
+                {{"addrSpace", builder.getI32IntegerAttr(kLocalAddressSpace)}});
 }
 
 /// Why we take a buffer to be live for longer than Triton does.
@@ -130,7 +130,8 @@ private:
       int64_t offset = *getInteger(op, kAllocationOffset);
       accounts[op] = outcome.buffers.size();
       outcome.buffers.push_back(
-          {owner, describeBuffer(owner), *getInteger(op, kAllocationSize),
+          {owner, nameContents(owner).str(), describeBuffer(owner),
+           *getInteger(op, kAllocationSize),
            *getInteger(op, kAllocationAlignment), offset, offset});
     }
   }

@@ -57,6 +57,7 @@ json::Value toText(StringRef bytes);
 json::Value describe(Location loc);
 std::string print(mlir::ModuleOp module, mlir::OpPrintingFlags flags = {});
 
+void bindFitting(nb::module_ &module);
 void bindPasses(nb::module_ &module);
 void bindReport(nb::module_ &module);
 void bindRunner(nb::module_ &module);

@@ -10,6 +10,7 @@ using namespace smem::python;
 
 NB_MODULE(_core, module) { // NOLINT: the macro's own names and copies
   module.attr("VERSION") = SMEM_VERSION;
+  bindFitting(module);
   bindPasses(module);
   bindReport(module);
   bindRunner(module);

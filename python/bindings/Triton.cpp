@@ -18,7 +18,8 @@ static json::Value describe(const BufferAccount &buffer) {
   while (function->getParentOp()->getParentOp())
     function = function->getParentOp();
   auto name = function->getAttrOfType<StringAttr>("sym_name");
-  return json::Object{{"purpose", toText(buffer.purpose)},
+  return json::Object{{"name", toText(buffer.name)},
+                      {"purpose", toText(buffer.purpose)},
                       {"op", toText(buffer.op->getName().getStringRef())},
                       {"function", toText(name ? name.strref() : "")},
                       {"places", python::describe(buffer.op->getLoc())},
@@ -139,6 +140,9 @@ void python::bindTriton(nb::module_ &module) {
       .def("get_report", &TritonModule::getReport, nb::arg("capacity").none(),
            WithoutGil())
       .def("replan", &TritonModule::replan, WithoutGil());
+  module.def("get_limit", [](const std::string &name) {
+    return AllocationOptions{lookupTarget(name)}.getLimit();
+  });
   module.def("may_gain", mayGainOn, nb::arg("target"),
              nb::arg("capacity").none(), nb::arg("for_occupancy"),
              nb::arg("size"), nb::arg("threads"));

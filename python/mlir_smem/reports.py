@@ -2,6 +2,7 @@
 
 import html
 import os
+import weakref
 from pathlib import Path
 
 from mlir_smem import _core
@@ -14,7 +15,10 @@ class Report:
     """Print it for a table. A notebook draws it."""
 
     def __init__(self, described: _core.Report) -> None:
+        # Triton can keep a script's globals alive past the interpreter's end, where
+        # the compiled part would report its object as a leak.
         self._described = described
+        weakref.finalize(self, vars(self).clear)
 
     @property
     def fits(self) -> bool:

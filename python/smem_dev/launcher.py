@@ -25,8 +25,6 @@ from numpy.typing import NDArray
 TOLERANCE = 1e-4
 """Relative and absolute: sums in single precision, in another order."""
 
-_GFX942_BYTES = 65536
-
 # From cuda.h.
 _TENSOR_MAP_BYTES = 128
 _TENSOR_MAP_DATA_TYPES = {"float16": 6, "float32": 7}
@@ -47,6 +45,8 @@ class _TritonManifest(TypedDict, total=False):
     scalars: list[tuple[str, float]]
     """The types and values that follow the arrays, which are plain pointers."""
     tolerance: float
+    scratch_bytes: int
+    """In global memory, for the descriptors that the kernel makes."""
 
 
 class Manifest(_TritonManifest):
@@ -124,8 +124,10 @@ class Kernel:
         parameters: list[Any] = [np.uint64(word) for word in words]
         if "scalars" in manifest:
             parameters += [np.dtype(kind).type(n) for kind, n in manifest["scalars"]]
-            # Triton adds two pointers to global scratch, which these do not use.
-            parameters += [np.uint64(0)] * 2
+            # Triton adds pointers to global scratch, and to that of its profiler.
+            scratch = np.zeros(manifest["scratch_bytes"] + 1, np.uint8)
+            self._scratch = cupy.asarray(scratch)
+            parameters += [np.uint64(self._scratch.data.ptr), np.uint64(0)]
         self._parameters = tuple(parameters)
 
     def launch(self) -> None:
@@ -157,6 +159,13 @@ def find_gpu(cupy: Any) -> str:
     return f"sm_{cupy.cuda.Device().compute_capability}"
 
 
+def find_limit(cupy: Any) -> int:
+    """The shared bytes that a block can have."""
+    properties = cupy.cuda.runtime.getDeviceProperties(0)
+    suffix = "" if cupy.cuda.runtime.is_hip else "Optin"
+    return int(properties[f"sharedMemPerBlock{suffix}"])
+
+
 def runs_on(target: str, gpu: str) -> bool:
     """PTX for sm_80 runs on anything later, but that for sm_90a on 9.0 alone."""
     if target.endswith("a") and target.startswith("sm_"):
@@ -181,7 +190,7 @@ def check_example(cupy: Any, folder: Path, manifest: Manifest, repeats: int) -> 
     for name, variant in manifest["variants"].items():
         size = variant["static_bytes"] + variant["dynamic_bytes"]
         label = f"{folder.name:36}{name:9}{size:7} bytes"
-        if name == "triton" and manifest["target"] == "gfx942" and size > _GFX942_BYTES:
+        if name == "triton" and size > find_limit(cupy):
             print(f"{label}  too large to launch")
             continue
         kernel = Kernel(cupy, folder, manifest, name)

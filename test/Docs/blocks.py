@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*
 _FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # These install, build or need a GPU, and other tests or CI itself run them.
 _NOT_RUN = re.compile(
-    r"^(utils/|bench/|cmake |pip |sudo |python3 launcher).*\n", re.MULTILINE
+    r"^(utils/|bench/|cmake |pip |sudo |python3 launcher|MLIR_SMEM=).*\n", re.MULTILINE
 )
 
 

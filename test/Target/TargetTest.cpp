@@ -12,6 +12,7 @@ TEST(Target, LooksUpNamesWithFeatureSuffixes) {
   EXPECT_EQ(lookupTarget("sm_90a")->name, "sm_90");
   EXPECT_EQ(lookupTarget("sm_100f")->name, "sm_100");
   EXPECT_EQ(lookupTarget("gfx90a:sramecc+:xnack-")->name, "gfx90a");
+  EXPECT_EQ(lookupTarget("gfx1250-strict")->name, "gfx1250");
   for (const char *name : {"", "sm_", "sm_8", "sm_800", "sm_90x", "SM_80",
                            "gfx90", "gfx942a", "gfx942:"})
     EXPECT_EQ(lookupTarget(name), nullptr) << name;
@@ -63,7 +64,7 @@ TEST(Target, HoldsNoBlockThatCannotLaunch) {
       EXPECT_EQ(getResidentBlocks(target, bytes), 0);
     for (int64_t threads : {int64_t{0}, int64_t{1025}, INT64_MAX})
       EXPECT_EQ(getResidentBlocks(target, 0, {threads}), 0);
-    for (int64_t registers : {int64_t{-1}, int64_t{513}, INT64_MAX})
+    for (int64_t registers : {int64_t{-1}, target.registers.maxPerThread + 1, INT64_MAX})
       EXPECT_EQ(getResidentBlocks(target, 0, {32, registers}), 0);
   }
 }

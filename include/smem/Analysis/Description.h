@@ -18,6 +18,8 @@ public:
   virtual AllocationOptions getOptions(const Function &function) const = 0;
   /// The op to name for one of the analysed IR, which may be a copy.
   virtual Operation *getOrigin(Operation *op) const { return op; }
+  /// In place of the name that the site's location has, unless it is empty.
+  virtual StringRef getName(const Site &) const { return ""; }
   virtual std::string getPurpose(const Site &) const { return ""; }
   virtual std::optional<int64_t> getThreads(const Function &root) const {
     return root.getThreads();

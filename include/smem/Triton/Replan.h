@@ -43,6 +43,8 @@ FailureOr<ReplanOptions> readReplanOptions(const AllocationRequest &request,
 
 struct BufferAccount {
   Operation *op;
+  /// Of what it holds; may be empty.
+  std::string name;
   std::string purpose;
   int64_t size;
   int64_t alignment;

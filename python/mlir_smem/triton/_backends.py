@@ -1,4 +1,4 @@
-"""Puts backends that re-plan in the place of Triton's own.
+"""Backends that fit and re-plan, to take the place of Triton's own.
 
 Triton makes a backend for each compile, and asks that one both for its part of the
 cache key and for the lowering. So the two agree, even if another thread calls
@@ -9,27 +9,23 @@ import abc
 import dataclasses
 import functools
 import hashlib
-import threading
 import warnings
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from mlir_smem import _core
 from mlir_smem.errors import Error, SmemWarning
-from mlir_smem.passes import Objective
-from mlir_smem.triton._pipeline import (
-    AddPass,
-    Pipeline,
-    UnsupportedTriton,
-    find_version,
-    parse,
-)
+from mlir_smem.triton._bound import may_exceed
+from mlir_smem.triton._candidates import Candidate, Compiler
+from mlir_smem.triton._explanation import Buffer, Explanation
+from mlir_smem.triton._fit import Search
+from mlir_smem.triton._limit import find_limit, get_chip
+from mlir_smem.triton._passes import AddPass
+from mlir_smem.triton._pipeline import Pipeline, may_grow, parse, print_generic
 from mlir_smem.triton._replan import Settings, copy_module, replan_copy
 
 METADATA_KEY = "smem"
 """In a kernel's metadata: the settings that it was compiled with, and the gain."""
-
-_VENDORS = ("nvidia", "amd")
 
 
 @functools.cache
@@ -41,62 +37,216 @@ def _hash_package() -> str:
     return digest.hexdigest()[:16]
 
 
-def _get_cache_key(settings: Settings) -> str:
+def get_cache_key(settings: Settings) -> str:
     return f"-mlir-smem-{_core.VERSION}-{_hash_package()}-{settings}"
 
 
-def get_chip(target: Any) -> str:
-    return f"sm_{target.arch}" if target.backend == "cuda" else str(target.arch)
+def _warn(message: str) -> None:
+    warnings.warn(message, SmemWarning, stacklevel=2)
 
 
-def _may_gain(module: Any, target: Any, settings: Settings) -> bool:
+def _may_gain(module: Any, target: Any, settings: Settings, limit: int | None) -> bool:
     """Spares most small kernels the printing of their IR."""
     warps = module.get_int_attr("ttg.total-num-warps")
     threads = (warps or module.get_int_attr("ttg.num-warps")) * target.warp_size
     answer = _core.may_gain(
         get_chip(target),
-        settings.capacity,
+        limit,
         settings.objective == "occupancy",
         module.get_int_attr("ttg.shared"),
         threads,
     )
     if answer is None:
-        warnings.warn(
+        _warn(
             f"the shared memory of {get_chip(target)} is not known, so no kernel is "
-            "re-planned; give enable() a capacity, or objective='bytes'",
-            SmemWarning,
-            stacklevel=1,
+            "re-planned; give enable() a capacity, or objective='bytes'"
         )
     return bool(answer)
 
 
-def _improve(
-    module: Any,
-    add_allocation: AddPass,
-    settings: Settings,
-    pipeline: Pipeline,
-    backend: Any,
-    record: dict[str, Any],
-) -> Any:
-    """The module to lower. Whatever goes wrong, Triton's own is still whole."""
-    try:
-        ours = copy_module(module, add_allocation)
-        text, outcome = replan_copy(
-            ours, module.context, add_allocation, settings, pipeline, backend
-        )
-        if text is None:
+class _Planning:
+    """What we add to a backend."""
+
+    triton_backend: Any
+    settings: Settings
+    pipeline: Pipeline
+    target: Any
+
+    _allocated: tuple[str, Any, AddPass] | None = None
+    """The text of TTGIR that fits, and its module after `Pipeline.allocate`."""
+    _as_written: str | None = None
+    """Triton's own TTGIR, if a fitted kernel has taken its place."""
+
+    @functools.cached_property
+    def limit(self) -> int | None:
+        return find_limit(self.target, self.settings.capacity)
+
+    def hash(self) -> str:
+        own = self.triton_backend.hash(self)
+        return f"{own}{get_cache_key(self.settings)}-{self.limit}"
+
+    def _replan(self, module: Any, add: AddPass) -> tuple[str | None, Explanation]:
+        settings = dataclasses.replace(self.settings, capacity=self.limit)
+        ours = copy_module(module, add)
+        return replan_copy(ours, module.context, add, settings, self.pipeline, self)
+
+    def _improve(self, module: Any, add: AddPass, record: dict[str, Any]) -> Any:
+        """The module to lower. Whatever goes wrong, Triton's own is still whole."""
+        try:
+            text, outcome = self._replan(module, add)
+            if text is None:
+                return module
+            replanned = parse(text, module.context)
+        except (Error, RuntimeError) as error:
+            _warn(f"{module.get_entry_func_name()} keeps Triton's placement: {error}")
             return module
-        replanned = parse(text, module.context)
-    except (Error, RuntimeError) as error:
-        warnings.warn(
-            f"{module.get_entry_func_name()} keeps Triton's placement: {error}",
-            SmemWarning,
-            stacklevel=1,
+        record["barriers_added"] = outcome.barriers_added
+        record["fences_added"] = outcome.fences_added
+        return replanned
+
+    def _get_record(self, metadata: dict[str, Any]) -> dict[str, Any]:
+        record: dict[str, Any] = metadata.setdefault(
+            METADATA_KEY,
+            {
+                "settings": dataclasses.asdict(self.settings),
+                "limit": self.limit,
+                "barriers_added": 0,
+                "fences_added": 0,
+                "changes": [],
+            },
         )
+        return record
+
+    def _measure(
+        self, module: Any, add: AddPass, limit: int, *arguments: Any
+    ) -> tuple[int, tuple[Buffer, ...]]:
+        """The bytes of a module that has just been allocated and, if those are too
+        many, its buffers. Triton's passes for barriers are slow, and so run only where
+        they can change whether it fits."""
+        if module.get_int_attr("ttg.shared") > limit:
+            found = self._replan(module, add)[1]
+            if found.least_bytes > limit:
+                return found.least_bytes, found.buffers
+        self.pipeline.synchronize(self, module, {}, *arguments)
+        if (size := module.get_int_attr("ttg.shared")) <= limit:
+            return size, ()
+        found = self._replan(module, add)[1]
+        return found.bytes, found.buffers
+
+    def _allocate_and_measure(
+        self, module: Any, limit: int, *arguments: Any
+    ) -> tuple[int, tuple[Buffer, ...]]:
+        add = self.pipeline.allocate(self, module, {}, *arguments)
+        size = module.get_int_attr("ttg.shared")
+        if size <= limit and not may_grow(module):
+            return size, ()
+        return self._measure(module, add, limit, *arguments)
+
+    def make_ttgir(
+        self, module: Any, metadata: dict[str, Any], options: Any, *rest: Any
+    ) -> Any:
+        make_ttgir = super().make_ttgir  # type: ignore[misc]
+        limit = self.limit
+        if (
+            not self.settings.fit
+            or limit is None
+            or self.pipeline.is_instrumented(self, options)
+        ):
+            return make_ttgir(module, metadata, options, *rest)
+        # The usual form would lose the locations of the values that loops carry.
+        ttir = print_generic(module, locations=True)
+        module = make_ttgir(module, metadata, options, *rest)
+        if not may_exceed(module, limit):
+            return module
+
+        # Triton goes on with a copy, and `place` with the module that was measured.
+        text = print_generic(module, locations=True)
+        copy = parse(text, module.context)
+        add = self.pipeline.allocate(self, module, {}, options, *rest)
+        triton_bytes = module.get_int_attr("ttg.shared")
+        if triton_bytes <= limit and not may_grow(module):
+            self._allocated = text, module, add
+            return copy
+
+        def measure(module: Any, options: Any) -> tuple[int, tuple[Buffer, ...]]:
+            return self._allocate_and_measure(module, limit, options, *rest)
+
+        try:
+            size, buffers = self._measure(module, add, limit, options, *rest)
+            if size <= limit:
+                return copy
+            compiler = Compiler(make_ttgir, options, rest, module.context, measure)
+            program = _core.TritonProgram(text)
+            stock = Candidate(program, max(options.num_stages, 1), size, buffers)
+            best = Search(compiler, ttir, stock, limit).run()
+            if best.bytes > limit:
+                self._get_record(metadata)["nearest_bytes"] = best.bytes
+                return copy
+            fitted = compiler.load(best.program)
+        except (Error, RuntimeError) as error:
+            _warn(f"{copy.get_entry_func_name()} cannot be fitted: {error}")
+            return copy
+        self._as_written = text
+        self._get_record(metadata).update(
+            triton_bytes=triton_bytes,
+            changes=list(best.changes),
+            written_num_stages=options.num_stages,
+            bytes_in_flight=best.bytes_in_flight,
+        )
+        metadata["num_stages"] = best.stages
+        metadata["tensordesc_meta"] = fitted.get_tensordesc_metadata()
+        return fitted
+
+    def place(self, module: Any, metadata: dict[str, Any], *arguments: Any) -> Any:
+        """Does `make_llir` up to the lowering, and returns the module to lower."""
+        record = self._get_record(metadata)
+        allocated, self._allocated = self._allocated, None
+        # A hook of the user's may have changed the module since.
+        if allocated and print_generic(module, locations=True) == allocated[0]:
+            module, add = allocated[1:]
+        else:
+            add = self.pipeline.allocate(self, module, metadata, *arguments)
+        self.pipeline.synchronize(self, module, metadata, *arguments)
+        record.setdefault("triton_bytes", module.get_int_attr("ttg.shared"))
+        if _may_gain(module, self.target, self.settings, self.limit):
+            return self._improve(module, add, record)
         return module
-    record["barriers_added"] = outcome.barriers_added
-    record["fences_added"] = outcome.fences_added
-    return replanned
+
+    def _lower(self, module: Any, *arguments: Any) -> Any:
+        module = self.place(module, *arguments)
+        return self.pipeline.lower(self, module, *arguments)
+
+    def make_llir(
+        self, module: Any, metadata: dict[str, Any], options: Any, *rest: Any
+    ) -> Any:
+        arguments = metadata, options, *rest
+        record = self._get_record(metadata)
+        if self.pipeline.is_instrumented(self, options):
+            _warn(
+                "kernels keep Triton's placement while they are instrumented: the "
+                "added passes may undo a plan"
+            )
+            lowered = super().make_llir(module, *arguments)  # type: ignore[misc]
+            record["triton_bytes"] = metadata["shared"]
+            return lowered
+        if self._as_written is None:
+            return self._lower(module, *arguments)
+
+        name = module.get_entry_func_name()
+        try:
+            lowered = self._lower(module, *arguments)
+        except RuntimeError as error:
+            # An autotuner skips a kernel that is too large, but not one that fails.
+            _warn(f"{name} cannot be fitted: {error}")
+            del metadata[METADATA_KEY]
+            metadata["num_stages"] = options.num_stages
+            return self._lower(parse(self._as_written, module.context), *arguments)
+        _warn(
+            f"{name} needs {record['triton_bytes']} bytes of shared memory, and the "
+            f"limit is {self.limit}. It now takes {metadata['shared']}: "
+            f"{'; '.join(record['changes'])}."
+        )
+        return lowered
 
 
 class _SharesInstrumentation(abc.ABCMeta):
@@ -116,43 +266,10 @@ class _SharesInstrumentation(abc.ABCMeta):
         cls.instrumentation = None
 
 
-def _make_backend(base: Any, settings: Settings) -> type:
-    pipeline = Pipeline(base)
-    key = _get_cache_key(settings)
-
-    class Replanning(base, metaclass=_SharesInstrumentation):  # type: ignore[misc]
-        triton_backend = base
-
-        def hash(self) -> str:
-            return f"{super().hash()}{key}"
-
-        def make_llir(
-            self, module: Any, metadata: dict[str, Any], options: Any, *rest: Any
-        ) -> Any:
-            arguments = metadata, options, *rest
-            record = metadata[METADATA_KEY] = {
-                "settings": dataclasses.asdict(settings),
-                "barriers_added": 0,
-                "fences_added": 0,
-            }
-            if pipeline.is_instrumented(self, options):
-                warnings.warn(
-                    "kernels keep Triton's placement while they are instrumented: the "
-                    "added passes may undo a plan",
-                    SmemWarning,
-                    stacklevel=1,
-                )
-                lowered = super().make_llir(module, *arguments)
-                record["triton_bytes"] = metadata["shared"]
-                return lowered
-
-            allocation = pipeline.allocate(self, module, *arguments, synchronize=True)
-            record["triton_bytes"] = module.get_int_attr("ttg.shared")
-            if _may_gain(module, self.target, settings):
-                module = _improve(module, allocation, settings, pipeline, self, record)
-            return pipeline.lower(self, module, *arguments, is_synchronized=True)
-
-    return Replanning
+def make_backend_class(base: Any, settings: Settings) -> Any:
+    """Raises `UnsupportedTriton`."""
+    members = {"triton_backend": base, "settings": settings, "pipeline": Pipeline(base)}
+    return _SharesInstrumentation("Planning", (_Planning, base), members)
 
 
 def get_triton_backend(backend_class: Any) -> Any:
@@ -160,108 +277,11 @@ def get_triton_backend(backend_class: Any) -> Any:
     return getattr(backend_class, "triton_backend", backend_class)
 
 
-def _make_autotuner_cache(key: str) -> property:
-    """A choice among configurations holds only for the placement that was timed: with
-    another, the best may be one that did not fit, and the chosen one may not fit."""
-
-    def get_choices(autotuner: Any) -> Any:
-        return vars(autotuner).setdefault("_smem_caches", {}).setdefault(key, {})
-
-    def set_choices(autotuner: Any, choices: Any) -> None:
-        vars(autotuner).setdefault("cache", {})
-        vars(autotuner).setdefault("_smem_caches", {})[key] = choices
-
-    return property(get_choices, set_choices)
+def get_record(compiled: Any) -> dict[str, Any]:
+    """Empty for a kernel that was compiled without us."""
+    return getattr(compiled.metadata, METADATA_KEY, {})
 
 
-class _Switch:
-    """All that is changed in Triton: its table of backends, the key under which a
-    `jit` function remembers its kernels, and where an autotuner keeps its choices."""
-
-    def __init__(self) -> None:
-        self.settings: Settings | None = None
-        self._lock = threading.Lock()
-        self._compute_key: Any = None
-
-    def set(self, settings: Settings | None) -> Settings | None:
-        """Returns the earlier settings. Changes nothing if it raises."""
-        with self._lock:
-            earlier = self.settings
-            if settings != earlier:
-                self._install(settings)
-                self.settings = settings
-            return earlier
-
-    def _install(self, settings: Settings | None) -> None:
-        if settings:
-            find_version()
-        import triton.runtime.jit as jit
-        from triton.backends import backends
-        from triton.runtime.autotuner import Autotuner
-
-        compute_key = self._compute_key or getattr(jit, "compute_cache_key", None)
-        classes = {
-            name: get_triton_backend(backends[name].compiler)
-            for name in _VENDORS
-            if name in backends
-        }
-        if not classes or not compute_key:
-            raise UnsupportedTriton("Triton's backends or cache are not recognised")
-        if settings:
-            classes = {name: _make_backend(c, settings) for name, c in classes.items()}
-            key = _get_cache_key(settings)
-
-        for name, compiler in classes.items():
-            backends[name] = dataclasses.replace(backends[name], compiler=compiler)
-        self._compute_key = compute_key if settings else None
-        jit.compute_cache_key = (
-            (lambda *arguments: compute_key(*arguments) + key)
-            if settings
-            else compute_key
-        )
-        if settings:
-            Autotuner.cache = _make_autotuner_cache(key)
-        else:
-            del Autotuner.cache
-
-
-_switch = _Switch()
-
-
-class Scope:
-    """What `enable` and `disable` return. In a `with`, it undoes them at the end."""
-
-    def __init__(self, earlier: Settings | None) -> None:
-        self._earlier = earlier
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        _switch.set(self._earlier)
-
-
-def enable(
-    *,
-    objective: Objective = "occupancy",
-    capacity: int | None = None,
-    insert_barriers: bool = True,
-) -> Scope:
-    """Has all later compiles, in all threads, use our plan.
-
-    With `occupancy`, a kernel changes only if it then fits or gains a resident block.
-    `capacity` replaces the target's limit in bytes. Without `insert_barriers` kernels
-    have races; that is for showing that a check finds them.
-
-    Raises `UnsupportedTriton`, and then changes nothing.
-    """
-    return Scope(_switch.set(Settings(objective, capacity, insert_barriers)))
-
-
-def disable() -> Scope:
-    """Has all later compiles use Triton's own placement."""
-    return Scope(_switch.set(None))
-
-
-def is_enabled() -> bool:
-    return _switch.settings is not None
+def get_settings(compiled: Any) -> Settings | None:
+    record = get_record(compiled)
+    return Settings(**record["settings"]) if record else None

@@ -1,43 +1,35 @@
 """Works out the explanation of a compiled kernel."""
 
+from dataclasses import replace
 from typing import Any
 
 from mlir_smem.errors import InputError
-from mlir_smem.triton._backends import METADATA_KEY, get_triton_backend
-from mlir_smem.triton._explanation import Explanation, undo_plan
+from mlir_smem.triton._advice import find_advice
+from mlir_smem.triton._backends import get_record, get_settings
+from mlir_smem.triton._explanation import Configuration, Explanation, undo_plan
+from mlir_smem.triton._kernels import find_kernels
+from mlir_smem.triton._limit import find_limit
+from mlir_smem.triton._measure import make_backend, make_context
 from mlir_smem.triton._pipeline import Pipeline, find_version, parse
 from mlir_smem.triton._replan import Settings, add_report, copy_module, replan_copy
 
 
-def _find_compiled(kernel: Any) -> Any:
-    # `autotune` and `heuristics` wrap the `jit` function.
-    while not hasattr(kernel, "asm") and not hasattr(kernel, "device_caches"):
-        if not hasattr(kernel, "fn"):
-            raise InputError(f"a {type(kernel).__name__} is not a Triton kernel")
-        kernel = kernel.fn
-    if hasattr(kernel, "asm"):
-        return kernel
-    compiled = [k for cache in kernel.device_caches.values() for k in cache[0].values()]
-    if not compiled:
-        raise InputError(
-            f"{kernel.__name__} has not been compiled; launch it first, or explain "
-            "the result of its warmup() or of triton.compile()"
-        )
-    latest = compiled[-1]
-    return latest.result() if hasattr(latest, "result") else latest
+def _get_limit(compiled: Any) -> int | None:
+    record = get_record(compiled)
+    limit: int | None = (
+        record["limit"] if record else find_limit(compiled.metadata.target)
+    )
+    return limit
 
 
-def explain(kernel: Any) -> Explanation:
-    """Where the shared memory of a kernel goes, whether or not it fits.
+def _describe(values: dict[str, Any], compiled: Any, chosen: Any) -> Configuration:
+    size, limit = compiled.metadata.shared, _get_limit(compiled)
+    changes = tuple(get_record(compiled).get("changes", ()))
+    fits = None if limit is None else size <= limit
+    return Configuration(values, size, fits, compiled is chosen, changes)
 
-    `kernel` is a compiled kernel, or a `jit` or autotuned function, which stands for
-    the last kernel that it compiled. It need not have been compiled with `enable`.
-    """
-    find_version()
-    from triton._C.libtriton import ir
-    from triton.compiler import make_backend
 
-    compiled = _find_compiled(kernel)
+def _explain_buffers(compiled: Any) -> Explanation:
     if "ttgir" not in compiled.asm:
         raise InputError(
             f"Triton has not kept the IR of {compiled.name}; compile it from Python, "
@@ -45,25 +37,41 @@ def explain(kernel: Any) -> Explanation:
         )
     metadata = compiled.metadata._asdict()
     target = metadata["target"]
-    backend = get_triton_backend(type(make_backend(target)))(target)
-    context = ir.context()
-    ir.load_dialects(context)
-    backend.load_dialects(context)
-
+    backend = make_backend(target, None)
+    context = make_context(backend)
     module = parse(compiled.asm["ttgir"], context)
     # The metadata counts the specialized warps too, and the option does not.
     warps = module.get_int_attr("ttg.num-warps")
     options = backend.parse_options(metadata | {"num_warps": warps})
     pipeline = Pipeline(type(backend))
     capability = [int(options.arch[2:])] if target.backend == "cuda" else []
-    synchronize = not pipeline.is_instrumented(backend, options)
-    add_allocation = pipeline.allocate(
-        backend, module, {}, options, *capability, synchronize=synchronize
-    )
-    record = metadata.get(METADATA_KEY)
-    settings = Settings(**record["settings"]) if record else Settings("bytes")
+    add_allocation = pipeline.allocate(backend, module, {}, options, *capability)
+    if not pipeline.is_instrumented(backend, options):
+        pipeline.synchronize(backend, module, {}, options, *capability)
+    settings = get_settings(compiled) or Settings("bytes")
+    settings = replace(settings, capacity=_get_limit(compiled))
     ours = copy_module(module, add_allocation)
     _, found = replan_copy(ours, context, add_allocation, settings, pipeline, backend)
-    if record and compiled.metadata.shared < record["triton_bytes"]:
+    if compiled.metadata.shared < found.triton_bytes:
         return add_report(found, ours, settings)
     return add_report(undo_plan(found), copy_module(module, add_allocation), settings)
+
+
+def explain(kernel: Any) -> Explanation:
+    """Where the shared memory of a kernel goes, whether or not it fits.
+
+    `kernel` is a compiled kernel; a `jit` function, for the last kernel that it
+    compiled; or an autotuner of Triton's or Inductor's, for the one that it chose. It
+    need not have been compiled with `enable`.
+    """
+    find_version()
+    kernels = find_kernels(kernel)
+    compiled = kernels.chosen or kernels.latest
+    found = _explain_buffers(compiled)
+    record = get_record(compiled)
+    if changes := tuple(record.get("changes", ())):
+        found = replace(found, triton_bytes=record["triton_bytes"], changes=changes)
+    if found.limit is not None and (changes or not found.fits):
+        found = replace(found, advice=find_advice(compiled, found.limit, fit=False))
+    listed = (_describe(*entry, kernels.chosen) for entry in kernels.configurations)
+    return replace(found, configurations=tuple(listed))

@@ -28,6 +28,18 @@ class Buffer:
     triton_size: int = field(repr=False)
     """Only a frame can shrink."""
     is_live_at_peak: bool
+    name: str = ""
+    """The parameter that it is loaded from or stored to, or else its variable."""
+
+    @property
+    def label(self) -> str:
+        """For a sentence, as in `the 64x64xf16 tile of k (kernels.py:155)`."""
+        words = " ".join(["the", *reversed(self.purpose.split(", "))])
+        if self.name:
+            words += f" of {self.name}"
+        for at in self.locations[-1:]:
+            words += f" ({os.path.basename(at.file)}:{at.line})"
+        return as_text(words)
 
     @property
     def source(self) -> str:
@@ -38,7 +50,7 @@ class Buffer:
         return linecache.getline(outermost.file, outermost.line).strip()
 
 
-def _as_text(text: str) -> str:
+def as_text(text: str) -> str:
     """A name or a path must not steer the terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
@@ -49,10 +61,40 @@ def _format_row(buffer: Buffer) -> tuple[str, ...]:
         "*" if buffer.is_live_at_peak else "",
         str(buffer.offset),
         str(buffer.size),
-        _as_text(buffer.purpose),
-        _as_text(" from ".join(dict.fromkeys(lines))),
-        _as_text(textwrap.shorten(buffer.source, _SOURCE_WIDTH, placeholder=" ...")),
+        as_text(buffer.name),
+        as_text(buffer.purpose),
+        as_text(" from ".join(dict.fromkeys(lines))),
+        as_text(textwrap.shorten(buffer.source, _SOURCE_WIDTH, placeholder=" ...")),
     )
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A change of one option or constant, with which the kernel was measured to fit."""
+
+    name: str
+    value: int
+    bytes: int
+
+    def __str__(self) -> str:
+        return f"`{as_text(self.name)}={self.value}` takes {self.bytes} bytes and fits."
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """One of those that an autotuner has compiled."""
+
+    values: dict[str, Any]
+    bytes: int
+    fits: bool | None
+    is_chosen: bool
+    changes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        values = ", ".join(f"{name}={value}" for name, value in self.values.items())
+        notes = ["too large"] * (self.fits is False) + list(self.changes)
+        mark = "chosen" if self.is_chosen else ""
+        return as_text("; ".join([f"{mark:6}  {self.bytes:6}  {values}", *notes]))
 
 
 @dataclass(frozen=True)
@@ -73,6 +115,11 @@ class Explanation:
     """Why buffers keep Triton's placement."""
     report: Report | None = field(default=None, repr=False, compare=False)
     """With lifetimes, savings and the page. None if no analysis is possible."""
+    changes: tuple[str, ...] = ()
+    """What was done to make the kernel fit."""
+    advice: tuple[Advice, ...] = ()
+    """For a kernel that is too large as it is written."""
+    configurations: tuple[Configuration, ...] = ()
 
     def _repr_html_(self) -> str | None:
         return self.report._repr_html_() if self.report else None
@@ -93,28 +140,34 @@ class Explanation:
             verdict = "within" if self.fits else f"{over} over"
             first += f", {verdict} the limit of {self.limit}"
         lines = [f"{first}."]
-        if self.bytes < self.triton_bytes:
+        if self.changes:
+            lines.append(f"As it is written it takes {self.triton_bytes}. To fit:")
+            lines += [f"  {change}" for change in self.changes]
+        elif self.bytes < self.triton_bytes:
             lines.append(
                 f"Triton's placement takes {self.triton_bytes}. Barriers added: "
                 f"{self.barriers_added}. Fences added: {self.fences_added}."
             )
         if self.least_bytes < self.bytes:
             lines.append(f'With enable(objective="bytes") it takes {self.least_bytes}.')
+        lines += map(str, self.advice)
+        if self.configurations:
+            lines += ["         bytes  configuration", *map(str, self.configurations)]
         return lines
 
     def __str__(self) -> str:
         lines = self._summarize()
-        header = ("peak", "offset", "bytes", "purpose", "line", "source")
+        header = ("peak", "offset", "bytes", "holds", "purpose", "line", "source")
         rows = [header, *map(_format_row, self.buffers)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         function = self.buffers[0].function if self.buffers else None
         for buffer, row in zip((None, *self.buffers), rows, strict=True):
             if buffer and buffer.function != function:
                 function = buffer.function
-                lines.append(f"In the frame of {_as_text(function)}:")
-            cells = zip(row, ">>><<<", widths, strict=True)
+                lines.append(f"In the frame of {as_text(function)}:")
+            cells = zip(row, ">>><<<<", widths, strict=True)
             lines.append("  ".join(f"{c:{side}{w}}" for c, side, w in cells).rstrip())
-        return "\n".join([*lines, *(_as_text(str(why)) for why in self.reasons)])
+        return "\n".join([*lines, *(as_text(str(why)) for why in self.reasons)])
 
 
 def read_explanation(result: dict[str, Any]) -> Explanation:

@@ -1,25 +1,26 @@
 """Splits Triton's `make_llir` between its allocation and its lowering.
 
-A backend's `make_llir` builds one list of passes and runs it, with no hook in between.
-So it is run twice, each time as a private copy that sees Triton's passes through a
-filter: first up to the lowering, and then from there on. Nothing of Triton's is
-changed for this, and so any number of threads may compile at once.
-
 A barrier or fence of ours must not make Triton leave out one of its own. So its passes
 for those run first, on its own placement. Before 3.9 the one for barriers is a part of
 the lowering, and there we add ops that it does not take for barriers.
 """
 
-import functools
 import re
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
 from mlir_smem.errors import Error
+from mlir_smem.triton._passes import (
+    AddPass,
+    Filter,
+    Stop,
+    filter_passes,
+    get_pass_modules,
+    resume_at,
+)
 
 _BARRIER_OPS = {
     "3.6": "gpu.barrier",
@@ -56,35 +57,9 @@ _HARMLESS_PASSES = {
 }
 """Passes between those two that neither move an access nor place a buffer."""
 
-_PASS_MODULES = ("passes", "nvidia", "amd")
-
-AddPass = Callable[..., None]
-Filter = Callable[..., None]
-"""Takes a pass's name, the function that adds it, and that function's arguments."""
-
 
 class UnsupportedTriton(Error):
     """Triton is missing, or its pipeline is not one that is known to be safe."""
-
-
-class _FilteredPasses:
-    """Stands for a module of functions that add passes."""
-
-    def __init__(self, module: ModuleType, passes_through: Filter) -> None:
-        self._module = module
-        self._filter = passes_through
-
-    def __getattr__(self, name: str) -> Any:
-        value = getattr(self._module, name)
-        if isinstance(value, ModuleType):
-            return _FilteredPasses(value, self._filter)
-        if name.startswith("add_"):
-            return functools.partial(self._filter, name, value)
-        return value
-
-
-class _Stop(Exception):
-    """Leaves `make_llir`, with its pass manager."""
 
 
 def _has_pass(module: object, name: str, depth: int = 2) -> bool:
@@ -131,16 +106,12 @@ class Pipeline:
             raise refuse("it has no function make_llir")
         self._function = function
         self._is_method = function.__code__.co_varnames[:1] == ("self",)
-        self._modules = {
-            name: function.__globals__[name]
-            for name in _PASS_MODULES
-            if name in function.__globals__
-        }
         # A function's names come in the order of their first use.
         names = [name for name in function.__code__.co_names if name.startswith("add_")]
         found = [name for name in names if name in _ALLOCATION_PASSES]
         if len(found) != 1 or not any(
-            _has_pass(module, found[0]) for module in self._modules.values()
+            _has_pass(module, found[0])
+            for module in get_pass_modules(function).values()
         ):
             raise refuse("make_llir has no known allocation pass")
         after = names[names.index(found[0]) + 1 :]
@@ -150,16 +121,7 @@ class Pipeline:
             raise refuse(f"{', '.join(sorted(unknown))} may undo a plan")
 
     def _call(self, passes_through: Filter, backend: Any, *arguments: Any) -> Any:
-        filtered = {
-            name: _FilteredPasses(module, passes_through)
-            for name, module in self._modules.items()
-        }
-        copy = FunctionType(
-            self._function.__code__,
-            self._function.__globals__ | filtered,
-            argdefs=self._function.__defaults__,
-            closure=self._function.__closure__,
-        )
+        copy = filter_passes(self._function, passes_through)
         return copy(backend, *arguments) if self._is_method else copy(*arguments)
 
     def is_instrumented(self, backend: Any, options: Any) -> bool:
@@ -185,45 +147,53 @@ class Pipeline:
             return text
         return _ADDED_BARRIER.sub(hidden[backend.target.backend], text)
 
-    def allocate(
-        self, backend: Any, module: Any, *arguments: Any, synchronize: bool = False
-    ) -> AddPass:
-        """Runs the passes up to the allocation, or with `synchronize` all before the
-        lowering. Returns a function that adds the allocation to another pass manager.
-        `arguments` are the rest of those of `make_llir`."""
-        allocations: list[AddPass] = []
+    def allocate(self, backend: Any, module: Any, *arguments: Any) -> AddPass:
+        """Runs the passes up to the allocation. Returns a function that adds the
+        allocation to another pass manager. `arguments` are the rest of those of
+        `make_llir`."""
 
         def stop_in_time(name: str, add: AddPass, manager: Any, *rest: Any) -> None:
-            if name == _LOWERING_PASS:
-                raise _Stop(manager)
             add(manager, *rest)
             if name in _ALLOCATION_PASSES:
-                allocations.append(lambda other: add(other, *rest))
-                if not synchronize:
-                    raise _Stop(manager)
+                raise Stop(manager, lambda other: add(other, *rest))
 
         try:
             self._call(stop_in_time, backend, module, *arguments)
-        except _Stop as stop:
-            if allocations:
-                stop.args[0].run(module, "make_llir")
-                return allocations[0]
+        except Stop as stop:
+            stop.args[0].run(module, "make_llir")
+            add_allocation: AddPass = stop.args[1]
+            return add_allocation
         raise UnsupportedTriton("make_llir did not run its allocation pass")
 
-    def lower(
-        self, backend: Any, module: Any, *arguments: Any, is_synchronized: bool = False
-    ) -> Any:
-        """Does the rest of `make_llir`."""
+    def synchronize(self, backend: Any, module: Any, *arguments: Any) -> None:
+        """Runs the passes between the allocation and the lowering."""
         has_resumed = False
 
-        def skip_what_has_run(name: str, add: AddPass, *rest: Any) -> None:
+        def take_those_between(name: str, add: AddPass, *rest: Any) -> None:
             nonlocal has_resumed
-            has_resumed |= name == _LOWERING_PASS
+            if name == _LOWERING_PASS:
+                raise Stop(rest[0])
             if has_resumed:
                 add(*rest)
-            has_resumed |= name in _ALLOCATION_PASSES and not is_synchronized
+            has_resumed |= name in _ALLOCATION_PASSES
 
-        return self._call(skip_what_has_run, backend, module, *arguments)
+        try:
+            self._call(take_those_between, backend, module, *arguments)
+        except Stop as stop:
+            stop.args[0].run(module, "make_llir")
+
+    def lower(self, backend: Any, module: Any, *arguments: Any) -> Any:
+        """Does the rest of `make_llir`."""
+        resume = resume_at(_LOWERING_PASS)
+        return self._call(resume, backend, module, *arguments)
+
+
+def may_grow(module: Any) -> bool:
+    """Whether the passes after the allocation may add bytes: for the address of
+    tensor memory, or for the barriers of a cluster."""
+    return bool(
+        module.get_int_attr("ttg.shared") < 4 or module.get_int_attr("ttg.num-ctas") > 1
+    )
 
 
 def parse(text: str, context: Any) -> Any:

@@ -10,7 +10,8 @@ from mlir_smem.errors import Diagnostic, InputError
 from mlir_smem.passes import Objective
 from mlir_smem.reports import Report
 from mlir_smem.triton._explanation import Explanation, read_explanation, undo_plan
-from mlir_smem.triton._pipeline import AddPass, Pipeline, parse, print_generic
+from mlir_smem.triton._passes import AddPass
+from mlir_smem.triton._pipeline import Pipeline, parse, print_generic
 
 _BOTH_OFFSETS = re.compile(r"allocation.offset = (\d+) .*smem.triton_offset = (\d+) ")
 _PLACED_OTHERWISE = Diagnostic(
@@ -26,6 +27,7 @@ class Settings:
     objective: Objective
     capacity: int | None = None
     insert_barriers: bool = True
+    fit: bool = True
 
     def __post_init__(self) -> None:
         if self.objective not in get_args(Objective):

@@ -14,7 +14,7 @@ from unittest import mock
 import triton
 
 from mlir_smem.passes import Objective
-from mlir_smem.triton import _backends, enable
+from mlir_smem.triton import _backends, disable, enable
 from smem_dev.cli import format_table
 from smem_dev.triton.cases import CASES, TARGETS, Case
 
@@ -44,8 +44,11 @@ def _measure(case: Case) -> Compile:
 
         return call
 
-    ours = {name: timed(getattr(_backends, name)) for name in ("_may_gain", "_improve")}
-    with mock.patch.multiple(_backends, **ours):  # type: ignore[call-overload]
+    planning = _backends._Planning
+    with (
+        mock.patch.object(_backends, "_may_gain", timed(_backends._may_gain)),
+        mock.patch.object(planning, "_improve", timed(planning._improve)),
+    ):
         start = time.perf_counter()
         kernel = case.compile()
         seconds = time.perf_counter() - start
@@ -59,7 +62,7 @@ def _compile_each_way(case: Case, turn: int) -> dict[str, Compile]:
     ways: list[Objective | None] = [None, *_OBJECTIVES]
     results: dict[str, Compile] = {}
     for objective in ways[turn % 3 :] + ways[: turn % 3]:
-        with enable(objective=objective) if objective else _backends.disable():
+        with enable(objective=objective, fit=False) if objective else disable():
             results[objective or "triton"] = _measure(case)
     return results
 

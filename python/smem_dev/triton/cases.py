@@ -9,6 +9,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 from triton.experimental.gluon._runtime import GluonASTSource
 
+from mlir_smem.triton import measure
 from smem_dev.triton import kernels
 
 TARGETS = {
@@ -18,8 +19,12 @@ TARGETS = {
     "gfx942": GPUTarget("hip", "gfx942", 64),
     "gfx950": GPUTarget("hip", "gfx950", 64),
 }
-_ALL_TARGETS = TARGETS | {"gfx1250": GPUTarget("hip", "gfx1250", 32)}
-"""The kernels here are not compiled for the last, but a `Case` may name it."""
+ALL_TARGETS = TARGETS | {
+    "sm75": GPUTarget("cuda", 75, 32),
+    "sm86": GPUTarget("cuda", 86, 32),
+    "gfx1250": GPUTarget("hip", "gfx1250", 32),
+}
+"""The kernels here are not compiled for these others, but a `Case` may name them."""
 _OPTIONS = ("num_warps", "num_stages", "num_ctas")
 _AMD_MAX_STAGES = 2
 
@@ -54,9 +59,13 @@ class Case:
         kind = GluonASTSource if self.function.is_gluon() else ASTSource
         return kind(self.function, signature, constants, aligned)
 
+    def measure(self) -> int:
+        target = ALL_TARGETS[self.target]
+        return measure(self.make_source(), target=target, **self.options)
+
     def compile(self) -> Any:
         return triton.compile(
-            self.make_source(), target=_ALL_TARGETS[self.target], options=self.options
+            self.make_source(), target=ALL_TARGETS[self.target], options=self.options
         )
 
 

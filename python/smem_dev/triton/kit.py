@@ -1,24 +1,28 @@
-"""The kit's Triton kernels, each with Triton's placement and with ours."""
+"""The kit's Triton kernels, each as Triton compiles it and as we do."""
 
 import json
 import re
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from mlir_smem import SmemWarning
 from mlir_smem.triton import disable, enable
 from smem_dev import launcher
 from smem_dev.examples import Argument, Array, Arrays, Example
 from smem_dev.kit_data import describe_data
 from smem_dev.tools import ToolError
-from smem_dev.triton import reusing_kernels
-from smem_dev.triton.cases import CASES, TARGETS, Case
+from smem_dev.triton import kernels, reusing_kernels
+from smem_dev.triton.cases import ALL_TARGETS, CASES, Case
+from smem_dev.triton.oversized import OVERSIZED
 
 _TOLERANCE = 2e-2
 """Results, and the weights of attention, are rounded to half precision."""
 _TILE, _TRIPS = 64, 40
-_LENGTH, _WIDTH, _SCALE = 512, 128, 0.125
+_LENGTH, _SCALE = 512, 0.125
+_MATMUL_TRIPS = 8
 
 
 @dataclass(frozen=True)
@@ -66,11 +70,30 @@ def _make_gluon_check(
     return Check(case, Example(case.name, arrays, reference), [("int32", _TRIPS)])
 
 
-def _make_attention_check(target: str) -> Check:
-    case = CASES[f"attention_forward.1.{target}"]
+def _make_matmul_check(case: Case) -> Check:
+    rows, columns, depth = (case.config[name] for name in ("BM", "BN", "BK"))
+    depth *= _MATMUL_TRIPS
+    is_tma = case.function is kernels.matmul_tma
     arrays = (
-        *(Argument(name, (_LENGTH, _WIDTH), "float16") for name in "qkv"),
-        Argument("out", (_LENGTH, _WIDTH), "float16", is_read=False),
+        Argument("a", (rows, depth), "float16"),
+        Argument("b", (columns, depth) if is_tma else (depth, columns), "float16"),
+        Argument("c", (rows, columns), "float16", is_read=False),
+    )
+
+    def multiply(a: Array, b: Array, c: Array) -> Arrays:
+        return {"c": a @ (b.T if is_tma else b)}
+
+    sizes = [rows] * is_tma + [columns, depth]
+    return Check(
+        case, Example(case.name, arrays, multiply), [("int32", n) for n in sizes]
+    )
+
+
+def _make_attention_check(case: Case) -> Check:
+    shape = _LENGTH, case.config["D"]
+    arrays = (
+        *(Argument(name, shape, "float16") for name in "qkv"),
+        Argument("out", shape, "float16", is_read=False),
         Argument("lse", (_LENGTH, 1), is_read=False),
     )
     return Check(
@@ -88,8 +111,12 @@ CHECKS = {
         _make_gluon_check("branch", "sm80", _transpose_some, _TRIPS + 1),
         _make_gluon_check("from_wgmma", "sm90", _square, _TRIPS),
         _make_gluon_check("specialized", "sm90", _copy, _TRIPS + 1),
-        _make_attention_check("sm100"),
-        _make_attention_check("gfx942"),
+        _make_attention_check(CASES["attention_forward.1.sm100"]),
+        _make_attention_check(CASES["attention_forward.1.gfx942"]),
+        *(
+            (_make_attention_check if "D" in case.config else _make_matmul_check)(case)
+            for case in OVERSIZED.values()
+        ),
     ]
 }
 
@@ -98,15 +125,18 @@ def _make_files(check: Check) -> dict[str, bytes]:
     files, manifest = describe_data(check.data)
     manifest["scalars"] = check.scalars
     manifest["tolerance"] = _TOLERANCE
-    with enable(objective="bytes"):
-        kernels = {"reuse": check.case.compile()}
+    with enable(objective="bytes"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* It now takes", SmemWarning)
+        variants = {"reuse": check.case.compile()}
     with disable():
-        kernels["triton"] = check.case.compile()
-    if kernels["reuse"].metadata.shared >= kernels["triton"].metadata.shared:
+        variants["triton"] = check.case.compile()
+    if variants["reuse"].metadata.shared >= variants["triton"].metadata.shared:
         raise ToolError(f"{check.case.name} gains nothing, and so would check nothing")
 
-    target = TARGETS[check.case.target]
-    for variant, kernel in kernels.items():
+    scratch = (getattr(k.metadata, "global_scratch_size", 0) for k in variants.values())
+    manifest["scratch_bytes"] = max(scratch) * check.blocks
+    target = ALL_TARGETS[check.case.target]
+    for variant, kernel in variants.items():
         if target.backend == "cuda":
             files[f"{variant}.ptx"] = kernel.asm["ptx"].encode()
             [manifest["target"]] = re.findall(r"\.target (\w+)", kernel.asm["ptx"])

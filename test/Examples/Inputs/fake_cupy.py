@@ -32,10 +32,15 @@ class FakeCupy:
         self.memory = {}
         self.launches = []
         self.tamper = lambda variant, outputs: None
+        properties = {
+            "gcnArchName": capability.encode(),
+            "sharedMemPerBlock": 65536,
+            "sharedMemPerBlockOptin": 166912 if capability == "80" else 232448,
+        }
         self.cuda = SimpleNamespace(
             runtime=SimpleNamespace(
                 is_hip=capability.startswith("gfx"),
-                getDeviceProperties=lambda _: {"gcnArchName": capability.encode()},
+                getDeviceProperties=lambda _: properties,
             ),
             Device=lambda: SimpleNamespace(compute_capability=capability),
             Event=lambda: SimpleNamespace(record=list, synchronize=list),

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 
 import pytest
@@ -8,6 +9,7 @@ from compiling import stop_at
 def pytest_configure(config):
     config.addinivalue_line("markers", "triton(*versions): only for these, as in '3.6'")
     config.addinivalue_line("markers", "all_kernels: only with SMEM_ALL_KERNELS=1")
+    config.addinivalue_line("markers", "torch: only where PyTorch is installed")
     config.addinivalue_line("markers", "lowers: needs LLVM's IR, and not just the plan")
 
 
@@ -15,6 +17,8 @@ def pytest_collection_modifyitems(config, items):
     version = ".".join(triton.__version__.split(".")[:2])
 
     def is_wanted(item):
+        if item.get_closest_marker("torch"):
+            return importlib.util.find_spec("torch") is not None
         if item.get_closest_marker("all_kernels"):
             return bool(os.environ.get("SMEM_ALL_KERNELS"))
         return all(version in mark.args for mark in item.iter_markers("triton"))

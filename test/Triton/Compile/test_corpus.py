@@ -36,7 +36,9 @@ def assemble(text, case):
     rest = [options, target.arch] if target.backend == "cuda" else [options]
     metadata = {}
     module = parse(text, context)
-    llvm = Pipeline(type(backend)).lower(backend, module, metadata, *rest)
+    pipeline = Pipeline(type(backend))
+    pipeline.synchronize(backend, module, metadata, *rest)
+    llvm = pipeline.lower(backend, module, metadata, *rest)
     finish = backend.make_ptx if target.backend == "cuda" else backend.make_amdgcn
     return finish(llvm, metadata, *rest), metadata["shared"]
 

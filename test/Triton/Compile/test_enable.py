@@ -23,6 +23,7 @@ from mlir_smem import InputError, SmemWarning
 from mlir_smem.triton import (
     UnsupportedTriton,
     _backends,
+    _limit,
     _replan,
     disable,
     enable,
@@ -40,7 +41,8 @@ ONLY_PADDING = CASES["matmul_tma.0.sm100"]
 
 
 def get_state():
-    return dict(backends), jit.compute_cache_key, dict(vars(Autotuner)), is_enabled()
+    classes = [dict(vars(each)) for each in (Autotuner, triton.compiler.CompiledKernel)]
+    return dict(backends), jit.compute_cache_key, classes, is_enabled()
 
 
 @pytest.fixture(autouse=True)
@@ -117,7 +119,7 @@ def test_the_version_and_each_option_are_in_the_cache_key(monkeypatch):
             return triton.compiler.make_backend(TARGETS["sm90"]).hash()
 
     keys = [get_key(), get_key(objective="bytes"), get_key(capacity=1)]
-    keys += [get_key(insert_barriers=False)]
+    keys += [get_key(insert_barriers=False), get_key(fit=False)]
     monkeypatch.setattr(_backends._core, "VERSION", "99")
     keys += [get_key(), triton.compiler.make_backend(TARGETS["sm90"]).hash()]
     assert len(set(keys)) == len(keys)
@@ -305,7 +307,8 @@ def test_a_plan_is_dropped_if_triton_would_now_place_otherwise(monkeypatch):
 
 
 def test_an_unknown_gpu_needs_a_capacity(monkeypatch):
-    monkeypatch.setattr(_backends, "get_chip", lambda target: "gfx9999")
+    for module in (_backends, _limit):
+        monkeypatch.setattr(module, "get_chip", lambda target: "gfx9999")
     with enable(), triton.knobs.compilation.scope():
         triton.knobs.compilation.always_compile = True
         with pytest.warns(SmemWarning, match="gfx9999 is not known"):
@@ -363,7 +366,7 @@ def test_explain_a_kernel_that_is_too_large():
 
 def test_explain_a_kernel_that_stays_too_large():
     case = dataclasses.replace(TOO_LARGE, config=TOO_LARGE.config | {"D": 256})
-    with enable():
+    with enable(fit=False):
         kernel = case.compile()
     found = explain(kernel)
     assert found.bytes == found.triton_bytes == kernel.metadata.shared

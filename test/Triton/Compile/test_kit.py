@@ -75,7 +75,7 @@ def test_each_kernel_is_there_both_ways(kit, name):
 
 
 @pytest.mark.parametrize(
-    ("gpu", "launches"), [("80", 4), ("90", 8), ("100", 6), ("gfx942:xnack-", 1)]
+    ("gpu", "launches"), [("80", 4), ("90", 18), ("100", 15), ("gfx942:xnack-", 2)]
 )
 def test_each_gpu_launches_its_kernels(kit, monkeypatch, gpu, launches):
     cupy = FakeCupyForTriton(gpu)

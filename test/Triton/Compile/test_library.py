@@ -5,6 +5,7 @@ target. For the figures of that, run pytest with -s.
 """
 
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from compiling import Subject, stop_at
@@ -62,7 +63,7 @@ def compile_first_guess(name, target):
     """The case and its kernel, or nothing if Triton itself rejects every guess."""
     for case in guess_cases(name, target):
         try:
-            with enable(objective="bytes"):
+            with enable(objective="bytes", fit=False):
                 return case, case.compile()
         except Exception as error:
             if isinstance(error, SmemWarning) or compiles(case):
@@ -127,3 +128,44 @@ def test_every_kernel_that_triton_compiles_is_no_larger(target):
     for message, count in reasons.most_common():
         print(f"{count:5} {message}")
     assert len(found) >= 0.85 * len(names)
+
+
+LIMITS = {"sm86": 101376, "gfx942": 65536}
+
+
+def measure_or_none(case):
+    try:
+        return case.measure()
+    except Exception:
+        return None
+
+
+def list_oversized(name, target):
+    """The deepest of configurations that differ only in stages comes first. If it takes
+    under half of the limit, the others are passed over."""
+    guesses = (replace(case, target=target) for case in guess_cases(name, "sm80"))
+    first = next((case for case in guesses if measure_or_none(case) is not None), None)
+    small = []
+    for config in sorted(KERNELS[name][1], key=lambda c: -c.get("num_stages", 0)):
+        rest = config | {"num_stages": 0}
+        if first and rest not in small:
+            case = replace(first, config=first.config | config)
+            size = measure_or_none(case)
+            if size is not None and size < LIMITS[target] / 2:
+                small.append(rest)
+            elif size is not None and size > LIMITS[target]:
+                yield case, size
+
+
+@pytest.mark.all_kernels
+@pytest.mark.parametrize("target", LIMITS)
+def test_nearly_all_oversized_configurations_are_fitted(target):
+    fits = Counter()
+    for name in KERNELS:
+        for case, before in list_oversized(name, target):
+            with enable():
+                after = case.measure()
+            fits[after <= LIMITS[target]] += 1
+            print(name, case.options, before, after, flush=True)
+    print(f"{target}: {fits[True]} of {fits.total()} fit")
+    assert fits[True] >= 0.95 * fits.total() > 0

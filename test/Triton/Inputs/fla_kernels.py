@@ -105,15 +105,17 @@ def _import_modules():
 
 
 def _unwrap(value):
-    """What is inside `heuristics` and `autotune`, and the first configuration."""
-    config = {}
+    """What is inside `heuristics` and `autotune`, and its configurations."""
+    configs = [{}]
     while isinstance(value, Autotuner | Heuristics):
         if isinstance(value, Autotuner):
-            first = value.configs[0]
-            config = {"num_warps": first.num_warps, "num_stages": first.num_stages}
-            config |= first.kwargs
+            configs = [
+                {"num_warps": each.num_warps, "num_stages": each.num_stages}
+                | each.kwargs
+                for each in value.configs
+            ]
         value = value.fn
-    return value, config
+    return value, configs
 
 
 def _find_pointers(function):
@@ -155,12 +157,12 @@ def _guess_constant(name):
 
 def guess_cases(name, target):
     """Ways to compile one of `KERNELS`, the likeliest first."""
-    function, tuned = KERNELS[name]
+    function, configs = KERNELS[name]
     pointers = _find_pointers(function)
     config = {
         p.name: _guess_constant(p.name) for p in function.params if p.is_constexpr
     }
-    config |= tuned
+    config |= configs[0]
     for prefix, constants in _EXCEPTIONS.items():
         if name.startswith(prefix):
             config |= {k: v for k, v in constants.items() if k in config}
@@ -177,7 +179,7 @@ def _find_kernels():
     kernels = {}
     for module in _import_modules():
         for value in vars(module).values():
-            function, config = _unwrap(value)
+            function, configs = _unwrap(value)
             # A function that does not ask for its block is only called by kernels.
             if (
                 isinstance(function, JITFunction)
@@ -185,10 +187,10 @@ def _find_kernels():
                 and "program_id(" in function.src
             ):
                 name = f"{module.__name__}.{function.__name__}"
-                kernels[name.removeprefix("fla.ops.")] = function, config
+                kernels[name.removeprefix("fla.ops.")] = function, configs
     return kernels
 
 
 KERNELS = _find_kernels()
-"""Each function and its first tuned configuration, under names such as
+"""Each function and its tuned configurations, under names such as
 `common.chunk_o.chunk_fwd_kernel_o`."""

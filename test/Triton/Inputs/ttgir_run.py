@@ -179,7 +179,8 @@ class _Program:
 
     @_handles("ttg.local_dealloc")
     def local_dealloc(self, op, view):
-        view.open().free("local_dealloc")
+        # Triton frees a buffer once for each TMA store that shares it.
+        view.buffer.free("local_dealloc")
 
     @_handles("ttg.local_load")
     def local_load(self, op, view, token=None):

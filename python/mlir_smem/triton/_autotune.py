@@ -1,0 +1,75 @@
+"""What an autotuner does otherwise while we plan."""
+
+from collections.abc import Callable
+from typing import Any
+
+from mlir_smem.triton._measure import apply_heuristics
+
+_TIMINGS = "_smem_timings"
+
+
+def make_choices_property(key: str) -> property:
+    """A choice among configurations holds only for the placement that was timed: with
+    another, the best may be one that did not fit, and the chosen one may not fit."""
+
+    def get_choices(autotuner: Any) -> Any:
+        return vars(autotuner).setdefault("_smem_caches", {}).setdefault(key, {})
+
+    def set_choices(autotuner: Any, choices: Any) -> None:
+        vars(autotuner).setdefault("cache", {})
+        vars(autotuner).setdefault("_smem_caches", {})[key] = choices
+
+    return property(get_choices, set_choices)
+
+
+def _identify(tuner: Any, config: Any, args: Any, given: dict[str, Any]) -> Any:
+    """Equal for two configurations only if they launch the same code alike."""
+    kwargs = given | config.all_kwargs()
+    if config.pre_hook:
+        config.pre_hook(tuner.nargs | kwargs)
+    kernel = tuner.fn.run(*args, **kwargs | {"warmup": True})
+    function, kwargs = apply_heuristics(tuner.fn, args, kwargs)
+    values = {p.name: kwargs.get(p.name, p.default) for p in function.params}
+    values |= tuner.nargs
+    grid = kwargs["grid"](values) if callable(kwargs["grid"]) else kwargs["grid"]
+    # The other arguments are the same for all configurations.
+    passed = [
+        repr(values[p.name])
+        for p in function.params
+        if not p.is_constexpr and kwargs.get(p.name) is not given.get(p.name)
+    ]
+    return (
+        kernel.kernel,
+        kernel.packed_metadata,
+        tuple(grid),
+        tuple(passed),
+        # A hook may do anything with the constants.
+        config.pre_hook and (config.pre_hook, repr(config.kwargs)),
+    )
+
+
+def time_each_kernel_once(bench: Callable[..., Any]) -> Callable[..., Any]:
+    """Wraps `Autotuner._bench`."""
+
+    def bench_once(tuner: Any, *args: Any, config: Any, **kwargs: Any) -> Any:
+        try:
+            identity = _identify(tuner, config, args, kwargs)
+        except Exception:
+            # Which failures end the tuning is for Triton to say.
+            return bench(tuner, *args, config=config, **kwargs)
+        timings = vars(tuner).setdefault(_TIMINGS, {})
+        if identity not in timings:
+            timings[identity] = bench(tuner, *args, config=config, **kwargs)
+        return timings[identity]
+
+    return bench_once
+
+
+def forget_timings(prune_configs: Callable[..., Any]) -> Callable[..., Any]:
+    """Wraps `Autotuner.prune_configs`, with which each tuning starts."""
+
+    def start_tuning(tuner: Any, kwargs: dict[str, Any]) -> Any:
+        vars(tuner).pop(_TIMINGS, None)
+        return prune_configs(tuner, kwargs)
+
+    return start_tuning

@@ -1,0 +1,90 @@
+"""Runs a part of one of Triton's stages.
+
+Such a stage builds one list of passes and runs it, with no hook in between. So it is
+called as a private copy that sees Triton's passes through a filter. Nothing of
+Triton's is changed for this, and so any number of threads may compile at once.
+"""
+
+import functools
+from collections.abc import Callable
+from types import FunctionType, ModuleType
+from typing import Any
+
+AddPass = Callable[..., None]
+Filter = Callable[..., None]
+"""Takes a pass's name, the function that adds it, and that function's arguments."""
+
+_PASS_MODULES = ("passes", "nvidia", "amd")
+_SCHEDULING_PASS = "add_schedule_loops"
+
+
+class Stop(Exception):
+    """Leaves a stage, with its pass manager."""
+
+
+class _FilteredPasses:
+    """Stands for a module of functions that add passes."""
+
+    def __init__(self, module: ModuleType, passes_through: Filter) -> None:
+        self._module = module
+        self._filter = passes_through
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self._module, name)
+        if isinstance(value, ModuleType):
+            return _FilteredPasses(value, self._filter)
+        if name.startswith("add_"):
+            return functools.partial(self._filter, name, value)
+        return value
+
+
+def get_pass_modules(stage: FunctionType) -> dict[str, Any]:
+    return {name: m for name, m in stage.__globals__.items() if name in _PASS_MODULES}
+
+
+def filter_passes(stage: FunctionType, passes_through: Filter) -> FunctionType:
+    filtered = {
+        name: _FilteredPasses(module, passes_through)
+        for name, module in get_pass_modules(stage).items()
+    }
+    return FunctionType(
+        stage.__code__,
+        stage.__globals__ | filtered,
+        argdefs=stage.__defaults__,
+        closure=stage.__closure__,
+    )
+
+
+def resume_at(first: str) -> Filter:
+    """For one call of a stage whose passes before `first` have run."""
+    has_resumed = False
+
+    def skip_what_has_run(name: str, add: AddPass, *rest: Any) -> None:
+        nonlocal has_resumed
+        has_resumed |= name == first
+        if has_resumed:
+            add(*rest)
+
+    return skip_what_has_run
+
+
+def run_until_scheduling(make_ttgir: Any, module: Any, *arguments: Any) -> bool:
+    """Runs `make_ttgir` up to where it schedules loops. Returns whether it does."""
+
+    def stop_in_time(name: str, add: AddPass, manager: Any, *rest: Any) -> None:
+        if name == _SCHEDULING_PASS:
+            raise Stop(manager)
+        add(manager, *rest)
+
+    try:
+        if isinstance(make_ttgir, FunctionType):
+            filter_passes(make_ttgir, stop_in_time)(module, *arguments)
+    except Stop as stop:
+        stop.args[0].run(module, "make_ttgir")
+        return True
+    return False
+
+
+def run_from_scheduling(make_ttgir: Any, module: Any, *arguments: Any) -> Any:
+    """Does the rest of `make_ttgir`."""
+    return filter_passes(make_ttgir, resume_at(_SCHEDULING_PASS))(module, *arguments)
