@@ -15,6 +15,7 @@ smem_add_library(SmemAnalysis
   Instances.cpp
   Interference.cpp
   Keepers.cpp
+  LiveInstances.cpp
   Liveness.cpp
   LoneAnalysis.cpp
   ModuleAnalysis.cpp

@@ -229,8 +229,8 @@ static void addAccesses(const FunctionAnalysis &analysis,
   }
 }
 
-/// Adds `node`, and if threads part there, the starts of its arms. What a thread
-/// takes straight to the join, it has while the others run an arm.
+/// Adds `node`, and if threads part there, the starts of its arms. What a
+/// thread takes straight to the join, it has while the others run an arm.
 static void addWithArms(const FunctionAnalysis &analysis, unsigned node,
                         SmallVectorImpl<unsigned> &nodes) {
   nodes.push_back(node);
@@ -292,17 +292,43 @@ bool smem::meetsNextCall(const FunctionAnalysis &analysis,
           (analysis.zones.contains(0) && (buffer.isRead || buffer.isWritten)));
 }
 
-Liveness::Liveness(const FunctionAnalysis &analysis,
-                   ArrayRef<NameAtNode> overwrites) {
-  std::vector<Events> events = collectEvents(analysis, overwrites);
-  ranges.resize(events.size());
-  LivenessSolver solver(analysis.graph);
+static std::vector<SmallVector<NodeRange, 1>>
+solveAll(const FlowGraph &graph, ArrayRef<Events> events) {
+  std::vector<SmallVector<NodeRange, 1>> ranges(events.size());
+  LivenessSolver solver(graph);
   for (size_t first = 0; first < events.size(); first += kNamesAtOnce) {
     size_t count = std::min(kNamesAtOnce, events.size() - first);
-    solver.solve(ArrayRef(events).slice(first, count),
+    solver.solve(events.slice(first, count),
                  MutableArrayRef(ranges).slice(first, count));
   }
+  return ranges;
+}
 
+/// As if each use were a read, and each definition a complete overwrite.
+Liveness Liveness::ofReferences(const FunctionAnalysis &analysis) {
+  const BufferUses &uses = analysis.uses;
+  std::vector<Events> events(uses.aliases.getNames().size());
+  for (const Access &access : uses.accesses)
+    events[access.name].reads.push_back(access.node);
+  for (auto [name, node] :
+       llvm::concat<const NameAtNode>(uses.returns, uses.escapes))
+    events[name].reads.push_back(node);
+  addFlows(analysis, events);
+  for (auto [index, name] : llvm::enumerate(uses.aliases.getNames())) {
+    ArrayRef<unsigned> definitions = name.definition;
+    if (!name.isMerge())
+      definitions = uses.buffers[index].renewals;
+    llvm::append_range(events[index].kills, definitions);
+    llvm::append_range(events[index].writes, definitions);
+  }
+  Liveness references;
+  references.ranges = solveAll(analysis.graph, events);
+  return references;
+}
+
+Liveness::Liveness(const FunctionAnalysis &analysis,
+                   ArrayRef<NameAtNode> overwrites)
+    : ranges(solveAll(analysis.graph, collectEvents(analysis, overwrites))) {
   // A function that is no kernel may be called again, and find its globals.
   bool keepsGlobals = !analysis.model.isKernel(analysis.function.op);
   for (auto [index, buffer] : llvm::enumerate(analysis.uses.buffers))

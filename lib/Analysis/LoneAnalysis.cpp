@@ -39,8 +39,8 @@ std::unique_ptr<LoneAnalysis> LoneAnalysis::build(Model &model,
   return result;
 }
 
-llvm::BitVector smem::findDoubledBuffers(const FunctionAnalysis &analysis,
-                                         const Liveness &liveness) {
+llvm::BitVector smem::findDoubledBuffers(const FunctionAnalysis &analysis) {
+  Liveness references = Liveness::ofReferences(analysis);
   const BufferUses &uses = analysis.uses;
   llvm::BitVector doubled(uses.buffers.size());
   for (auto [index, name] : llvm::enumerate(uses.aliases.getNames())) {
@@ -49,7 +49,7 @@ llvm::BitVector smem::findDoubledBuffers(const FunctionAnalysis &analysis,
         doubled.set(buffer);
       for (unsigned node : uses.buffers[buffer].renewals)
         if (uses.mayBeOld(index, buffer) && node != name.definition &&
-            liveness.isLive(index, node))
+            references.isLive(index, node))
           doubled.set(buffer);
     }
   }

@@ -2,7 +2,6 @@
 
 #include "Origins.h"
 
-#include "smem/Analysis/Liveness.h"
 #include "smem/Models/Sizes.h"
 
 #include "mlir/Dialect/Async/IR/Async.h"
@@ -120,8 +119,7 @@ static StringRef findObstacle(const FunctionAnalysis &analysis,
 void Origins::sort(bool managesOutputs) {
   const FunctionAnalysis &analysis = lone->get();
   const BufferUses &uses = analysis.uses;
-  llvm::BitVector doubled =
-      findDoubledBuffers(analysis, Liveness(analysis, {}));
+  llvm::BitVector doubled = findDoubledBuffers(analysis);
   DenseSet<Value> awaited = findAwaitedTasks(analysis.function.op);
   for (auto [index, buffer] : llvm::enumerate(uses.buffers)) {
     auto alloc = buffer.site->value.getDefiningOp<memref::AllocOp>();

@@ -273,6 +273,7 @@ void Flow::apply(const Step &step, State &state) {
     return;
   case Step::Take:
   case Step::TakeByProxy:
+  case Step::Return:
     return;
   case Step::Fence:
     state[State::Unfenced] = 0;

@@ -1,6 +1,7 @@
 //===- Hazards.cpp - Check each step against the state --------------------===//
 
 #include "Checks.h"
+#include "LiveNames.h"
 
 using namespace smem;
 using namespace smem::verify;
@@ -46,6 +47,8 @@ private:
   void checkZone(Finding::Kind kind, const Zone &zone, const Fact &fact);
   void checkRenewal(const Step &step);
   void checkBypasses(const Fact &made, bool acrossGroups);
+  bool isUsedFrom(unsigned start, Name own);
+  void checkReturn(const Step &step, const State &state);
   void checkHandOver(const Fact &fact, const State &state);
   void checkBinds(const Step &step, const State &state);
   void checkBlur(const Step &step, const State &state);
@@ -64,6 +67,9 @@ private:
   Operation *currentOp = nullptr;
   Set together = 0;
   std::vector<SmallVector<unsigned, 2>> predecessors;
+  DenseSet<Block *> blocksWithBarriers;
+  /// Of buffers' own names, which facts do not list.
+  std::optional<LiveNames> liveOwnNames;
   std::map<Stretch, Zone> stretches;
   std::map<Region *, Zone> groups;
   /// The node and the step of the read that `result` is about.
@@ -71,6 +77,10 @@ private:
 };
 
 } // namespace
+
+static bool isBarrier(const Step &step) {
+  return step.kind == Step::Barrier || step.kind == Step::GroupBarrier;
+}
 
 Set HazardSearch::getConflicts(Set set, const Fact &fact) {
   set = facts.getRivals(set, fact);
@@ -138,6 +148,41 @@ void HazardSearch::checkZones(const Fact &fact) {
   }
 }
 
+bool HazardSearch::isUsedFrom(unsigned start, Name own) {
+  Sets &sets = program.sets;
+  if (!liveOwnNames)
+    liveOwnNames.emplace(program, [&](const Step &step, Set live) {
+      Name name = program.getName(step);
+      if (step.kind == Step::Renew)
+        return sets.subtract(live, sets.insert(0, name));
+      SmallVector<Name> used(llvm::make_first_range(step.binds));
+      if (step.kind == Step::Return)
+        llvm::append_range(used, step.key);
+      if (step.kind == Step::Use || step.kind == Step::Start)
+        used.push_back(name);
+      for (Name each : used)
+        if (each && program.names[each].kind == NameInfo::Own)
+          live = sets.insert(live, each);
+      return live;
+    });
+  return sets.contains(liveOwnNames->getBefore(start), own);
+}
+
+/// A caller takes all results that come from one allocation for one instance.
+void HazardSearch::checkReturn(const Step &step, const State &state) {
+  Set earlier = 0;
+  for (Name name : step.key) {
+    Set bound = facts.getBound(state[State::Instances], name);
+    for (Key key : facts.getKeys(bound)) {
+      Fact fact = facts[key];
+      fact.access = step.access;
+      flag(Finding::Together, fact,
+           facts.getAbout(facts.getRivals(earlier, fact), fact.buffer));
+    }
+    earlier = facts.unite(earlier, bound);
+  }
+}
+
 /// Threads that take a path past the making of an instance must take no other
 /// instance along, for on that path it would still count as the latest.
 void HazardSearch::checkBypasses(const Fact &made, bool acrossGroups) {
@@ -145,12 +190,19 @@ void HazardSearch::checkBypasses(const Fact &made, bool acrossGroups) {
     const Program::Node &other = program.nodes[index];
     return acrossGroups ? other.group != nullptr : other.stretch != nullptr;
   };
-  if (!isApart(node))
+  // All threads of the block, or of the group, take a path that has a barrier.
+  auto goesOn = [&](unsigned index) {
+    return isApart(index) &&
+           (acrossGroups ||
+            llvm::none_of(program.nodes[index].steps, isBarrier));
+  };
+  if (!goesOn(node) ||
+      (!acrossGroups && blocksWithBarriers.contains(program.nodes[node].block)))
     return;
   llvm::SetVector<unsigned> leading;
   leading.insert(node);
   for (size_t next = 0; next < leading.size(); ++next)
-    if (isApart(leading[next]))
+    if (goesOn(leading[next]))
       leading.insert_range(predecessors[leading[next]]);
   for (unsigned branch : leading) {
     ArrayRef<unsigned> edges = program.nodes[branch].successors;
@@ -160,6 +212,8 @@ void HazardSearch::checkBypasses(const Fact &made, bool acrossGroups) {
     for (unsigned edge : edges) {
       if (leads(edge))
         continue;
+      if (isUsedFrom(edge, program.buffers[made.buffer].own))
+        flag(Finding::Bypassed, made, facts.add(0, made));
       Set instances = flow.replay(edge, nullptr)[State::Instances];
       for (Key key : facts.getKeys(facts.getAbout(instances, made.buffer)))
         if (facts[key].names)
@@ -327,6 +381,8 @@ void HazardSearch::check(const Step &step, const State &state) {
       flag(Finding::Unfenced, fact, getConflicts(state[State::Unfenced], fact));
   } else if (step.kind == Step::Renew) {
     checkRenewal(step);
+  } else if (step.kind == Step::Return) {
+    checkReturn(step, state);
   } else if (step.kind == Step::Bind) {
     checkBinds(step, state);
   } else if (step.kind == Step::Blur) {
@@ -361,9 +417,12 @@ void HazardSearch::findCulprit(Finding &finding) {
 
 Findings HazardSearch::run(bool hasUnknownCallers) {
   predecessors.resize(program.nodes.size());
-  for (auto [index, source] : llvm::enumerate(program.nodes))
+  for (auto [index, source] : llvm::enumerate(program.nodes)) {
     for (unsigned successor : source.successors)
       predecessors[successor].push_back(index);
+    if (llvm::any_of(source.steps, isBarrier))
+      blocksWithBarriers.insert(source.block);
+  }
   if (hasUnknownCallers)
     findEarlierCall();
   checkExposures();

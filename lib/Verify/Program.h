@@ -143,6 +143,8 @@ struct Step {
     EnterGroup,
     GroupBarrier,
     LeaveGroup,
+    /// The function returns the names of `key`.
+    Return,
   };
   Kind kind;
   /// Steps without an access of their own have one for its op and its name.
@@ -160,6 +162,8 @@ struct Program {
   struct Node {
     std::vector<Step> steps;
     SmallVector<unsigned, 2> successors;
+    /// Null for an edge.
+    Block *block = nullptr;
     Stretch stretch = nullptr;
     bool entersStretch = false;
     Region *group = nullptr;

@@ -339,10 +339,13 @@ void Translator::addOp(Operation *op) {
   if (!model.isReturn(op))
     return;
   program.nodes.back().exit = op;
+  SmallVector<Name, 0> returned;
   for (auto [index, value] : llvm::enumerate(op->getOperands()))
     if (model.isReference(value.getType()))
-      program.results.push_back(
-          {{static_cast<unsigned>(index), value, op}, naming.resolve(value)});
+      program.results.push_back({{static_cast<unsigned>(index), value, op},
+                                 returned.emplace_back(naming.resolve(value))});
+  if (!returned.empty())
+    add(Step::Return, addAccess({op})).key = std::move(returned);
 }
 
 void Translator::addNode(const Function::Node &node, bool isEntry) {
@@ -434,6 +437,7 @@ void Translator::run() {
     position[index] = program.nodes.size();
     Program::Node &node = program.nodes.emplace_back();
     steps = &node.steps;
+    node.block = source.block;
     node.stretch = context.divergence.getStretch(source.block);
     node.group = around.group;
     addNode(source, index == 0);

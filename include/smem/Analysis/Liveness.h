@@ -23,11 +23,17 @@ public:
   /// At each of `overwrites`, the old contents of the name end.
   Liveness(const FunctionAnalysis &analysis, ArrayRef<NameAtNode> overwrites);
 
+  /// The nodes from where a name gets its instance to where it is last
+  /// accessed, returned or let escape, whether or not that has any contents.
+  static Liveness ofReferences(const FunctionAnalysis &analysis);
+
   /// Sorted and disjoint.
   ArrayRef<NodeRange> getRanges(unsigned name) const { return ranges[name]; }
   bool isLive(unsigned name, unsigned node) const;
 
 private:
+  Liveness() = default;
+
   std::vector<SmallVector<NodeRange, 1>> ranges;
 };
 

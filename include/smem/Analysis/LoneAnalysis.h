@@ -27,11 +27,8 @@ private:
   DenseMap<Operation *, std::unique_ptr<Site>> globals;
 };
 
-class Liveness;
-
 /// Whether an earlier instance may be needed where `buffer` is made again.
-llvm::BitVector findDoubledBuffers(const FunctionAnalysis &analysis,
-                                   const Liveness &liveness);
+llvm::BitVector findDoubledBuffers(const FunctionAnalysis &analysis);
 
 /// Whether several runs of `op` may be under way at once.
 bool isInParallelRegion(const Model &model, Operation *op);

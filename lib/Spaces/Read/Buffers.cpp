@@ -239,8 +239,7 @@ private:
     for (const Access &access : uses.accesses)
       if (access.kind == Access::Kind::Start)
         hold(access.name, Reason::Escapes);
-    llvm::BitVector doubled =
-        findDoubledBuffers(reader.analysis, reader.liveness);
+    llvm::BitVector doubled = findDoubledBuffers(reader.analysis);
     for (unsigned buffer : doubled.set_bits())
       hold(buffer, Reason::Instances);
     for (const Node &node : graph)

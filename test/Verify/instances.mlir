@@ -1,4 +1,4 @@
-// RUN: not smem-opt %s --smem-verify 2>&1 | FileCheck %s
+// RUN: not smem-opt %s --split-input-file --smem-verify 2>&1 | FileCheck %s
 
 !tile = memref<16xf32, 3>
 
@@ -22,5 +22,24 @@ func.func @bypassed_instance(%v: f32, %i: index, %n: index, %out: memref<16xf32>
   }
   %x = memref.load %last[%i] : !tile
   memref.store %x, %out[%t] : memref<16xf32>
+  return
+}
+
+// -----
+
+!tile = memref<16xf32, 3>
+
+func.func private @make() -> !tile attributes {smem.arena_size = 0} {
+  %b = memref.alloc() {smem.name = "made", smem.size = 64} : !tile
+  return %b : !tile
+}
+func.func private @pair() -> (!tile, !tile) attributes {smem.arena_size = 0} {
+  %a = call @make() : () -> !tile
+  %b = call @make() : () -> !tile
+  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: 'func.return' uses two buffers at once
+  return %a, %b : !tile, !tile
+}
+func.func @two_returned() attributes {gpu.kernel, smem.arena_size = 64, smem.places = {made = 0}} {
+  %a, %b = call @pair() : () -> (!tile, !tile)
   return
 }
