@@ -8,7 +8,6 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 using namespace mlir;
@@ -48,13 +47,19 @@ public:
     return result;
   }
 
-  /// The name, the bytes and the latency of each.
-  std::vector<std::tuple<std::string, int64_t, int64_t>> getLoads() const {
-    std::vector<std::tuple<std::string, int64_t, int64_t>> loads;
-    for (const LoopLoad &load : findLoopLoads(*module))
-      loads.emplace_back(*toText(load.name).getAsString(), load.bytes,
-                         load.latency);
-    return loads;
+  std::string getLoads() const {
+    json::Array loads;
+    DenseMap<Block *, size_t> loops;
+    for (const LoopLoad &load : findLoopLoads(*module)) {
+      size_t loop =
+          loops.try_emplace(load.op->getBlock(), loops.size()).first->second;
+      loads.push_back(json::Object{{"name", toText(load.name)},
+                                   {"places", describe(load.op->getLoc())},
+                                   {"loop", loop},
+                                   {"bytes", load.bytes},
+                                   {"latency", load.latency}});
+    }
+    return job->finish(std::move(loads));
   }
 
   /// By the loads' positions. A latency of 0 leaves one unpipelined.

@@ -100,7 +100,7 @@ bool triton::halveDescriptorStores(ModuleOp module) {
   DenseMap<Value, Value> halves;
   bool hasChanged = false;
   module.walk([&](Operation *op) {
-    if (isNamed(op, "tt.descriptor_store"))
+    if (isNamed(op, "tt.descriptor_store", "tt.descriptor_reduce"))
       hasChanged |= halveStore(op, halves);
   });
   for (Value descriptor : llvm::make_first_range(halves))

@@ -1,8 +1,11 @@
 """Finds the changes of one option or constant with which a kernel fits."""
 
+import contextlib
 import copy
+import functools
+import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +15,8 @@ from mlir_smem.triton._measure import make_backend, measure_source
 
 _LEAST_BLOCK = 16
 """What a dot takes."""
+_MAX_EXTENTS = 6
+_DESCRIPTOR_BLOCK = re.compile(r"tensordesc<\w+\[([\d, ]+)\]")
 _NUM_WARPS = re.compile(r'"ttg\.num-warps" = (\d+)')
 
 
@@ -23,6 +28,28 @@ def _list_smaller(name: str, value: object) -> Sequence[int]:
         return range(value - 1, 0, -1)
     halves = (value >> shift for shift in range(1, value.bit_length()))
     return [h for h in halves if h >= _LEAST_BLOCK] if value.bit_count() == 1 else ()
+
+
+def _change_constant(source: Any, path: Any, old: int, new: int) -> Iterator[Any]:
+    """The blocks of descriptors that are arguments must follow a block size. Only the
+    launcher knows which do, so each choice of those that have its value is given, the
+    fewest first."""
+    extents = [
+        (name, found.span())
+        for name, kind in source.signature.items()
+        if isinstance(kind, str) and (block := _DESCRIPTOR_BLOCK.match(kind))
+        for found in re.compile(rf"\b{old}\b").finditer(kind, *block.span(1))
+    ][:_MAX_EXTENTS]
+    for count in range(len(extents) + 1):
+        for chosen in itertools.combinations(extents[::-1], count):
+            changed = copy.copy(source)
+            changed.constants = source.constants | {path: new}
+            changed.signature = signature = dict(source.signature)
+            for name, (start, end) in chosen:
+                signature[name] = (
+                    f"{signature[name][:start]}{new}{signature[name][end:]}"
+                )
+            yield changed
 
 
 def _get_source(compiled: Any) -> Any:
@@ -49,23 +76,29 @@ def find_advice(compiled: Any, limit: int, *, fit: bool) -> tuple[Advice, ...]:
     if warps := _NUM_WARPS.search(compiled.asm.get("ttgir", "")):
         options["num_warps"] = int(warps[1])
 
-    def try_values(name: str, value: object, path: Any = None) -> Iterator[Advice]:
-        last = None
-        for smaller in _list_smaller(name, value):
-            changed = copy.copy(source)
-            if path:
-                changed.constants = source.constants | {path: smaller}
-            given = options if path else options | {name: smaller}
-            try:
+    def measure(sources: Iterable[Any], options: dict[str, Any]) -> int | None:
+        """The bytes of the first that Triton accepts."""
+        for each in sources:
+            with contextlib.suppress(TritonError, RuntimeError):
                 backend = make_backend(compiled.metadata.target, settings)
-                size = measure_source(changed, backend, given)
-            except (TritonError, RuntimeError):
-                continue
-            if size <= limit:
+                return measure_source(each, backend, options)
+        return None
+
+    def try_values(name: str, value: Any, path: Any = None) -> Iterator[Advice]:
+        @functools.cache
+        def get_bytes(smaller: int) -> int | None:
+            if path:
+                return measure(_change_constant(source, path, value, smaller), options)
+            return measure([source], options | {name: smaller})
+
+        values = _list_smaller(name, value)
+        # Most constants do not matter, and their least values show that.
+        if len(values) > 2 and all((get_bytes(v) or 0) > limit for v in values[-2:]):
+            return
+        for smaller in values:
+            if (size := get_bytes(smaller)) is not None and size <= limit:
                 yield Advice(name, smaller, size)
-            if size <= limit or size == last:
                 return
-            last = size
 
     advice = [] if fit else list(try_values("num_stages", written))
     for path, value in getattr(source, "constants", {}).items():

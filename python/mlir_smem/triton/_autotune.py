@@ -5,7 +5,13 @@ from typing import Any
 
 from mlir_smem.triton._measure import apply_heuristics
 
-_TIMINGS = "_smem_timings"
+
+class _Arguments(dict[str, Any]):
+    """An autotuner's `nargs`, which last for one run, with the timings of that run."""
+
+    def __init__(self, arguments: dict[str, Any]) -> None:
+        super().__init__(arguments)
+        self.timings: dict[Any, Any] = {}
 
 
 def make_choices_property(key: str) -> property:
@@ -13,11 +19,19 @@ def make_choices_property(key: str) -> property:
     another, the best may be one that did not fit, and the chosen one may not fit."""
 
     def get_choices(autotuner: Any) -> Any:
+        # A subclass may keep its choices in something of its own.
+        if type(own := vars(autotuner).get("cache", {})) is not dict:
+            return own
         return vars(autotuner).setdefault("_smem_caches", {}).setdefault(key, {})
 
     def set_choices(autotuner: Any, choices: Any) -> None:
-        vars(autotuner).setdefault("cache", {})
-        vars(autotuner).setdefault("_smem_caches", {})[key] = choices
+        members = vars(autotuner)
+        if type(choices) is not dict:
+            members["cache"] = choices
+            return
+        if type(members.get("cache")) is not dict:
+            members["cache"] = {}
+        members.setdefault("_smem_caches", {})[key] = choices
 
     return property(get_choices, set_choices)
 
@@ -57,19 +71,11 @@ def time_each_kernel_once(bench: Callable[..., Any]) -> Callable[..., Any]:
         except Exception:
             # Which failures end the tuning is for Triton to say.
             return bench(tuner, *args, config=config, **kwargs)
-        timings = vars(tuner).setdefault(_TIMINGS, {})
+        if not isinstance(tuner.nargs, _Arguments):
+            tuner.nargs = _Arguments(tuner.nargs)
+        timings = tuner.nargs.timings
         if identity not in timings:
             timings[identity] = bench(tuner, *args, config=config, **kwargs)
         return timings[identity]
 
     return bench_once
-
-
-def forget_timings(prune_configs: Callable[..., Any]) -> Callable[..., Any]:
-    """Wraps `Autotuner.prune_configs`, with which each tuning starts."""
-
-    def start_tuning(tuner: Any, kwargs: dict[str, Any]) -> Any:
-        vars(tuner).pop(_TIMINGS, None)
-        return prune_configs(tuner, kwargs)
-
-    return start_tuning

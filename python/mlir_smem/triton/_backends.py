@@ -189,7 +189,7 @@ class _Planning:
         self._as_written = text
         self._get_record(metadata).update(
             triton_bytes=triton_bytes,
-            changes=list(best.changes),
+            changes=list(dict.fromkeys(best.changes)),
             written_num_stages=options.num_stages,
             bytes_in_flight=best.bytes_in_flight,
         )

@@ -1,7 +1,12 @@
 """Versions of one kernel, made by Triton's passes and measured by its allocation."""
 
 import dataclasses
-from collections.abc import Callable
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -44,6 +49,23 @@ class Candidate:
         return dataclasses.replace(self, changes=(*changes, *self.changes))
 
 
+@contextmanager
+def _hide_errors() -> Iterator[None]:
+    """A pass that fails prints a reproducer of a kernel that the user never wrote. The
+    stream is the whole process's, so it is left alone if other threads may write."""
+    if threading.active_count() > 1:
+        yield
+        return
+    with tempfile.TemporaryFile() as held, open(os.dup(2), "wb") as stream:
+        os.dup2(held.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stream.fileno(), 2)
+        held.seek(0)
+        shutil.copyfileobj(held, stream)
+
+
 @dataclass(frozen=True)
 class Compiler:
     """Triton's passes for one compile. Where they fail, a method returns None."""
@@ -69,7 +91,8 @@ class Compiler:
         try:
             module = self.load(source)
             if finish:
-                module = finish(module, {}, options, *self.arguments)
+                with _hide_errors():
+                    module = finish(module, {}, options, *self.arguments)
                 source = source.parse(print_generic(module, locations=True))
             return Candidate(source, stages, *self.measure(module, options))
         except RuntimeError:

@@ -61,8 +61,8 @@ def explain(kernel: Any) -> Explanation:
     """Where the shared memory of a kernel goes, whether or not it fits.
 
     `kernel` is a compiled kernel; a `jit` function, for the last kernel that it
-    compiled; or an autotuner of Triton's or Inductor's, for the one that it chose. It
-    need not have been compiled with `enable`.
+    compiled; or an autotuner of Triton's or Inductor's, for the one that it chose last.
+    It need not have been compiled with `enable`.
     """
     find_version()
     kernels = find_kernels(kernel)

@@ -3,6 +3,7 @@
 import linecache
 import os
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -34,12 +35,8 @@ class Buffer:
     @property
     def label(self) -> str:
         """For a sentence, as in `the 64x64xf16 tile of k (kernels.py:155)`."""
-        words = " ".join(["the", *reversed(self.purpose.split(", "))])
-        if self.name:
-            words += f" of {self.name}"
-        for at in self.locations[-1:]:
-            words += f" ({os.path.basename(at.file)}:{at.line})"
-        return as_text(words)
+        what = " ".join(["the", *reversed(self.purpose.split(", "))])
+        return describe_source(what, self.name, self.locations)
 
     @property
     def source(self) -> str:
@@ -55,15 +52,24 @@ def as_text(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def _format_lines(locations: Sequence[Location]) -> str:
+    lines = (f"{os.path.basename(at.file)}:{at.line}" for at in locations)
+    return as_text(" from ".join(dict.fromkeys(lines)))
+
+
+def describe_source(what: str, name: str, locations: Sequence[Location]) -> str:
+    words = f"{what} of {as_text(name)}" if name else what
+    return f"{words} ({_format_lines(locations)})" if locations else words
+
+
 def _format_row(buffer: Buffer) -> tuple[str, ...]:
-    lines = (f"{os.path.basename(at.file)}:{at.line}" for at in buffer.locations)
     return (
         "*" if buffer.is_live_at_peak else "",
         str(buffer.offset),
         str(buffer.size),
         as_text(buffer.name),
         as_text(buffer.purpose),
-        as_text(" from ".join(dict.fromkeys(lines))),
+        _format_lines(buffer.locations),
         as_text(textwrap.shorten(buffer.source, _SOURCE_WIDTH, placeholder=" ...")),
     )
 

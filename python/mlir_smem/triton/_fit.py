@@ -3,21 +3,19 @@
 docs/fitting.md has the levers and the order of preference.
 """
 
-import functools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 from mlir_smem._core import TritonProgram
 from mlir_smem.triton._candidates import Candidate, Compiler
-from mlir_smem.triton._explanation import as_text
+from mlir_smem.triton._depths import Deepening
 from mlir_smem.triton._tiles import shrink_tiles
 
 _FURTHER_SPILL = 64
 """A rewrite whose estimate adds more bytes for each thread is a last resort."""
+_SPILLS = "registers are likely to spill, so smaller blocks may be faster"
 _MAX_STORE_PARTS = 4
-_MAX_DEEPER_LOADS = 8
-"""How many versions with one load a stage deeper are tried."""
 
 
 def _stores_at_peak(candidate: Candidate, limit: int) -> bool:
@@ -73,63 +71,19 @@ class Search:
     def _deepen(
         self, ttir: TritonProgram, base: Candidate, changes: tuple[str, ...]
     ) -> Candidate:
-        """Gives stages back to one load at a time, the largest first. `changes` are
-        those of `ttir`."""
-        is_amd = self._compiler.options.backend_name == "hip"
-        # AMD's pipeliner has one depth for all the loads that it takes.
-        deepest = min(self._stock.stages, 2) if is_amd else self._stock.stages
-        unscheduled = functools.cache(
-            functools.partial(self._compiler.make_unscheduled, ttir)
-        )
-        first = max(base.stages, 2)
-        if base.stages >= deepest or not (program := unscheduled(first)):
+        """`changes` are those of `ttir`."""
+        most_spill = max(base.spill, self._stock.spill) + _FURTHER_SPILL
+
+        def judge(found: Candidate) -> Candidate | None:
+            if not self._rounds_alike(found):
+                return None
+            found = self._shrink(found)
+            return found if self._fits(found) and found.spill <= most_spill else None
+
+        deeper = Deepening(self._compiler, ttir, base, self._stock.stages, judge).run()
+        if deeper is base:
             return self._note_stages(base)
-        loads = program.get_loads()
-
-        def get_latency(load: int, stages: int) -> int:
-            if stages == 1 or is_amd:
-                return stages - 1
-            return (unscheduled(stages) or program).get_loads()[load][2]
-
-        def evaluate(depths: list[int]) -> Candidate | None:
-            latencies = {
-                load: get_latency(load, depth)
-                for load, depth in enumerate(depths)
-                if get_latency(load, depth) != get_latency(load, first)
-            }
-            edited = program.set_latencies(latencies)
-            found = edited and self._compiler.from_unscheduled(edited, max(depths))
-            return self._shrink(found) if found and self._rounds_alike(found) else None
-
-        best, depths = base, [base.stages] * len(loads)
-        tries = iter(range(_MAX_DEEPER_LOADS))
-        growing = sorted(range(len(loads)), key=lambda load: -loads[load][1])
-        for stages in range(base.stages + 1, deepest + 1):
-            for load in list(growing):
-                if get_latency(load, stages) == get_latency(load, depths[load]):
-                    continue
-                deeper = [*depths[:load], stages, *depths[load + 1 :]]
-                found = None if next(tries, None) is None else evaluate(deeper)
-                if (
-                    found
-                    and self._fits(found)
-                    and found.bytes_in_flight > best.bytes_in_flight
-                    and found.spill
-                    <= max(base.spill, self._stock.spill) + _FURTHER_SPILL
-                ):
-                    best, depths = found, deeper
-                else:
-                    growing.remove(load)
-        if best is base:
-            return self._note_stages(base)
-        kept = [
-            f"a load of {as_text(name) or 'an operand'} has {depth} stages"
-            for (name, _, _), depth in zip(loads, depths, strict=True)
-            if depth > base.stages
-        ]
-        return best.after(
-            *self._describe_stages(base.stages), *dict.fromkeys(kept), *changes
-        )
+        return deeper.after(*self._describe_stages(base.stages), *changes)
 
     def _describe_stages(self, stages: int) -> list[str]:
         before = self._stock.stages
@@ -152,6 +106,7 @@ class Search:
             shrink_tiles(self._compiler, schedule, self._limit, math.inf)
             for _, schedule in too_large[:2]
         ]
-        return self._note_stages(
-            min(spilling, key=lambda c: (max(c.bytes, self._limit), c.spill))
-        )
+        best = min(spilling, key=lambda c: (max(c.bytes, self._limit), c.spill))
+        if best.spill > self._stock.spill + _FURTHER_SPILL:
+            best = replace(best, changes=(*best.changes, _SPILLS))
+        return self._note_stages(best)

@@ -26,6 +26,11 @@ def _refuse_uncompiled(name: str) -> InputError:
     )
 
 
+def _await(kernel: Any) -> Any:
+    """Under `AsyncCompileMode`, Triton hands out futures."""
+    return kernel.result() if hasattr(kernel, "result") else kernel
+
+
 def _reload(kernel: Any) -> Any:
     """Inductor drops a kernel's IR, but Triton's cache still has it."""
     from triton.compiler import CompiledKernel
@@ -66,7 +71,7 @@ def _is_compiled_for(config: Any, function: Any, key: str, kernel: Any) -> bool:
 
 def _find_in_function(function: Any, tuner: Any) -> Kernels:
     compiled = [
-        (key, kernel.result() if hasattr(kernel, "result") else kernel)
+        (key, _await(kernel))
         for cache in function.device_caches.values()
         for key, kernel in cache[0].items()
     ]
@@ -78,12 +83,17 @@ def _find_in_function(function: Any, tuner: Any) -> Kernels:
         return found[-1] if found else None
 
     pairs = [(_get_values(c), find(c)) for c in getattr(tuner, "configs", ())]
+    # The last choice goes with the last compiles. That of the last launch may not.
+    choices = getattr(tuner, "cache", None)
     best = getattr(tuner, "best_config", None)
+    if isinstance(choices, dict) and choices:
+        best = next(reversed(choices.values()))
     return Kernels(compiled[-1][1], [p for p in pairs if p[1]], best and find(best))
 
 
 def find_kernels(kernel: Any) -> Kernels:
     tuner = None
+    kernel = _await(kernel)
     # `autotune` and `heuristics` wrap the `jit` function.
     while not hasattr(kernel, "device_caches"):
         if hasattr(kernel, "compile_results"):

@@ -30,8 +30,11 @@ def _describe_misfit(kernel: Any, limit: int) -> str:
     advice = find_advice(kernel, limit, fit=True)
     lines = [
         f"With fewer stages and all rewrites, {kernel.name} still takes {nearest} "
-        f"bytes, which is {nearest - limit} too many.",
-        *map(str, advice or ["No block size is enough alone, so shrink several."]),
+        f"bytes, which is {nearest - limit} more than {limit}.",
+        *map(
+            str,
+            advice or ["No one block size was found to be enough, so shrink several."],
+        ),
         "mlir_smem.triton.explain(kernel) lists its buffers.",
     ]
     return "\n".join(lines)

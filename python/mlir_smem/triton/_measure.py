@@ -91,6 +91,9 @@ def _specialize(
 
     args = tuple(map(MockTensor.wrap_dtype, args))
     function, kwargs = apply_heuristics(kernel, args, kwargs)
+    for parameter in function.params:
+        if parameter.name in kwargs and not parameter.is_constexpr:
+            kwargs |= {parameter.name: MockTensor.wrap_dtype(kwargs[parameter.name])}
     kwargs = {k: v for k, v in kwargs.items() if k not in ("grid", "warmup")}
     kwargs["debug"] = kwargs.get("debug", function.debug) or knobs.runtime.debug
     kwargs["instrumentation_mode"] = knobs.compilation.instrumentation_mode
@@ -132,8 +135,13 @@ def measure(kernel: Any, /, *args: Any, **config: Any) -> int:
     is_target = isinstance(config.get("target"), GPUTarget)
     backend = _get_backend(config.pop("target") if is_target else None)
     if not isinstance(kernel, ASTSource):
-        kernel, config = _specialize(kernel, args, config, backend)
-    return measure_source(kernel, backend, config)
+        source, options = _specialize(kernel, args, config, backend)
+        return measure_source(source, backend, options)
+    options = config.pop("options", {}) | config
+    if args or (unknown := options.keys() - vars(backend.parse_options({}))):
+        given = "arguments" if args else ", ".join(sorted(unknown))
+        raise InputError(f"an ASTSource takes only Triton's options, and not {given}")
+    return measure_source(kernel, backend, options)
 
 
 def _find_calling_autotuner() -> Any:
@@ -155,8 +163,11 @@ def prune(
 
     If none can, it keeps the smallest, so that the launch says how near that is.
     """
+    from triton import knobs
     from triton.errors import TritonError
 
+    if knobs.runtime.interpret:
+        return configs
     kernel = _find_calling_autotuner().fn
     backend = _get_backend(None)
     limit = getattr(backend, "limit", None) or find_limit(backend.target)

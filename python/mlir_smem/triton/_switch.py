@@ -73,7 +73,6 @@ class _Switch:
         Autotuner.cache = _autotune.make_choices_property(key)
         self._wrap(jit, "compute_cache_key", lambda own: lambda *a: own(*a) + key)
         self._wrap(Autotuner, "_bench", _autotune.time_each_kernel_once)
-        self._wrap(Autotuner, "prune_configs", _autotune.forget_timings)
         self._wrap(CompiledKernel, "_init_handles", explain_refusals)
 
     def _wrap(self, owner: Any, name: str, wrap: Callable[[Any], Any]) -> None:

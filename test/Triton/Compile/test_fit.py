@@ -1,5 +1,6 @@
 """Oversized kernels are made to fit, and compute what they did."""
 
+import os
 import re
 from dataclasses import replace
 
@@ -148,17 +149,41 @@ def test_the_stages_of_a_range_are_lowered():
     assert (kernel.metadata.shared, kernel.metadata.num_stages) == (98304, 3)
 
 
-def test_a_try_that_fails_is_skipped(monkeypatch):
+@triton.jit
+def two_loops(a, b, c, N, K, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
+    small = tl.zeros((32, 32), tl.float32)
+    for k in tl.range(0, K, 32, num_stages=8):
+        square = tl.load(kernels.tile(c, 0, k, K, 32, 32))
+        small = tl.dot(square, square, small)
+    tl.store(kernels.tile(c, 0, 0, N, 32, 32), small.to(tl.float16))
+    kernels.matmul(a, b, c, N, K, BM, BN, BK)
+
+
+def test_a_loop_that_is_not_at_the_peak_keeps_its_stages():
+    kernel = fit(replace(MATMUL, function=two_loops))
+    assert get_depths(kernel) == {"c": 7, "a": 2, "b": 2}
+
+
+def test_a_last_resort_is_said_to_spill():
+    config = {"BM": 128, "BN": 128, "BK": 512, "num_warps": 4, "num_stages": 1}
+    changes = fit(replace(MATMUL, config=config)).metadata.smem["changes"]
+    assert changes[-1].startswith("registers are likely to spill")
+
+
+def test_a_try_that_fails_is_skipped_in_silence(monkeypatch, capfd):
     own = triton.backends.backends["nvidia"].compiler
     make_ttgir = own.make_ttgir
 
     def fail_at_three(module, metadata, options, *rest):
         if options.num_stages == 3:
+            os.write(2, b"please share the reproducer")
             raise RuntimeError("PassManager::run failed")
         return make_ttgir(module, metadata, options, *rest)
 
     monkeypatch.setattr(own, "make_ttgir", staticmethod(fail_at_three))
+    monkeypatch.setattr(_candidates.threading, "active_count", lambda: 1)
     assert fit(MATMUL).metadata.num_stages == 2
+    assert "reproducer" not in capfd.readouterr().err
 
 
 def test_a_schedule_that_would_round_otherwise_is_skipped(monkeypatch):

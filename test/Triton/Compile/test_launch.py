@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import warnings
+from collections import OrderedDict
 from dataclasses import replace
 
 import pytest
@@ -17,7 +18,7 @@ from triton.backends.compiler import GPUTarget
 from mlir_smem import InputError, SmemWarning
 from mlir_smem.triton import Advice, enable, explain, measure, prune
 from smem_dev.triton import kernels
-from smem_dev.triton.cases import ALL_TARGETS, CASES
+from smem_dev.triton.cases import ALL_TARGETS, CASES, Case
 from smem_dev.triton.oversized import OVERSIZED
 
 pytestmark = [
@@ -107,14 +108,15 @@ def test_one_kernel_on_two_grids_is_timed_twice(gpu):
 
 
 def test_the_error_says_how_near_it_is_and_what_to_shrink(monkeypatch, matmul):
-    stand_in_driver.install(monkeypatch, ALL_TARGETS["sm86"], 6000)
+    stand_in_driver.install(monkeypatch, ALL_TARGETS["sm86"], 12000)
+    config = MATMUL.config | {"BM": 64, "BN": 64, "BK": 512}
     for _ in range(2):
         with enable(), pytest.raises(triton.OutOfResources) as caught:
-            matmul[(1,)](*ARGUMENTS, **MATMUL.config)
+            matmul[(1,)](*ARGUMENTS, **config)
     message = str(pickle.loads(pickle.dumps(caught.value)))
-    assert "Required: 147456" in message
-    assert "still takes 8192 bytes, which is 2192 too many" in message
-    assert "`BN=128` takes 4096 bytes and fits" in message
+    assert "Required: 393216" in message
+    assert "still takes 16384 bytes, which is 4384 more than 12000" in message
+    assert "`BK=256` takes 8192 bytes and fits" in message
 
 
 @pytest.mark.parametrize(
@@ -188,6 +190,59 @@ def test_an_autotuned_function_is_explained_by_its_choice(gpu, matmul):
     assert "chosen   98304  BM=128, BN=256, BK=64, num_warps=8, num_stages=3" in str(
         found
     )
+
+
+def test_the_choice_and_the_kernels_are_those_of_one_tuning(gpu, matmul):
+    tuned = tune(matmul)
+    for array in (HALF, SINGLE, HALF):
+        tuned[(1,)](array, array, array, 1024, 1024)
+    [chosen] = (each for each in explain(tuned).configurations if each.is_chosen)
+    assert (chosen.values["num_stages"], chosen.fits) == (2, True)
+
+
+def test_a_subclass_of_the_autotuner_keeps_its_cache_and_tunes_anew(gpu):
+    class Tuner(triton.runtime.Autotuner):
+        def prune_configs(self, kwargs):
+            return self.configs
+
+    gpu.get_benchmarker = lambda: lambda call, quantiles: call() or [1] * 3
+    configs = [triton.Config({"UNUSED": n}) for n in (1, 2)]
+    tuned = Tuner(fill, fill.arg_names, configs, [], None, None)
+    own = tuned.cache = OrderedDict()
+    with enable():
+        for array in (SINGLE, HALF):
+            tuned[(1,)](array)
+        assert tuned.cache is own
+    assert (len(own), len(gpu.launches)) == (2, 4)
+
+
+@triton.jit
+def matmul_of_descriptors(a, b, c, K, BM: tl.constexpr, BN: tl.constexpr):
+    acc = tl.zeros((BM, BN), tl.float32)
+    for k in range(0, K, 64):
+        acc = tl.dot(a.load([0, k]), b.load([k, 0]), acc)
+    c.store([0, 0], acc.to(tl.float16))
+
+
+def test_advice_shrinks_the_descriptors_that_follow_a_block():
+    def make_case(rows):
+        blocks = {"a": (rows, 64), "b": (64, 128), "c": (rows, 128)}
+        types = {}
+        for name, block in blocks.items():
+            kind = f"tensordesc<fp16[{block[0]},{block[1]}]>"
+            types[kind] = f"{types.get(kind, '')} {name}"
+        config = {"BM": rows, "BN": 128, "num_stages": 8}
+        return Case("matmul", matmul_of_descriptors, types, config, "sm90")
+
+    advice = explain(make_case(128).compile()).advice
+    assert Advice("BM", 64, make_case(64).measure()) in advice
+
+
+def test_measure_refuses_what_a_source_cannot_take():
+    source, target = MATMUL.make_source(), ALL_TARGETS["sm86"]
+    assert measure(source, target=target, options=MATMUL.options) == 147456
+    with pytest.raises(InputError, match="and not BK"):
+        measure(source, target=target, BK=16)
 
 
 def run_python(program, switch, folder):
