@@ -64,7 +64,8 @@ TEST(Target, HoldsNoBlockThatCannotLaunch) {
       EXPECT_EQ(getResidentBlocks(target, bytes), 0);
     for (int64_t threads : {int64_t{0}, int64_t{1025}, INT64_MAX})
       EXPECT_EQ(getResidentBlocks(target, 0, {threads}), 0);
-    for (int64_t registers : {int64_t{-1}, target.registers.maxPerThread + 1, INT64_MAX})
+    for (int64_t registers :
+         {int64_t{-1}, target.registers.maxPerThread + 1, INT64_MAX})
       EXPECT_EQ(getResidentBlocks(target, 0, {32, registers}), 0);
   }
 }
