@@ -158,12 +158,13 @@ void Naming::addFlow(Name source, Name target) {
   flows[source].push_back(target);
 }
 
-Name Naming::addFlow(Value source, Value target) {
+Name Naming::addFlow(Value source, Value target, bool isOnlySource) {
   Name name = resolve(source), merge = getMerge(target);
   NameInfo &info = program.names[merge];
   info.isWhole &=
       program.nameOf.contains(source) && source.getType() == target.getType();
-  info.isDoubtful |= !getNamedSource(program, source);
+  if (!getNamedSource(program, source))
+    (!name && isOnlySource ? info.mayBeUnbound : info.isDoubtful) = true;
   addFlow(name, merge);
   return name;
 }
@@ -185,13 +186,14 @@ bool Naming::inherit(Name source, Name target) {
   const NameInfo from = program.names[source];
   NameInfo &to = program.names[target];
   auto getState = [&] {
-    return std::tuple(to.buffers, to.isWhole, to.isDoubtful, to.isPlural,
-                      to.steadySources);
+    return std::tuple(to.buffers, to.isWhole, to.isDoubtful, to.mayBeUnbound,
+                      to.isPlural, to.steadySources);
   };
   auto before = getState();
   to.buffers = program.sets.unite(to.buffers, from.buffers);
   to.isWhole &= from.isWhole;
   to.isDoubtful |= from.isDoubtful;
+  to.mayBeUnbound |= from.mayBeUnbound;
   to.isPlural |= from.isPlural;
   if (!to.isSteady)
     to.steadySources =
@@ -205,9 +207,13 @@ void Naming::finish() {
   // Names are made in the order of the code, so most settle in the first round.
   for (bool changed = true; changed;) {
     changed = false;
-    for (Name source = 1; source < program.names.size(); ++source)
+    for (Name source = 1; source < program.names.size(); ++source) {
+      // Some threads may then have the other memory, and others a buffer.
+      NameInfo &info = program.names[source];
+      info.isDoubtful |= info.mayBeUnbound && !info.isSteady;
       for (Name target : flows.lookup(source))
         changed |= inherit(source, target);
+    }
   }
   for (auto [name, info] : llvm::enumerate(program.names))
     if (info.isSteady)

@@ -22,7 +22,8 @@ public:
 
   /// Records that `target` may be bound to what `source` refers to, and returns
   /// the name of that.
-  Name addFlow(Value source, Value target);
+  /// With `isOnlySource`, nothing else is passed to `target` on the same path.
+  Name addFlow(Value source, Value target, bool isOnlySource = false);
   void addFlow(Name source, Name target);
   /// Records that a uniform select makes one of the `binds`.
   void addChoice(ArrayRef<std::pair<Name, Name>> binds);

@@ -62,6 +62,8 @@ struct NameInfo {
   bool isWhole = true;
   /// It may refer to other memory, while it is bound to a buffer.
   bool isDoubtful = false;
+  /// On some paths it refers to memory that is not planned, and to no buffer.
+  bool mayBeUnbound = false;
   /// It may be bound to several instances on one path.
   bool isPlural = false;
   /// A merge that all threads bind together, so that it has the same instance

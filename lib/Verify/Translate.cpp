@@ -383,7 +383,7 @@ void Translator::addBinds(const Function::Node &target, const Jump &jump) {
   for (auto [source, value] : jump.flows) {
     bool isSure = sources.lookup(value) == 1;
     if (Name merge = naming.getMerge(value)) {
-      step.binds.emplace_back(naming.addFlow(source, value), merge);
+      step.binds.emplace_back(naming.addFlow(source, value, isSure), merge);
       program.names[merge].isPlural |= !isSure;
     }
     if (Name key = naming.findKey(value); key && isSure && !options.isCoarse)

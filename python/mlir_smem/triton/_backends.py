@@ -9,6 +9,9 @@ import abc
 import dataclasses
 import functools
 import hashlib
+import inspect
+import itertools
+import traceback
 import warnings
 from pathlib import Path
 from typing import Any
@@ -27,6 +30,8 @@ from mlir_smem.triton._replan import Settings, copy_module, replan_copy
 METADATA_KEY = "smem"
 """In a kernel's metadata: the settings that it was compiled with, and the gain."""
 
+_OWN_PACKAGES = ("mlir_smem.", "triton.")
+
 
 @functools.cache
 def _hash_package() -> str:
@@ -42,7 +47,12 @@ def get_cache_key(settings: Settings) -> str:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, SmemWarning, stacklevel=2)
+    """At the user's line that has started the compile."""
+    inner = itertools.takewhile(
+        lambda entry: entry[0].f_globals.get("__name__", "").startswith(_OWN_PACKAGES),
+        traceback.walk_stack(inspect.currentframe()),
+    )
+    warnings.warn(message, SmemWarning, stacklevel=len(list(inner)) + 1)
 
 
 def _may_gain(module: Any, target: Any, settings: Settings, limit: int | None) -> bool:
@@ -168,16 +178,19 @@ class _Planning:
             self._allocated = text, module, add
             return copy
 
-        def measure(module: Any, options: Any) -> tuple[int, tuple[Buffer, ...]]:
-            return self._allocate_and_measure(module, limit, options, *rest)
-
         try:
             size, buffers = self._measure(module, add, limit, options, *rest)
             if size <= limit:
                 return copy
-            compiler = Compiler(make_ttgir, options, rest, module.context, measure)
-            program = _core.TritonProgram(text)
-            stock = Candidate(program, max(options.num_stages, 1), size, buffers)
+            compiler = Compiler(
+                make_ttgir,
+                options,
+                rest,
+                module.context,
+                lambda m, given: self._allocate_and_measure(m, limit, given, *rest),
+            )
+            stages = max(options.num_stages, 1)
+            stock = Candidate(_core.TritonProgram(text), stages, size, buffers)
             best = Search(compiler, ttir, stock, limit).run()
             if best.bytes > limit:
                 self._get_record(metadata)["nearest_bytes"] = best.bytes

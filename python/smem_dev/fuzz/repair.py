@@ -223,6 +223,9 @@ class Simulator:
 
     @execute.register
     def _gather(self, s: p.Gather, at: Place) -> None:
+        # The instruction takes one address for all lanes.
+        if len(self.get(s.ref, at.active)) > 1:
+            raise Hazard
         row = self.part(s.ref, at.team.size, s.row, at)
         self.start(self.touches(row, "write", Pattern(), at), at, "gathers")
         self.memory.commit(at.active, "gathers")
