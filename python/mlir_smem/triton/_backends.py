@@ -130,27 +130,17 @@ class _Planning:
     def _measure(
         self, module: Any, add: AddPass, limit: int, *arguments: Any
     ) -> tuple[int, tuple[Buffer, ...]]:
-        """The bytes of a module that has just been allocated and, if those are too
+        """The bytes of a module that has just been allocated and, if Triton's are too
         many, its buffers. Triton's passes for barriers are slow, and so run only where
-        they can change whether it fits."""
-        if module.get_int_attr("ttg.shared") > limit:
-            found = self._replan(module, add)[1]
-            if found.least_bytes > limit:
-                return found.least_bytes, found.buffers
-        self.pipeline.synchronize(self, module, {}, *arguments)
+        they can add bytes."""
+        if may_grow(module):
+            self.pipeline.synchronize(self, module, {}, *arguments)
         if (size := module.get_int_attr("ttg.shared")) <= limit:
             return size, ()
         found = self._replan(module, add)[1]
-        return found.bytes, found.buffers
-
-    def _allocate_and_measure(
-        self, module: Any, limit: int, *arguments: Any
-    ) -> tuple[int, tuple[Buffer, ...]]:
-        add = self.pipeline.allocate(self, module, {}, *arguments)
-        size = module.get_int_attr("ttg.shared")
-        if size <= limit and not may_grow(module):
-            return size, ()
-        return self._measure(module, add, limit, *arguments)
+        # A plan that would fit, but is not made, counts for nothing.
+        is_near = found.least_bytes > limit
+        return found.least_bytes if is_near else found.bytes, found.buffers
 
     def make_ttgir(
         self, module: Any, metadata: dict[str, Any], options: Any, *rest: Any
@@ -178,17 +168,15 @@ class _Planning:
             self._allocated = text, module, add
             return copy
 
+        def measure(module: Any, options: Any) -> tuple[int, tuple[Buffer, ...]]:
+            add = self.pipeline.allocate(self, module, {}, options, *rest)
+            return self._measure(module, add, limit, options, *rest)
+
         try:
             size, buffers = self._measure(module, add, limit, options, *rest)
             if size <= limit:
                 return copy
-            compiler = Compiler(
-                make_ttgir,
-                options,
-                rest,
-                module.context,
-                lambda m, given: self._allocate_and_measure(m, limit, given, *rest),
-            )
+            compiler = Compiler(make_ttgir, options, rest, module.context, measure)
             stages = max(options.num_stages, 1)
             stock = Candidate(_core.TritonProgram(text), stages, size, buffers)
             best = Search(compiler, ttir, stock, limit).run()

@@ -18,7 +18,7 @@ from mlir_smem.triton._pipeline import parse, print_generic
 
 Measure = Callable[[Any, Any], tuple[int, tuple[Buffer, ...]]]
 """Takes a module of TTGIR, which it uses up, and its options. Returns its bytes and,
-if those are too many, its buffers."""
+if Triton's placement takes too many, its buffers."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Candidate:
     """Of its deepest load."""
     bytes: int
     buffers: tuple[Buffer, ...]
-    """Only if it is too large."""
+    """Only if Triton's placement is too large."""
     changes: tuple[str, ...] = ()
 
     @cached_property

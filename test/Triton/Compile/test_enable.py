@@ -286,7 +286,10 @@ def test_a_compile_keeps_the_settings_that_it_started_with(monkeypatch):
 @pytest.mark.lowers
 def test_a_failure_of_ours_leaves_tritons_kernel(monkeypatch):
     monkeypatch.setattr(_backends, "replan_copy", lambda *_: ("nonsense", None))
-    with enable(capacity=20001), pytest.warns(SmemWarning, match="keeps Triton's"):
+    with (
+        enable(capacity=20001, fit=False),
+        pytest.warns(SmemWarning, match="keeps Triton's"),
+    ):
         assert HALVES.compile().asm["llir"]
         assert HALVES.compile().metadata.shared == 32768
 
@@ -300,7 +303,7 @@ def test_a_plan_is_dropped_if_triton_would_now_place_otherwise(monkeypatch):
         )
 
     monkeypatch.setattr(_replan, "_allocate", allocate_otherwise)
-    with enable(capacity=19999):
+    with enable(capacity=19999, fit=False):
         kernel = HALVES.compile()
     assert kernel.metadata.shared == 32768
     assert "would synchronise other offsets" in str(explain(kernel))

@@ -292,7 +292,7 @@ def test_a_rewrite_that_fails_its_check_is_not_used(monkeypatch):
     def spoil(compiler, program, stages):
         found = from_ttgir(compiler, program, stages)
         wrong = program.parse(store_to_a_tile(program.get_text()))
-        return found if found.buffers else replace(found, program=wrong)
+        return found if found.bytes > 101374 else replace(found, program=wrong)
 
     monkeypatch.setattr(_candidates.Compiler, "from_ttgir", spoil)
     warns = pytest.warns(SmemWarning, match="cannot be fitted: .* after the rewrite")
