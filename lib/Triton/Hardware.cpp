@@ -13,6 +13,12 @@ Hardware Hardware::read(ModuleOp module, AllocationOptions options) {
   if (!options.target)
     options.target =
         lookupTarget(((vendor == "cuda" ? "sm_" : "") + chip).str());
+  // An AMD target rules out barriers for groups, but Triton has its own
+  // wherever it specializes warps. So only the limit of such a target counts.
+  if (!options.hasGroupBarriers() && contains(module, OpKind::WarpSpecialize)) {
+    options.capacity = options.getLimit();
+    options.target = nullptr;
+  }
   std::optional<int64_t> warps = getInteger(module, "ttg.total-num-warps");
   if (!warps)
     warps = getInteger(module, kNumWarpsAttr);
