@@ -89,6 +89,21 @@ def get_colour(page, point):
     return tuple(page.evaluate(script, point))
 
 
+def get_broken_words(page):
+    """The words in the table that take more than one line."""
+    return page.evaluate(r"""() => [...document.querySelectorAll("td")].flatMap(cell =>
+      [...cell.textContent.matchAll(/\S+/g)].filter(({0: word, index}) => {
+        const range = new Range();
+        range.setStart(cell.firstChild, index);
+        range.setEnd(cell.firstChild, index + word.length);
+        return range.getClientRects().length > 1;
+      }).map(([word]) => word))""")
+
+
+def get_overflow(page, selector):
+    return page.eval_on_selector(selector, "box => box.scrollWidth - box.clientWidth")
+
+
 def test_pointing_shows_ops_and_source_lines(draw, page):
     draw(SHUFFLE)
     details = page.locator("#details")
@@ -177,6 +192,31 @@ def test_ten_thousand_buffers(draw, page):
     expect(page.locator("#details")).to_contain_text("Point at a buffer")
     page.hover("#chart", position=locate_buffer(page, 9876))
     expect(page.locator("#details h2")).to_have_text(label)
+
+
+@pytest.mark.parametrize("width", [400, 800, 1280])
+def test_the_table_keeps_words_whole(draw, page, width):
+    page.set_viewport_size({"width": width, "height": 900})
+    draw(SHUFFLE)
+    expect(page.locator("#rows")).to_contain_text("allocation")
+    assert get_broken_words(page) == []
+    assert get_overflow(page, "html") == 0
+
+
+@pytest.mark.parametrize("width", [400, 800, 1280])
+def test_long_names_do_not_widen_the_page(draw, page, width):
+    name = "x" * 300
+    place = f'"/{name}/{name}":1:1'
+    page.set_viewport_size({"width": width, "height": 900})
+    draw(f"""func.func @{name}(%i: index) {{
+      %a = memref.alloc() : memref<4xf32, 3> loc("{name}"({place}))
+      %x = memref.load %a[%i] : memref<4xf32, 3> loc({place})
+      return }}""")
+    page.locator("#rows tr").press("Enter")
+    expect(page.locator("#details h2")).to_have_text(name)
+    assert all(name in word for word in get_broken_words(page))
+    assert get_overflow(page, "html") == 0
+    assert width < 1280 or get_overflow(page, "table") == 0
 
 
 def test_large_numbers_keep_their_digits(draw_rows, page):
