@@ -15,7 +15,7 @@ nanobind_add_module(_core NB_DOMAIN mlir_smem NB_SUPPRESS_WARNINGS NOMINSIZE
   bindings/Triton.cpp)
 smem_configure_target(_core)
 add_dependencies(_core SmemGenerated)
-target_link_libraries(_core PRIVATE SmemExecution SmemTransforms SmemTriton)
+target_link_libraries(_core PRIVATE SmemExecution SmemRunner SmemTransforms SmemTriton)
 target_compile_definitions(_core PRIVATE SMEM_VERSION="${Smem_VERSION}")
 # MLIR tells types apart by the addresses of symbols, which must be those of its
 # own library.

@@ -4,6 +4,7 @@ include(Unittest.cmake)
 
 add_subdirectory(Embedding)
 add_subdirectory(Host)
+add_subdirectory(Layers)
 add_subdirectory(Solver)
 add_subdirectory(Target)
 add_subdirectory(TestDialect)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the tools and tests them on random programs; see docs/testing.md.
+# Builds the tools and tests them on random programs; see CONTRIBUTING.md.
 # Usage: utils/fuzz.sh run|plant [--count N] [--first SEED] [--jobs N]
 #        utils/fuzz.sh show SEED [--fault KIND]
 #        utils/fuzz.sh shrink SEED

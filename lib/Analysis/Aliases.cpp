@@ -2,9 +2,8 @@
 
 #include "smem/Analysis/Aliases.h"
 
-#include "smem/Analysis/Limits.h"
-
-#include <set>
+#include "Limits.h"
+#include "smem/Analysis/Dataflow.h"
 
 using namespace mlir;
 using namespace smem;
@@ -34,8 +33,8 @@ const Aliases::Entry *Aliases::find(Value value) const {
 
 void Aliases::addBuffer(Value value, unsigned buffer) {
   Entry &entry = entries[getEntry(value)];
-  entry.ownName = buffer;
-  entry.names = {buffer};
+  entry.ownAlias = buffer;
+  entry.aliases = {buffer};
 }
 
 void Aliases::addView(Value value, Value source) {
@@ -56,52 +55,53 @@ void Aliases::addFlow(unsigned node, unsigned buffer, Value target) {
   bufferFlows.emplace_back(buffer, Flow{node, target, node});
 }
 
-unsigned Aliases::getMerge(const Flow &flow) {
+unsigned Aliases::getPhi(const Flow &flow) {
   Entry &entry = entries[indices.at(flow.target)];
-  if (!entry.ownName) {
-    entry.ownName = names.size();
-    unite(entry.names, *entry.ownName);
-    names.push_back({{}, flow.target, flow.definition});
+  if (!entry.ownAlias) {
+    entry.ownAlias = aliases.size();
+    unite(entry.aliases, *entry.ownAlias);
+    aliases.push_back({{}, flow.target, flow.definition});
   }
-  return *entry.ownName;
+  return *entry.ownAlias;
 }
 
-LogicalResult Aliases::spreadNames() {
+LogicalResult Aliases::solveAliases() {
   for (auto &[buffer, flow] : bufferFlows)
-    flows.push_back({flow.node, buffer, getMerge(flow)});
+    inputs.push_back({flow.node, buffer, getPhi(flow)});
 
-  // Entries are numbered in program order, so most are visited once.
-  std::set<unsigned> changed;
+  // Entries are numbered in program order.
+  DataflowSolver solver;
   for (auto [index, entry] : llvm::enumerate(entries))
-    if (!entry.names.empty())
-      changed.insert(changed.end(), index);
-  while (!changed.empty()) {
-    Entry &entry = entries[changed.extract(changed.begin()).value()];
+    if (!entry.aliases.empty())
+      solver.enqueue(index);
+  solver.run([&](unsigned index) {
+    Entry &entry = entries[index];
     for (unsigned view : entry.views) {
-      size_t added = unite(entries[view].names, entry.names);
+      size_t added = unite(entries[view].aliases, entry.aliases);
       if (added != 0)
-        changed.insert(view);
+        solver.enqueue(view);
       if ((numAliases += added) > kMaxAliases)
-        return failure();
+        return solver.stop();
     }
     for (const Flow &flow : entry.flows) {
-      size_t before = names.size();
-      getMerge(flow);
-      if (names.size() != before)
-        changed.insert(indices.at(flow.target));
+      if (!getOwnAlias(flow.target))
+        solver.enqueue(indices.at(flow.target));
+      getPhi(flow);
     }
-  }
+  });
+  if (numAliases > kMaxAliases)
+    return failure();
   for (const Entry &entry : entries)
-    for (unsigned name : entry.names)
+    for (unsigned alias : entry.aliases)
       for (const Flow &flow : entry.flows)
-        flows.push_back({flow.node, name, getMerge(flow)});
+        inputs.push_back({flow.node, alias, getPhi(flow)});
   return success();
 }
 
 /// Returns whether the target has changed.
-bool Aliases::spreadCarrying(const NameFlow &flow) {
-  Name &target = names[flow.target];
-  const Name &source = names[flow.source];
+bool Aliases::addCarried(const PhiInput &flow) {
+  Alias &target = aliases[flow.target];
+  const Alias &source = aliases[flow.source];
   bool changed = false;
   auto carry = [&](unsigned buffer, unsigned head) {
     auto [known, isNew] = target.carriedTo.try_emplace(buffer, head);
@@ -117,43 +117,49 @@ bool Aliases::spreadCarrying(const NameFlow &flow) {
   return changed;
 }
 
-LogicalResult Aliases::spreadBuffers() {
-  std::vector<SmallVector<NameFlow, 1>> outflows(names.size());
-  for (const NameFlow &flow : flows)
-    outflows[flow.source].push_back(flow);
-  // Buffers first, then merges in program order.
-  std::set<std::pair<unsigned, unsigned>> changed;
-  for (auto [index, name] : llvm::enumerate(names))
-    changed.emplace(name.definition, index);
-  while (!changed.empty()) {
-    unsigned source = changed.extract(changed.begin()).value().second;
-    for (const NameFlow &flow : outflows[source]) {
-      Name &target = names[flow.target];
-      size_t added = unite(target.buffers, names[source].buffers);
-      if (spreadCarrying(flow) || added != 0)
-        changed.emplace(target.definition, flow.target);
-      if ((numAliases += added) > kMaxAliases)
-        return failure();
-    }
+LogicalResult Aliases::solveBuffers() {
+  // The points are the inputs of phis: buffers first, then in program order.
+  std::vector<PhiInput> ordered = inputs;
+  llvm::sort(ordered, [&](const PhiInput &a, const PhiInput &b) {
+    return aliases[a.source].definition < aliases[b.source].definition;
+  });
+  std::vector<SmallVector<unsigned, 2>> users(aliases.size());
+  DataflowSolver solver;
+  for (auto [index, input] : llvm::enumerate(ordered)) {
+    users[input.source].push_back(index);
+    solver.enqueue(index);
   }
-  return success();
+  solver.run([&](unsigned index) {
+    const PhiInput &input = ordered[index];
+    size_t added =
+        unite(aliases[input.target].buffers, aliases[input.source].buffers);
+    if (addCarried(input) || added != 0)
+      for (unsigned user : users[input.target])
+        solver.enqueue(user);
+    if ((numAliases += added) > kMaxAliases)
+      solver.stop();
+  });
+  return success(numAliases <= kMaxAliases);
 }
 
 LogicalResult Aliases::solve(unsigned numBuffers) {
   for (unsigned buffer = 0; buffer < numBuffers; ++buffer)
-    names.push_back({{buffer}});
-  return success(succeeded(spreadNames()) &&
-                 (flows.empty() || succeeded(spreadBuffers())));
+    aliases.push_back({{buffer}});
+  if (failed(solveAliases()) || (!inputs.empty() && failed(solveBuffers())))
+    return failure();
+  for (const Alias &alias : aliases)
+    SMEM_ASSERT(!alias.buffers.empty(), "every alias refers to a buffer");
+  return success();
 }
 
-ArrayRef<unsigned> Aliases::getNames(Value value) const {
+ArrayRef<unsigned> Aliases::lookup(Value value) const {
   const Entry *entry = find(value);
-  return entry ? entry->names : ArrayRef<unsigned>();
+  return entry ? entry->aliases : ArrayRef<unsigned>();
 }
 
-std::optional<unsigned> Aliases::getOwnName(Value value) const {
+std::optional<unsigned> Aliases::getOwnAlias(Value value) const {
   const Entry *entry = find(value);
-  return entry ? entry->ownName : std::nullopt;
+  return entry ? entry->ownAlias : std::nullopt;
 }
 
 ArrayRef<Value> Aliases::getSources(Value value) const {

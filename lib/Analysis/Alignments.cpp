@@ -1,6 +1,6 @@
 //===- Alignments.cpp - What users need of a buffer -----------------------===//
 
-#include "smem/Analysis/Alignments.h"
+#include "Steps.h"
 
 #include "smem/Dialect/Attributes.h"
 
@@ -34,23 +34,23 @@ class AlignmentRaiser {
 public:
   AlignmentRaiser(Model &model, BufferUses &uses) : model(model), uses(uses) {}
 
-  void raise(unsigned name, int64_t bytes) {
-    if (std::exchange(raised[name], std::max(raised[name], bytes)) >= bytes)
+  void raise(unsigned alias, int64_t bytes) {
+    if (std::exchange(raised[alias], std::max(raised[alias], bytes)) >= bytes)
       return;
-    for (unsigned index : uses.getBuffers(name)) {
+    for (unsigned index : uses.getBuffers(alias)) {
       int64_t &alignment = uses.buffers[index].alignment;
       alignment = std::max(alignment, bytes);
     }
   }
 
   LogicalResult require(Operation *user, const Alignment &need) {
-    ArrayRef<unsigned> names = uses.aliases.getNames(need.value);
-    if (names.empty() || need.bytes <= 1)
+    ArrayRef<unsigned> aliases = uses.aliases.lookup(need.value);
+    if (aliases.empty() || need.bytes <= 1)
       return success();
     if (failed(verifyAlignment(need.bytes, [&] { return user->emitError(); })))
       return failure();
-    for (unsigned name : names)
-      raise(name, need.bytes);
+    for (unsigned alias : aliases)
+      raise(alias, need.bytes);
     return need.atViewStart ? checkViews(user, need) : success();
   }
 
@@ -72,9 +72,9 @@ private:
         return error;
       }
       Value root = place ? place->root : view;
-      std::optional<unsigned> name = uses.aliases.getOwnName(root);
-      if (name && *name < uses.buffers.size()) {
-        int64_t &alignment = uses.buffers[*name].viewAlignment;
+      std::optional<unsigned> alias = uses.aliases.getOwnAlias(root);
+      if (alias && *alias < uses.buffers.size()) {
+        int64_t &alignment = uses.buffers[*alias].viewAlignment;
         alignment = std::max(alignment, need.bytes);
       }
       llvm::append_range(stack, uses.aliases.getSources(root));
@@ -90,10 +90,10 @@ private:
 
 } // namespace
 
-LogicalResult smem::raiseAlignments(const ModuleContext &context,
+LogicalResult smem::raiseAlignments(const ModuleAnalysis &module,
                                     const Function &function,
                                     BufferUses &uses) {
-  AlignmentRaiser raiser(context.model, uses);
+  AlignmentRaiser raiser(module.getModel(), uses);
   for (const Node &node : function.graph)
     if (node.facts)
       for (const Alignment &need : node.facts->alignments)
@@ -106,9 +106,8 @@ LogicalResult smem::raiseAlignments(const ModuleContext &context,
     const Node &node = function.graph[access.node];
     const Call &call = *node.facts->call;
     const Buffer &theirs =
-        context.getUses(*context.functions.lookup(call.callee))
-            .buffers[*access.calleeBuffer];
-    raiser.raise(access.name, theirs.alignment);
+        module.get(call.callee).uses.buffers[*access.calleeBuffer];
+    raiser.raise(access.alias, theirs.alignment);
     if (!theirs.site &&
         failed(raiser.require(node.op, {call.arguments[theirs.parameter],
                                         theirs.viewAlignment, true})))

@@ -1,8 +1,8 @@
 //===- BufferUses.cpp - What a function does to buffers -------------------===//
 
-#include "smem/Analysis/BufferUses.h"
+#include "Steps.h"
 
-#include "smem/Analysis/Limits.h"
+#include "Limits.h"
 #include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
 
@@ -15,8 +15,8 @@ namespace {
 
 class UseCollector {
 public:
-  UseCollector(const ModuleContext &context, const Function &function)
-      : context(context), model(context.model), function(function),
+  UseCollector(ModuleAnalysis &module, const Function &function)
+      : module(module), model(module.getModel()), function(function),
         graph(function.graph) {}
 
   FailureOr<BufferUses> run() {
@@ -61,8 +61,8 @@ private:
         uses.aliases.addBuffer(site.value, getBuffer(site));
   }
 
-  LogicalResult renew(unsigned buffer, unsigned node) {
-    uses.buffers[buffer].renewals.push_back(node);
+  LogicalResult reallocate(unsigned buffer, unsigned node) {
+    uses.buffers[buffer].reallocations.push_back(node);
     if (!graph[node].inParallel)
       return success();
     return emitError(graph[node].op->getLoc(),
@@ -83,11 +83,11 @@ private:
       unsigned buffer = getBuffer(site);
       if (site.value)
         uses.aliases.addBuffer(site.value, buffer);
-      if (site.renews && failed(renew(buffer, index)))
+      if (site.reallocates && failed(reallocate(buffer, index)))
         return failure();
     }
     if (node.facts->global) {
-      const Site *site = context.getGlobalSite(node.facts->global);
+      const Site *site = module.getGlobalSite(node.facts->global);
       if (!site)
         return failure();
       uses.aliases.addBuffer(node.op->getResult(0), getBuffer(*site));
@@ -106,21 +106,21 @@ private:
 
   LogicalResult addCalleeBuffers(unsigned node, const Call &call) {
     Operation *op = graph[node].op;
-    const Function &callee = *context.functions.lookup(call.callee);
-    const BufferUses &calleeUses = context.getUses(callee);
+    const Function &callee = *module.getFunctions().lookup(call.callee);
+    const BufferUses &calleeUses = module.get(callee).uses;
     if (calleeUses.arenaAlignment != 0) {
       Site &site = uses.frameSites.emplace_back(getFrameSite(op));
       site.alignment = calleeUses.arenaAlignment;
       unsigned frame = frameOfCall[op] = getBuffer(site);
       uses.buffers[frame].callee = &callee;
-      if (failed(renew(frame, node)))
+      if (failed(reallocate(frame, node)))
         return failure();
     }
     for (const Buffer &theirs : calleeUses.buffers) {
       if (theirs.isLocal)
         continue;
-      if (theirs.site && !theirs.renewals.empty() &&
-          failed(renew(getBuffer(*theirs.site), node)))
+      if (theirs.site && !theirs.reallocations.empty() &&
+          failed(reallocate(getBuffer(*theirs.site), node)))
         return failure();
       std::optional<unsigned> ours;
       if (theirs.site) {
@@ -143,8 +143,8 @@ private:
   //===--- Accesses -------------------------------------------------------===//
 
   template <typename Callback>
-  void forEachBuffer(unsigned name, Callback callback) {
-    for (unsigned buffer : uses.getBuffers(name))
+  void forEachBuffer(unsigned alias, Callback callback) {
+    for (unsigned buffer : uses.getBuffers(alias))
       callback(uses.buffers[buffer]);
   }
 
@@ -152,24 +152,24 @@ private:
     if (!access.reads && !access.writes)
       return;
     uses.accesses.push_back(access);
-    forEachBuffer(access.name, [&](Buffer &buffer) {
+    forEachBuffer(access.alias, [&](Buffer &buffer) {
       buffer.isRead |= access.reads;
       buffer.isWritten |= access.writes;
     });
   }
 
-  void escape(unsigned name, unsigned node) {
-    uses.escapes.push_back({name, node});
-    forEachBuffer(name, [](Buffer &buffer) { buffer.escapes = true; });
+  void escape(unsigned alias, unsigned node) {
+    uses.escapes.push_back({alias, node});
+    forEachBuffer(alias, [](Buffer &buffer) { buffer.escapes = true; });
   }
 
-  void expose(unsigned name, unsigned node) {
-    uses.exposures.push_back({name, node});
-    forEachBuffer(name, [](Buffer &buffer) { buffer.isExposed = true; });
+  void expose(unsigned alias, unsigned node) {
+    uses.exposures.push_back({alias, node});
+    forEachBuffer(alias, [](Buffer &buffer) { buffer.isExposed = true; });
   }
 
-  void addEffect(unsigned node, unsigned name, const BufferEffect &effect) {
-    Access access{Access::Kind::Plain, node, name};
+  void addEffect(unsigned node, unsigned alias, const BufferEffect &effect) {
+    Access access{Access::Kind::Plain, node, alias};
     switch (effect.kind) {
     case Effect::Read:
       access.reads = true;
@@ -182,13 +182,13 @@ private:
       break;
     case Effect::Escape:
       access.reads = access.writes = true;
-      escape(name, node);
+      escape(alias, node);
       break;
     case Effect::Expose:
-      expose(name, node);
+      expose(alias, node);
       break;
     case Effect::Free:
-      uses.frees.push_back({name, node});
+      uses.frees.push_back({alias, node});
       break;
     case Effect::Allocate:
     case Effect::Alias:
@@ -198,8 +198,8 @@ private:
   }
 
   /// The memory of a block exists only while its kernel runs.
-  LogicalResult checkNotHandedToKernel(Operation *op, unsigned name) {
-    const Site *site = uses.buffers[uses.getBuffers(name).front()].site;
+  LogicalResult checkNotHandedToKernel(Operation *op, unsigned alias) {
+    const Site *site = uses.buffers[uses.getBuffers(alias).front()].site;
     if (!site || !isWorkgroupSpace(model.getSpace()) || !model.isLaunch(op))
       return success();
     InFlightDiagnostic error = emitError(site->loc);
@@ -222,17 +222,17 @@ private:
       if (site.kind == Site::Kind::Scratch)
         add({Access::Kind::Plain, index, getBuffer(site), true, true});
     for (const BufferEffect &effect : node.facts->effects) {
-      for (unsigned name : uses.aliases.getNames(effect.value)) {
-        if (failed(checkNotHandedToKernel(node.op, name)))
+      for (unsigned alias : uses.aliases.lookup(effect.value)) {
+        if (failed(checkNotHandedToKernel(node.op, alias)))
           return failure();
-        addEffect(index, name, effect);
+        addEffect(index, alias, effect);
       }
     }
     for (const AsyncEvent &event : node.facts->async) {
       bool writes = event.kind == AsyncEvent::Kind::Write;
       if (writes || event.kind == AsyncEvent::Kind::Read)
-        for (unsigned name : uses.aliases.getNames(event.buffer))
-          add({Access::Kind::Start, index, name, !writes, writes,
+        for (unsigned alias : uses.aliases.lookup(event.buffer))
+          add({Access::Kind::Start, index, alias, !writes, writes,
                event.asyncProxy, event.buffer});
     }
     return node.facts->call ? addCall(index, *node.facts->call) : success();
@@ -240,9 +240,9 @@ private:
 
   void addReturn(unsigned node) {
     for (auto [index, value] : llvm::enumerate(graph[node].op->getOperands())) {
-      for (unsigned name : uses.aliases.getNames(value)) {
-        uses.returns.push_back({name, node});
-        forEachBuffer(name, [index = index](Buffer &buffer) {
+      for (unsigned alias : uses.aliases.lookup(value)) {
+        uses.returns.push_back({alias, node});
+        forEachBuffer(alias, [index = index](Buffer &buffer) {
           if (!llvm::is_contained(buffer.results, index))
             buffer.results.push_back(index);
         });
@@ -252,8 +252,7 @@ private:
 
   LogicalResult addCall(unsigned node, const Call &call) {
     Operation *op = graph[node].op;
-    const BufferUses &calleeUses =
-        context.getUses(*context.functions.lookup(call.callee));
+    const BufferUses &calleeUses = module.get(call.callee).uses;
     if (calleeUses.firstBarrier && graph[node].group) {
       InFlightDiagnostic error = emitError(op->getLoc());
       error << "a function with a barrier cannot be called in a concurrent "
@@ -269,27 +268,27 @@ private:
     for (auto [index, theirs] : llvm::enumerate(calleeUses.buffers)) {
       if (theirs.isLocal)
         continue;
-      SmallVector<unsigned, 1> names;
+      SmallVector<unsigned, 1> aliases;
       if (theirs.site)
-        names.push_back(getBuffer(*theirs.site));
+        aliases.push_back(getBuffer(*theirs.site));
       else
         llvm::append_range(
-            names, uses.aliases.getNames(call.arguments[theirs.parameter]));
-      for (unsigned name : names) {
-        add({Access::Kind::Call, node, name, theirs.isRead, theirs.isWritten,
+            aliases, uses.aliases.lookup(call.arguments[theirs.parameter]));
+      for (unsigned alias : aliases) {
+        add({Access::Kind::Call, node, alias, theirs.isRead, theirs.isWritten,
              false, nullptr, index});
         if (theirs.escapes)
-          escape(name, node);
+          escape(alias, node);
         if (theirs.escapes && !theirs.leaks)
-          uses.frees.push_back({name, node});
+          uses.frees.push_back({alias, node});
         if (theirs.isExposed)
-          expose(name, node);
+          expose(alias, node);
       }
     }
     return success();
   }
 
-  const ModuleContext &context;
+  ModuleAnalysis &module;
   Model &model;
   const Function &function;
   const FlowGraph &graph;
@@ -300,17 +299,17 @@ private:
 
 } // namespace
 
-FailureOr<BufferUses> smem::collectBufferUses(const ModuleContext &context,
+FailureOr<BufferUses> smem::collectBufferUses(ModuleAnalysis &module,
                                               const Function &function) {
-  return UseCollector(context, function).run();
+  return UseCollector(module, function).run();
 }
 
-bool BufferUses::mayBeOld(unsigned name, unsigned buffer) const {
-  const Name &holder = aliases.getNames()[name];
-  ArrayRef<unsigned> renewals = buffers[buffer].renewals;
-  if (!holder.isMerge() || renewals.empty())
+bool BufferUses::mayBeOld(unsigned alias, unsigned buffer) const {
+  const Alias &holder = aliases.getAll()[alias];
+  ArrayRef<unsigned> reallocations = buffers[buffer].reallocations;
+  if (!holder.isPhi() || reallocations.empty())
     return false;
   auto head = holder.carriedTo.find(buffer);
-  return renewals.size() > 1 ||
-         (head != holder.carriedTo.end() && head->second < renewals.front());
+  return reallocations.size() > 1 || (head != holder.carriedTo.end() &&
+                                      head->second < reallocations.front());
 }

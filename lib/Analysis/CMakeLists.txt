@@ -1,33 +1,21 @@
-smem_add_library(SmemAnalysis
+smem_add_library(SmemFacts
   Aliases.cpp
   Alignments.cpp
-  Allocation.cpp
-  AllocationAnalysis.cpp
-  Barriers.cpp
-  BlockShapes.cpp
   BufferUses.cpp
-  Description.cpp
-  Divergence.cpp
+  Escapes.cpp
   FlowGraph.cpp
   FunctionGraph.cpp
   Hazards.cpp
-  InFlight.cpp
   Instances.cpp
   Interference.cpp
-  Keepers.cpp
-  LiveInstances.cpp
   Liveness.cpp
-  LoneAnalysis.cpp
   ModuleAnalysis.cpp
-  Moves.cpp
-  Options.cpp
   Overwrites.cpp
   Ownership.cpp
-  Placement.cpp
-  Prior.cpp
+  PendingAccesses.cpp
+  RangeAccesses.cpp
   RecordedPlan.cpp
-  Remarks.cpp
-  Stalls.cpp
-  Stretches.cpp
-  Touches.cpp
+  SeseRegions.cpp
+  Uniformity.cpp
+  WaitingThreads.cpp
   LINK SmemModels SmemSolver SmemTarget)

@@ -2,9 +2,9 @@
 
 #include "smem/Analysis/FlowGraph.h"
 
+#include "Limits.h"
+#include "smem/Dialect/Assert.h"
 #include "smem/Models/Scratch.h"
-
-#include "smem/Analysis/Limits.h"
 
 #include "mlir/Analysis/CFGLoopInfo.h"
 #include "mlir/IR/Dominance.h"
@@ -81,6 +81,7 @@ public:
         failed(addRegion(function->getRegion(0), Scope())))
       return failure();
     connect();
+    SMEM_ASSERT(graph[0].predecessors.empty(), "no edge leads to the entry");
     findCycles();
     return std::move(graph);
   }
@@ -108,8 +109,8 @@ private:
     if (kind != Node::Kind::Start && kind != Node::Kind::Join)
       graph.nodes.back().edges.push_back({graph.size()});
     Node &node = graph.nodes.emplace_back(Node{kind, op, block});
-    node.startsOp = op && kind != Node::Kind::Hub && kind != Node::Kind::Join &&
-                    graph[last() - 1].op != op;
+    node.startsOp = op && kind != Node::Kind::Effects &&
+                    kind != Node::Kind::Join && graph[last() - 1].op != op;
     node.group = scope.group;
     node.loopDepth = scope.loopDepth;
     node.inParallel = scope.inParallel;
@@ -180,7 +181,7 @@ private:
     addNode(Node::Kind::Branch, terminator, &block, scope).isReturn =
         terminator && model.isReturn(terminator);
     if (terminatorFacts)
-      addNode(Node::Kind::Hub, terminator, &block, scope).facts =
+      addNode(Node::Kind::Effects, terminator, &block, scope).facts =
           terminatorFacts;
     addJumps(block.getParentOp(), model.getExits(block));
     return success();
@@ -224,7 +225,7 @@ private:
     unsigned first = graph.size();
     addNode(Node::Kind::Branch, &op, op.getBlock(), scope);
     if (facts)
-      addNode(Node::Kind::Hub, &op, op.getBlock(), scope).facts = facts;
+      addNode(Node::Kind::Effects, &op, op.getBlock(), scope).facts = facts;
     addJumps(&op, model.getEntries(&op));
 
     auto branch = dyn_cast<RegionBranchOpInterface>(op);
@@ -306,4 +307,29 @@ private:
 
 FailureOr<FlowGraph> FlowGraph::build(Model &model, Operation *function) {
   return FlowGraphBuilder(model, function).build();
+}
+
+FlowGraph::NodeSet FlowGraph::findReachable(Direction direction,
+                                            ArrayRef<unsigned> starts,
+                                            Follows follows) const {
+  NodeSet reached;
+  for (size_t next = 0; next < starts.size() + reached.size(); ++next) {
+    unsigned from =
+        next < starts.size() ? starts[next] : reached[next - starts.size()];
+    auto step = [&](unsigned to) {
+      if (follows(from, to))
+        reached.insert(to);
+    };
+    if (direction == Direction::Backward)
+      llvm::for_each(nodes[from].predecessors, step);
+    else
+      for (const Edge &edge : nodes[from].edges)
+        step(edge.target);
+  }
+  return reached;
+}
+
+SmallVector<unsigned> FlowGraph::getReturns() const {
+  return llvm::filter_to_vector(
+      llvm::seq(size()), [&](unsigned node) { return nodes[node].isReturn; });
 }

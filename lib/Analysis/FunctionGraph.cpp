@@ -91,19 +91,24 @@ static bool hasBlockOps(const Model &model, Operation *function) {
          function->walk(check).wasInterrupted();
 }
 
+LogicalResult FunctionGraph::add(Model &model, Operation *function) {
+  FailureOr<FlowGraph> graph = FlowGraph::build(model, function);
+  if (failed(graph))
+    return failure();
+  functions.push_back(
+      std::make_unique<Function>(Function{function, std::move(*graph)}));
+  byOp[function] = functions.back().get();
+  return success();
+}
+
 LogicalResult FunctionGraph::collect(Model &model, Operation *top) {
   SmallVector<Operation *> ops;
   SmallVector<Operation *> symbolUsers;
   if (failed(findFunctions(model, top, ops, symbolUsers)))
     return failure();
-  for (Operation *op : ops) {
-    FailureOr<FlowGraph> graph = FlowGraph::build(model, op);
-    if (failed(graph))
+  for (Operation *op : ops)
+    if (failed(add(model, op)))
       return failure();
-    functions.push_back(
-        std::make_unique<Function>(Function{op, std::move(*graph)}));
-    byOp[op] = functions.back().get();
-  }
 
   for (const std::unique_ptr<Function> &function : functions) {
     llvm::SmallSetVector<Function *, 2> callees;
@@ -227,40 +232,38 @@ LogicalResult FunctionGraph::keepPlanned(Model &model) {
   return success();
 }
 
-FailureOr<FunctionGraph> FunctionGraph::build(Model &model, Operation *top) {
+FailureOr<FunctionGraph> FunctionGraph::build(Model &model, Operation *top,
+                                              AnalysisScope scope) {
+  FunctionGraph graph;
+  if (scope == AnalysisScope::Function) {
+    if (failed(graph.add(model, top)))
+      return failure();
+    Function *function = graph.lookup(top);
+    function->hasThreads = model.hasThreads(top);
+    function->blockSize = model.getBlockSize(top);
+    graph.components.push_back({function});
+    return graph;
+  }
   if (!top->hasTrait<OpTrait::SymbolTable>())
     return emitError(top->getLoc())
            << "shared memory is planned for a whole module, not for '"
            << top->getName() << "'";
-  FunctionGraph graph;
   if (failed(graph.collect(model, top)) || failed(graph.keepPlanned(model)))
     return failure();
   return graph;
 }
 
-FailureOr<FunctionGraph> FunctionGraph::buildAlone(Model &model,
-                                                   Operation *functionOp) {
-  FailureOr<FlowGraph> flow = FlowGraph::build(model, functionOp);
-  if (failed(flow))
-    return failure();
-  FunctionGraph graph;
-  Function *function = graph.byOp[functionOp] =
-      graph.functions
-          .emplace_back(std::make_unique<Function>(
-              Function{functionOp, std::move(*flow)}))
-          .get();
-  function->hasThreads = model.hasThreads(functionOp);
-  function->blockSize = model.getBlockSize(functionOp);
-  graph.components.push_back({function});
-  return graph;
+SmallVector<const Function *> FunctionGraph::getCalleesFirst() const {
+  SmallVector<const Function *> all;
+  for (ArrayRef<Function *> component : components)
+    llvm::append_range(all, component);
+  return all;
 }
 
 SmallVector<const Function *> FunctionGraph::getRoots() const {
-  SmallVector<const Function *> roots;
-  for (ArrayRef<Function *> component : components)
-    if (component.front()->isRoot)
-      llvm::append_range(roots, component);
-  return roots;
+  return llvm::filter_to_vector(
+      getCalleesFirst(),
+      [](const Function *function) { return function->isRoot; });
 }
 
 SmallVector<Operation *> smem::getReachedFunctions(const Function &root) {
@@ -275,9 +278,7 @@ SmallVector<Operation *> smem::getReachedFunctions(const Function &root) {
 }
 
 SmallVector<const Function *> FunctionGraph::getInTextOrder() const {
-  DenseSet<const Function *> kept;
-  for (ArrayRef<Function *> component : components)
-    kept.insert_range(component);
+  DenseSet<const Function *> kept(llvm::from_range, getCalleesFirst());
   SmallVector<const Function *> ordered;
   for (const std::unique_ptr<Function> &function : functions)
     if (kept.contains(function.get()))

@@ -2,83 +2,85 @@
 
 #include "smem/Analysis/Hazards.h"
 
-#include "llvm/ADT/SetVector.h"
-
-#include <queue>
-
 using namespace mlir;
 using namespace smem;
 
-static auto getKey(const Touch &touch) {
-  return std::tie(touch.bytes.begin, touch.bytes.end, touch.name,
-                  touch.instance, touch.pattern, touch.mode, touch.shift,
-                  touch.thread);
+static auto getKey(const RangeAccess &access) {
+  return std::tie(access.bytes.begin, access.bytes.end, access.alias,
+                  access.instance, access.pattern, access.mode, access.shift,
+                  access.thread);
 }
 
-static bool precedes(const Touch &a, const Touch &b) {
+static bool precedes(const RangeAccess &a, const RangeAccess &b) {
   return getKey(a) < getKey(b);
 }
 
-static bool overlap(const Touch &a, const Touch &b) {
+static bool overlap(const RangeAccess &a, const RangeAccess &b) {
   return a.bytes.begin < b.bytes.end && b.bytes.begin < a.bytes.end;
 }
 
 static bool agree(unsigned a, unsigned b) {
-  return a == b && a != Touch::kUnknown;
+  return a == b && a != RangeAccess::kUnknown;
 }
 
-static bool isHandOver(const Touch &a, const Touch &b) {
-  return !agree(a.name, b.name) && !agree(a.instance, b.instance) &&
-         a.instance != Touch::kParameter && b.instance != Touch::kParameter;
+static bool isReuse(const RangeAccess &a, const RangeAccess &b) {
+  return !agree(a.alias, b.alias) && !agree(a.instance, b.instance) &&
+         a.instance != RangeAccess::kParameter &&
+         b.instance != RangeAccess::kParameter;
 }
 
-/// Applies `change`, which says whether it has changed a touch.
-template <typename Change>
-static void update(SmallVectorImpl<Touch> &pending, Change change) {
-  if (llvm::count_if(MutableArrayRef(pending), change) == 0)
+/// Forgets each alias and instance that `isDone` accepts, and then merges the
+/// accesses that have become equal.
+template <typename Predicate>
+static void forget(SmallVectorImpl<RangeAccess> &pending, Predicate isDone) {
+  bool hasChanged = false;
+  for (RangeAccess &access : pending) {
+    const RangeAccess before = access;
+    for (unsigned *identity : {&access.alias, &access.instance}) {
+      if (*identity != RangeAccess::kUnknown && isDone(before, *identity)) {
+        *identity = RangeAccess::kUnknown;
+        hasChanged = true;
+      }
+    }
+  }
+  if (!hasChanged)
     return;
-  llvm::sort(pending, [](const Touch &a, const Touch &b) {
-    return precedes(a, b) || (!precedes(b, a) && a.buffer < b.buffer);
+  llvm::sort(pending, [](const RangeAccess &a, const RangeAccess &b) {
+    return precedes(a, b) ||
+           (!precedes(b, a) &&
+            std::tie(a.buffer, a.node) < std::tie(b.buffer, b.node));
   });
   pending.erase(llvm::unique(pending,
-                             [](const Touch &a, const Touch &b) {
+                             [](const RangeAccess &a, const RangeAccess &b) {
                                return getKey(a) == getKey(b);
                              }),
                 pending.end());
 }
 
-static bool forget(unsigned &identity, bool condition) {
-  return condition &&
-         std::exchange(identity, Touch::kUnknown) != Touch::kUnknown;
-}
-
-static void rename(SmallVectorImpl<Touch> &pending, ArrayRef<unsigned> names) {
-  for (unsigned name : names)
-    update(pending, [&](Touch &touch) {
-      bool hadName = forget(touch.name, touch.name == name);
-      return forget(touch.instance, touch.instance == name) || hadName;
-    });
+static void redefine(SmallVectorImpl<RangeAccess> &pending,
+                     ArrayRef<unsigned> aliases) {
+  for (unsigned alias : aliases)
+    forget(pending, [&](auto &, unsigned own) { return own == alias; });
 }
 
 /// Bytes can pass through any number of buffers with no barrier of this scope,
 /// if they stay with one thread or group. Past owners are then merged, so that
 /// they do not pile up.
-static void leave(SmallVectorImpl<Touch> &pending, const Touch &touch,
-                  bool inScope) {
-  if (touch.pattern < Touch::kAtomic || !inScope)
-    update(pending, [&](Touch &old) {
-      bool isPast = overlap(old, touch) && isHandOver(old, touch);
-      bool hadName = forget(old.name, isPast);
-      return forget(old.instance, isPast) || hadName;
+static void addPending(SmallVectorImpl<RangeAccess> &pending,
+                       const RangeAccess &access, bool inScope) {
+  if (access.pattern < RangeAccess::kAtomic || !inScope)
+    forget(pending, [&](const RangeAccess &old, unsigned) {
+      return overlap(old, access) && isReuse(old, access);
     });
-  Touch *place = llvm::lower_bound(pending, touch, precedes);
-  if (place == pending.end() || precedes(touch, *place))
-    pending.insert(place, touch);
+  RangeAccess *place = llvm::lower_bound(pending, access, precedes);
+  if (place == pending.end() || precedes(access, *place))
+    pending.insert(place, access);
 }
 
-/// Returns whether `into` has grown.
-static bool unite(SmallVectorImpl<Touch> &into, ArrayRef<Touch> from) {
-  SmallVector<Touch> both;
+bool HazardAnalysis::join(PendingRanges &into, const PendingRanges &from) {
+  if (from.empty())
+    return false;
+  PendingRanges both;
   std::set_union(into.begin(), into.end(), from.begin(), from.end(),
                  std::back_inserter(both), precedes);
   bool hasGrown = both.size() != into.size();
@@ -86,102 +88,100 @@ static bool unite(SmallVectorImpl<Touch> &into, ArrayRef<Touch> from) {
   return hasGrown;
 }
 
-HazardFlow::HazardFlow(const FunctionAnalysis &analysis, ArrayRef<Step> steps,
-                       bool withinBuffers)
-    : added(steps.size()), model(analysis.model), graph(analysis.graph),
-      divergence(analysis.divergence), zones(analysis.zones), steps(steps),
-      withinBuffers(withinBuffers), seeded(steps.size()),
-      visited(steps.size()) {
-  for (auto [node, step] : llvm::enumerate(steps))
-    for (const Touch &touch : step.checks)
-      for (unsigned name : {touch.name, touch.instance})
-        if (name < Touch::kParameter)
-          lastChecks[name] = node;
+HazardAnalysis::HazardAnalysis(const FunctionAnalysis &analysis,
+                               ArrayRef<NodeAccesses> accesses,
+                               bool withinBuffers)
+    : DenseAnalysis(analysis.graph), added(accesses.size()), analysis(analysis),
+      accesses(accesses), withinBuffers(withinBuffers),
+      isStart(accesses.size()) {
+  SMEM_ASSERT(accesses.size() == graph.size(), "each node has its accesses");
+  for (auto [node, here] : llvm::enumerate(accesses))
+    for (const RangeAccess &access : here.incoming)
+      for (unsigned alias : {access.alias, access.instance})
+        if (alias < RangeAccess::kParameter)
+          lastChecks[alias] = node;
 }
 
-/// A row of branches that may each be skipped leaves a touch for each. Those of
-/// buffers that are not accessed again need not be told apart.
-void HazardFlow::mergeFinished(unsigned node, Pending &pending) const {
-  constexpr size_t kFewTouches = 32;
-  if (pending.size() <= kFewTouches)
-    return;
-  auto finish = [&](unsigned &name) {
-    return forget(name, name < Touch::kParameter &&
-                            lastChecks.lookup(name) < graph[node].earliest);
-  };
-  update(pending, [&](Touch &touch) {
-    bool hadName = finish(touch.name);
-    return finish(touch.instance) || hadName;
-  });
+/// A sequence of branches that may each be skipped leaves an access for each.
+/// Those of buffers that are not accessed again need not be told apart.
+void HazardAnalysis::widen(unsigned node, PendingRanges &pending) const {
+  constexpr size_t kFewAccesses = 32;
+  if (pending.size() > kFewAccesses)
+    forget(pending, [&](auto &, unsigned alias) {
+      return alias < RangeAccess::kParameter &&
+             lastChecks.lookup(alias) < graph[node].earliest;
+    });
 }
 
-bool HazardFlow::isPlace(unsigned node) const {
-  return graph[node].startsOp && (!zones.contains(node) ||
-                                  zones.isEntry(node) || steps[node].isMeeting);
+bool HazardAnalysis::canSynchronizeBefore(unsigned node) const {
+  return graph[node].startsOp && (!analysis.divergent.contains(node) ||
+                                  analysis.divergent.isEntry(node) ||
+                                  accesses[node].synchronizesInside);
 }
 
-bool HazardFlow::synchronizes(unsigned node) const {
+bool HazardAnalysis::synchronizes(unsigned node) const {
   return graph[node].group == scope &&
-         (steps[node].synchronizes || added[node]);
+         (accesses[node].synchronizes || added[node]);
 }
 
-void HazardFlow::check(unsigned node, const Pending &pending) {
-  for (const Touch &later : steps[node].checks) {
-    for (const Touch &earlier : pending) {
+void HazardAnalysis::check(unsigned node, const PendingRanges &pending) {
+  for (const RangeAccess &later : accesses[node].incoming) {
+    for (const RangeAccess &earlier : pending) {
       if (earlier.bytes.begin >= later.bytes.end)
         break;
       if (!overlap(earlier, later) ||
           (earlier.shift && earlier.shift == later.shift) ||
           std::max(earlier.mode, later.mode) != Mode::Write)
         continue;
-      bool handsOver = isHandOver(earlier, later);
+      bool reuses = isReuse(earlier, later);
       bool isOrdered = agree(earlier.pattern, later.pattern) &&
-                       !(handsOver && later.pattern == Touch::kAtomic);
-      isOrdered |= !handsOver && agree(earlier.thread, later.thread);
-      if (!isOrdered && (handsOver || withinBuffers))
-        found.push_back({node, earlier.buffer, later.buffer, handsOver});
+                       !(reuses && later.pattern == RangeAccess::kAtomic);
+      isOrdered |= !reuses && agree(earlier.thread, later.thread);
+      if (!isOrdered && (reuses || withinBuffers))
+        found.push_back({{earlier.node, earlier.buffer, earlier.mode},
+                         {node, later.buffer, later.mode},
+                         reuses});
     }
   }
 }
 
-void HazardFlow::checkAhead(unsigned node, Pending pending) {
-  llvm::SmallSetVector<unsigned, 16> stretch;
-  auto goOn = [&](unsigned from) {
-    for (const Edge &edge : graph[from].edges) {
-      Region *group = graph[edge.target].group;
-      if (group == scope
-              ? zones.contains(edge.target) && !zones.isEntry(edge.target)
-              : !scope)
-        stretch.insert(edge.target);
-    }
+void HazardAnalysis::checkAhead(unsigned node, PendingRanges pending) {
+  const DivergentRegions &divergent = analysis.divergent;
+  auto follows = [&](unsigned from, unsigned to) {
+    return (from == node || !synchronizes(from)) &&
+           (graph[to].group == scope
+                ? divergent.contains(to) && !divergent.isEntry(to)
+                : !scope);
   };
-  goOn(node);
-  for (size_t next = 0; next < stretch.size(); ++next) {
-    rename(pending, steps[stretch[next]].renamed);
-    if (!synchronizes(stretch[next]))
-      goOn(stretch[next]);
-  }
-  for (unsigned inside : stretch)
+  FlowGraph::NodeSet region =
+      graph.findReachable(Direction::Forward, node, follows);
+  for (unsigned inside : region)
+    redefine(pending, accesses[inside].redefined);
+  for (unsigned inside : region)
     check(inside, pending);
-  work += stretch.size();
+  work += region.size();
 }
 
-/// Takes `pending` past `node`. Returns false if it need be followed no
-/// further.
-bool HazardFlow::advance(unsigned node, Pending &pending, Goal goal) {
-  const Step &step = steps[node];
+bool HazardAnalysis::transfer(unsigned node, PendingRanges &pending) {
+  const NodeAccesses &here = accesses[node];
   bool inScope = graph[node].group == scope;
   work += 1 + pending.size() / 8;
   if (inScope && added[node])
     pending.clear();
-  rename(pending, step.renamed);
+  redefine(pending, here.redefined);
 
+  bool wantsOrderable = goal != Goal::FindUnorderable;
   if (inScope && !pending.empty() &&
-      (goal == Goal::FindInZones) != isPlace(node)) {
+      wantsOrderable == canSynchronizeBefore(node)) {
     check(node, pending);
-    if ((graph[node].kind == Node::Kind::Branch || zones.isEntry(node)) &&
-        (goal != Goal::FindInZones || model.isConcurrent(graph[node].op)))
+    if ((graph[node].kind == Node::Kind::Branch ||
+         analysis.divergent.isEntry(node)) &&
+        (wantsOrderable || analysis.model.isConcurrent(graph[node].op)))
       checkAhead(node, pending);
+    if (goal == Goal::FindFirst && !found.empty()) {
+      solver.stop();
+      return false;
+    }
     if (goal == Goal::Add && !found.empty()) {
       added.set(node);
       found.clear();
@@ -189,157 +189,117 @@ bool HazardFlow::advance(unsigned node, Pending &pending, Goal goal) {
     }
   }
 
-  if (inScope && step.synchronizes)
+  if (inScope && here.synchronizes)
     pending.clear();
-  if (seeded[node] != epoch && pending.empty())
+  if (!isStart[node] && pending.empty())
     return false;
-  for (const Touch &touch : step.leaves)
-    leave(pending, touch, inScope);
+  for (const RangeAccess &access : here.outgoing)
+    addPending(pending, access, inScope);
   return true;
 }
 
-/// `seeds` are of one scope. Touches are followed from them, and beyond them as
-/// long as any is pending.
-void HazardFlow::run(ArrayRef<unsigned> seeds, Goal goal) {
-  ++epoch;
-  found.clear();
-  for (unsigned node : seeds)
-    seeded[node] = epoch;
-  std::priority_queue<unsigned, std::vector<unsigned>, std::greater<>> queue(
-      seeds.begin(), seeds.end());
-  // Kept only where paths part or meet, and after the visit only at the heads
-  // of loops.
-  DenseMap<unsigned, Pending> entries;
-
-  while (!queue.empty() && (goal != Goal::Find || found.empty())) {
-    unsigned node = queue.top();
-    queue.pop();
-    if (visited[node] == epoch)
-      continue;
-    Pending pending = entries.lookup(node);
-    if (llvm::all_of(graph[node].predecessors,
-                     [&](unsigned source) { return source < node; }))
-      entries.erase(node);
-    mergeFinished(node, pending);
-    for (bool goesOn = true; goesOn;) {
-      visited[node] = epoch;
-      if (!advance(node, pending, goal) ||
-          (goal == Goal::Find && !found.empty()))
-        break;
-      ArrayRef<Edge> edges = graph[node].edges;
-      goesOn = false;
-      for (const Edge &edge : edges) {
-        unsigned target = edge.target;
-        if (scope && graph[target].group != scope)
-          continue;
-        if (edges.size() == 1 && graph[target].predecessors.size() == 1 &&
-            target > node) {
-          node = target;
-          goesOn = true;
-        } else if (!pending.empty() && unite(entries[target], pending)) {
-          visited[target] = 0;
-          queue.push(target);
-        }
-      }
-    }
+/// `starts` are of one scope. Accesses are followed from them, and beyond them
+/// as long as any is pending.
+SmallVector<Hazard> HazardAnalysis::run(ArrayRef<unsigned> starts,
+                                        Goal newGoal) {
+  goal = newGoal;
+  for (unsigned node : starts) {
+    isStart.set(node);
+    solver.enqueue(node);
   }
+  solve();
+  reset();
+  for (unsigned node : starts)
+    isStart.reset(node);
+  return std::exchange(found, {});
 }
 
-SmallVector<unsigned> HazardFlow::getNodesOf(Region *region) const {
-  if (!region)
-    return llvm::to_vector(llvm::seq(graph.size()));
+/// Returns the nodes of the scope.
+SmallVector<unsigned> HazardAnalysis::enterScope(Region *region) {
+  scope = region;
   SmallVector<unsigned> nodes;
-  for (unsigned node = graph.getStart(&region->front());
-       graph[node].group == region; ++node)
+  for (unsigned node = region ? graph.getStart(&region->front()) : 0;
+       node < graph.size() && admits(node); ++node)
     nodes.push_back(node);
   return nodes;
 }
 
-void HazardFlow::addLatest(Region *region) {
-  scope = region;
-  run(getNodesOf(region), Goal::Add);
+void HazardAnalysis::addLatest(Region *region) {
+  run(enterScope(region), Goal::Add);
+}
+
+SmallVector<Hazard> HazardAnalysis::findOrderable(Region *region) {
+  return run(enterScope(region), Goal::FindOrderable);
 }
 
 /// No path leads from one arm of a divergent branch to another, or from one
 /// concurrent region to another, though they run at once. An arm with a barrier
 /// of the scope shows that all threads take it.
-void HazardFlow::checkArms(unsigned branch) {
+void HazardAnalysis::checkArms(unsigned branch) {
   Operation *op = graph[branch].op;
-  bool isConcurrent = model.isConcurrent(op);
-  if (!isConcurrent && divergence.isUniformBranch(op))
+  bool isConcurrent = analysis.model.isConcurrent(op);
+  if (!isConcurrent && analysis.uniformity.isUniformBranch(op))
     return;
   unsigned end = op->getNumRegions() ? graph.getSpan(op).second : graph.size();
-  SmallVector<llvm::SmallSetVector<unsigned, 8>, 2> arms;
+  auto isInside = [&](unsigned, unsigned node) {
+    return node != end && (isConcurrent || analysis.divergent.contains(node));
+  };
+  SmallVector<FlowGraph::NodeSet, 2> arms;
   for (const Edge &first : graph[branch].edges) {
-    auto &arm = arms.emplace_back();
-    auto reach = [&](unsigned node) {
-      if (node != end && (isConcurrent || zones.contains(node)))
-        arm.insert(node);
-    };
-    reach(first.target);
-    for (size_t next = 0; next < arm.size(); ++next) {
-      if (synchronizes(arm[next]))
-        return;
-      for (const Edge &edge : graph[arm[next]].edges)
-        reach(edge.target);
-    }
+    if (!isInside(branch, first.target))
+      continue;
+    FlowGraph::NodeSet &arm = arms.emplace_back();
+    arm.insert(first.target);
+    arm.insert_range(
+        graph.findReachable(Direction::Forward, first.target, isInside));
+    if (llvm::any_of(arm, [&](unsigned node) { return synchronizes(node); }))
+      return;
   }
   for (const auto &arm : arms) {
-    Pending others;
+    PendingRanges others;
     for (const auto &other : arms)
       for (unsigned node : other)
         if (!arm.contains(node))
-          for (const Touch &touch : steps[node].leaves)
-            others.insert(llvm::lower_bound(others, touch, precedes), touch);
+          for (const RangeAccess &access : accesses[node].outgoing)
+            others.insert(llvm::lower_bound(others, access, precedes), access);
     for (unsigned node : arm)
       check(node, others);
   }
   // Instances that are made in different arms are kept apart by placement.
-  llvm::erase_if(found, [](const Hazard &hazard) { return hazard.isHandOver; });
+  llvm::erase_if(found, [](const Hazard &hazard) { return hazard.isReuse; });
 }
 
-SmallVector<Hazard> HazardFlow::findInZones(Region *region) {
-  scope = region;
-  SmallVector<unsigned> nodes = getNodesOf(region);
-  run(nodes, Goal::FindInZones);
+SmallVector<Hazard> HazardAnalysis::findUnorderable(Region *region) {
+  SmallVector<unsigned> nodes = enterScope(region);
+  found = run(nodes, Goal::FindUnorderable);
   for (unsigned node : nodes)
     if (withinBuffers && found.empty() && graph[node].group == scope &&
         graph[node].edges.size() > 1)
       checkArms(node);
-  return std::move(found);
+  return std::exchange(found, {});
 }
 
-SmallVector<Hazard> HazardFlow::findThrough(unsigned node) {
-  run(getNodesBefore(node), Goal::Find);
-  return std::move(found);
+SmallVector<Hazard> HazardAnalysis::findThrough(unsigned node) {
+  return run(getNodesBefore(node), Goal::FindFirst);
 }
 
-SmallVector<unsigned> HazardFlow::getNodesBefore(unsigned node) {
+SmallVector<unsigned> HazardAnalysis::getNodesBefore(unsigned node) {
   scope = graph[node].group;
-  ++epoch;
-  SmallVector<unsigned> nodes;
-  auto goOn = [&](unsigned from) {
-    for (unsigned source : graph[from].predecessors)
-      if ((!scope || graph[source].group == scope) &&
-          std::exchange(visited[source], epoch) != epoch)
-        nodes.push_back(source);
+  auto follows = [&](unsigned from, unsigned to) {
+    return (from == node || !synchronizes(from)) && admits(to);
   };
-  goOn(node);
-  for (size_t next = 0; next < nodes.size(); ++next)
-    if (!synchronizes(nodes[next]))
-      goOn(nodes[next]);
+  auto nodes = graph.findReachable(Direction::Backward, node, follows);
   work += nodes.size();
-  return nodes;
+  return nodes.takeVector();
 }
 
-SmallVector<unsigned> HazardFlow::getAddedAfter(unsigned node) {
+SmallVector<unsigned> HazardAnalysis::getAddedAfter(unsigned node) {
   scope = graph[node].group;
-  visited[node] = ++epoch;
+  DenseSet<unsigned> seen = {node};
   SmallVector<unsigned> nodes;
   for (SmallVector<unsigned> stack = {node}; !stack.empty(); ++work) {
     for (const Edge &edge : graph[stack.pop_back_val()].edges) {
-      if ((scope && graph[edge.target].group != scope) ||
-          std::exchange(visited[edge.target], epoch) == epoch)
+      if (!admits(edge.target) || !seen.insert(edge.target).second)
         continue;
       if (!synchronizes(edge.target))
         stack.push_back(edge.target);

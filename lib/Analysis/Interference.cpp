@@ -2,7 +2,8 @@
 
 #include "smem/Analysis/Interference.h"
 
-#include "smem/Analysis/Limits.h"
+#include "Limits.h"
+#include "Steps.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
@@ -26,7 +27,7 @@ void smem::mergeIntervals(Lifetime &lifetime) {
   lifetime.resize(size);
 }
 
-bool smem::meet(ArrayRef<Interval> a, ArrayRef<Interval> b) {
+bool smem::intersect(ArrayRef<Interval> a, ArrayRef<Interval> b) {
   return llvm::any_of(a, [&](Interval x) {
     const Interval *y = llvm::partition_point(
         b, [&](Interval y) { return y.upper <= x.lower; });
@@ -53,33 +54,39 @@ public:
   solver::Problem build(bool hasGroupBarriers) {
     SmallVector<unsigned> exclusive;
     DenseSet<unsigned> held;
-    for (NameAtNode flight : uses.inFlight)
-      held.insert(flight.name);
-    for (auto [index, name] : llvm::enumerate(uses.aliases.getNames())) {
-      // A merge that is redefined under an access holds two buffers at once.
-      if (name.buffers.size() > 1 && !held.contains(index) &&
-          analysis.divergence.isUniform(name.value))
+    for (AliasAtNode pending : uses.inFlight)
+      held.insert(pending.alias);
+    for (auto [index, alias] : llvm::enumerate(uses.aliases.getAll())) {
+      // A phi that is redefined under an access holds two buffers at once.
+      if (alias.buffers.size() > 1 && !held.contains(index) &&
+          analysis.uniformity.isUniform(alias.value))
         exclusive.push_back(index);
       else
-        addToLifetimes(name.buffers, liveness.getRanges(index));
+        addToLifetimes(alias.buffers, liveness.getRanges(index));
     }
     if (!addExclusiveConflicts(exclusive)) {
       problem.conflicts.clear();
-      for (unsigned name : exclusive)
-        addToLifetimes(uses.getBuffers(name), liveness.getRanges(name));
+      for (unsigned alias : exclusive)
+        addToLifetimes(uses.getBuffers(alias), liveness.getRanges(alias));
     }
     addConcurrentConflicts(hasGroupBarriers);
-    addFlightsIntoGroups();
-    for (solver::Buffer &buffer : problem.buffers)
-      mergeIntervals(buffer.lifetime);
+    addPendingIntoGroups();
+    for (auto [buffer, entry] : llvm::zip(uses.buffers, problem.buffers)) {
+      mergeIntervals(entry.lifetime);
+      if (!buffer.isLocal)
+        continue;
+      entry.size = buffer.site->size;
+      entry.alignment = buffer.alignment;
+      entry.pinnedOffset = buffer.site->pinnedOffset;
+    }
     return std::move(problem);
   }
 
-  std::vector<Lifetime> addMerges(const solver::Problem &built) {
+  std::vector<Lifetime> addPhis(const solver::Problem &built) {
     problem.buffers = built.buffers;
-    for (auto [index, name] : llvm::enumerate(uses.aliases.getNames()))
-      if (name.isMerge())
-        addToLifetimes(name.buffers, liveness.getRanges(index));
+    for (auto [index, alias] : llvm::enumerate(uses.aliases.getAll()))
+      if (alias.isPhi())
+        addToLifetimes(alias.buffers, liveness.getRanges(index));
     std::vector<Lifetime> lifetimes;
     for (solver::Buffer &buffer : problem.buffers)
       mergeIntervals(lifetimes.emplace_back(std::move(buffer.lifetime)));
@@ -87,7 +94,9 @@ public:
   }
 
 private:
-  unsigned getTime(unsigned node) const { return analysis.zones.getTime(node); }
+  unsigned getTime(unsigned node) const {
+    return analysis.divergent.getTime(node);
+  }
   bool isLocal(unsigned buffer) const { return uses.buffers[buffer].isLocal; }
 
   Lifetime getTimes(ArrayRef<NodeRange> ranges) const {
@@ -118,13 +127,13 @@ private:
     return true;
   }
 
-  /// The buffers of an exclusive merge conflict with all that is live beside
+  /// The buffers of an exclusive phi conflict with all that is live beside
   /// it, but not with each other, which lifetimes cannot say.
   bool addExclusiveConflicts(ArrayRef<unsigned> exclusive) {
     if (exclusive.empty())
       return true;
     struct Span : Interval {
-      unsigned name;
+      unsigned alias;
     };
     std::vector<Span> spans;
     for (auto [index, buffer] : llvm::enumerate(problem.buffers)) {
@@ -132,28 +141,28 @@ private:
       for (Interval interval : buffer.lifetime)
         spans.push_back({interval, static_cast<unsigned>(index)});
     }
-    for (unsigned name : exclusive)
-      for (Interval interval : getTimes(liveness.getRanges(name)))
-        spans.push_back({interval, name});
+    for (unsigned alias : exclusive)
+      for (Interval interval : getTimes(liveness.getRanges(alias)))
+        spans.push_back({interval, alias});
     llvm::sort(spans, [](const Span &a, const Span &b) {
-      return std::pair(a.lower, a.name) < std::pair(b.lower, b.name);
+      return std::pair(a.lower, a.alias) < std::pair(b.lower, b.alias);
     });
 
     std::vector<Span> openBuffers;
-    std::vector<Span> openMerges;
+    std::vector<Span> openPhis;
     auto conflictWith = [&](std::vector<Span> &open, const Span &span) {
       llvm::erase_if(open, [&](Span &old) { return old.upper <= span.lower; });
       return llvm::all_of(open, [&](const Span &other) {
-        return addConflicts(uses.getBuffers(span.name),
-                            uses.getBuffers(other.name));
+        return addConflicts(uses.getBuffers(span.alias),
+                            uses.getBuffers(other.alias));
       });
     };
     for (const Span &span : spans) {
-      bool isMerge = span.name >= uses.buffers.size();
-      if (!conflictWith(openMerges, span) ||
-          (isMerge && !conflictWith(openBuffers, span)))
+      bool isPhi = span.alias >= uses.buffers.size();
+      if (!conflictWith(openPhis, span) ||
+          (isPhi && !conflictWith(openBuffers, span)))
         return false;
-      (isMerge ? openMerges : openBuffers).push_back(span);
+      (isPhi ? openPhis : openBuffers).push_back(span);
     }
     return true;
   }
@@ -166,7 +175,7 @@ private:
     for (const Access &access : uses.accesses)
       if (Region *group = graph[access.node].group)
         ops[group->getParentOp()][group].insert_range(
-            uses.getBuffers(access.name));
+            uses.getBuffers(access.alias));
 
     for (auto &[op, groups] : ops) {
       auto [first, last] = graph.getSpan(op);
@@ -175,7 +184,7 @@ private:
         if (!hasGroupBarriers || !addConflicts(earlier, buffers.getArrayRef()))
           addToLifetimes(buffers.getArrayRef(), NodeRange{first + 1, last});
         // Where no barrier can precede the regions, nothing passes into them.
-        if (analysis.zones.contains(first))
+        if (analysis.divergent.contains(first))
           addToLifetimes(buffers.getArrayRef(), NodeRange{first, first + 1});
         llvm::append_range(earlier, buffers);
       }
@@ -184,12 +193,12 @@ private:
 
   /// Each group waits for its own accesses only, and some threads are in none.
   /// So what is in flight when the regions start lasts through all of them.
-  void addFlightsIntoGroups() {
-    for (auto [name, node] : uses.inFlight) {
+  void addPendingIntoGroups() {
+    for (auto [alias, node] : uses.inFlight) {
       Region *group = graph[node].group;
       if (group && graph.getStart(&group->front()) == node) {
         auto [first, last] = graph.getSpan(group->getParentOp());
-        addToLifetimes(uses.getBuffers(name), NodeRange{first + 1, last});
+        addToLifetimes(uses.getBuffers(alias), NodeRange{first + 1, last});
       }
     }
   }
@@ -206,14 +215,15 @@ private:
 
 } // namespace
 
-solver::Problem smem::buildInterference(const FunctionAnalysis &analysis,
-                                        const Liveness &liveness,
-                                        bool hasGroupBarriers) {
-  return InterferenceBuilder(analysis, liveness).build(hasGroupBarriers);
+Interference::Interference(const FunctionAnalysis &analysis,
+                           bool provesOverwrites, bool hasGroupBarriers)
+    : analysis(analysis),
+      overwrites(provesOverwrites ? findOverwrites(analysis)
+                                  : std::vector<AliasAtNode>()),
+      liveness(analysis, overwrites),
+      problem(InterferenceBuilder(analysis, liveness).build(hasGroupBarriers)) {
 }
 
-std::vector<Lifetime> smem::getLifetimes(const FunctionAnalysis &analysis,
-                                         const Liveness &liveness,
-                                         const solver::Problem &problem) {
-  return InterferenceBuilder(analysis, liveness).addMerges(problem);
+std::vector<Lifetime> Interference::getLifetimes() const {
+  return InterferenceBuilder(analysis, liveness).addPhis(problem);
 }

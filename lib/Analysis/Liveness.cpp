@@ -2,18 +2,16 @@
 
 #include "smem/Analysis/Liveness.h"
 
-#include "smem/Analysis/Stretches.h"
+#include "smem/Analysis/Dataflow.h"
 
 #include "llvm/ADT/bit.h"
-
-#include <queue>
 
 using namespace mlir;
 using namespace smem;
 
 namespace {
 
-/// The nodes at which something happens to one name. At one node, a kill comes
+/// The nodes at which something happens to one alias. At one node, a kill comes
 /// first.
 struct Events {
   SmallVector<unsigned, 2> reads;
@@ -24,142 +22,123 @@ struct Events {
   SmallVector<unsigned, 0> escapes;
 };
 
-/// One bit for each of the names that are solved together.
+/// One bit for each alias of a batch, which is solved together.
 using Bits = uint64_t;
-constexpr size_t kNamesAtOnce = 64;
+constexpr size_t kBatchSize = 64;
 
-/// Solves for a few names at a time. It visits only the nodes where one of them
-/// may be live, and a stretch in which nothing happens to them has one cell, at
-/// its last node. So neither short lifetimes nor long ones cost much.
+using Ranges = SmallVector<NodeRange, 1>;
+
+/// The events of a batch at one node.
+struct EventBits {
+  Bits writes = 0, kills = 0, holds = 0, escapes = 0;
+};
+
+bool addBits(Bits &into, Bits from) {
+  bool hasGrown = (from & ~into) != 0;
+  into |= from;
+  return hasGrown;
+}
+
+struct ReadLater : DenseAnalysis<ReadLater, Bits, Direction::Backward> {
+  ReadLater(const FlowGraph &graph, ArrayRef<EventBits> events)
+      : DenseAnalysis(graph), events(events) {}
+
+  static bool join(Bits &into, Bits from) { return addBits(into, from); }
+  bool transfer(unsigned node, Bits &read) const {
+    return (read &= ~events[node].kills) != 0;
+  }
+  bool admits(unsigned node) const { return node >= firstWritten; }
+
+  ArrayRef<EventBits> events;
+  /// No write reaches a node before this one, so the search can end there.
+  unsigned firstWritten = 0;
+};
+
+struct Past {
+  Bits written = 0;
+  Bits escaped = 0;
+};
+
+/// A write is followed only as far as it may be read.
+struct WrittenEarlier
+    : DenseAnalysis<WrittenEarlier, Past, Direction::Forward> {
+  WrittenEarlier(const FlowGraph &graph, const ReadLater &readLater)
+      : DenseAnalysis(graph), readLater(readLater) {}
+
+  static bool join(Past &into, const Past &from) {
+    bool hasGrown = addBits(into.written, from.written);
+    return addBits(into.escaped, from.escaped) || hasGrown;
+  }
+  bool transfer(unsigned node, Past &past) const {
+    const EventBits &here = readLater.events[node];
+    past.written &= readLater.lookup(node) & ~here.kills;
+    join(past, {here.writes, here.escapes});
+    return (past.written | past.escaped) != 0;
+  }
+
+  Bits getLive(unsigned node, Past past) const {
+    transfer(node, past);
+    return (readLater.lookup(node) & past.written) |
+           readLater.events[node].holds | past.escaped;
+  }
+
+  const ReadLater &readLater;
+};
+
+/// Visits only the nodes where an alias of the batch may be live, and skips
+/// those without events. So neither short live ranges nor long ones cost much.
 class LivenessSolver {
 public:
   explicit LivenessSolver(const FlowGraph &graph)
-      : graph(graph), stretches(graph), cells(graph.size()) {}
+      : graph(graph), regions(graph), events(graph.size()),
+        backward(graph, events), forward(graph, backward) {}
 
-  void solve(ArrayRef<Events> names,
-             MutableArrayRef<SmallVector<NodeRange, 1>> ranges) {
-    busy.clear();
-    for (const Events &events : names)
-      llvm::append_range(busy, llvm::concat<const unsigned>(
-                                   events.reads, events.writes, events.kills,
-                                   events.holds, events.escapes));
-    llvm::sort(busy);
-    for (auto [index, events] : llvm::enumerate(names)) {
-      mark(events.kills, &Cell::killed, index);
-      mark(events.holds, &Cell::held, index);
-    }
-    spreadNeeds(names);
-    spreadForward(names, &Events::writes, &Cell::written,
-                  [](const Cell &cell) { return cell.needed & ~cell.killed; });
-    spreadForward(names, &Events::escapes, &Cell::escaped,
-                  [](const Cell &) { return ~Bits(0); });
-    collect(ranges);
+  std::vector<Ranges> run(ArrayRef<Events> all) {
+    std::vector<Ranges> ranges(all.size());
+    for (size_t first = 0; first < all.size(); first += kBatchSize)
+      solve(all.drop_front(first).take_front(kBatchSize), &ranges[first]);
+    return ranges;
   }
 
 private:
-  struct Cell {
-    Bits killed = 0;
-    Bits held = 0;
-    /// A read lies here or ahead.
-    Bits needed = 0;
-    /// A write lies here or behind.
-    Bits written = 0;
-    Bits escaped = 0;
-    /// The first node, if the cell is that of a stretch.
-    std::optional<unsigned> first;
-    bool isTouched = false;
-    bool isQueued = false;
-  };
-  using Field = Bits Cell::*;
-
-  bool add(unsigned node, Field field, Bits bits) {
-    Cell &cell = cells[node];
-    if ((bits & ~(cell.*field)) == 0)
-      return false;
-    cell.*field |= bits;
-    if (!std::exchange(cell.isTouched, true))
-      touched.push_back(node);
-    return true;
-  }
-
-  void mark(ArrayRef<unsigned> nodes, Field field, size_t index) {
+  void solve(ArrayRef<Events> batch, Ranges *ranges) {
+    std::vector<unsigned> nodes;
+    backward.firstWritten = graph.size();
+    for (auto [index, own] : llvm::enumerate(batch)) {
+      Bits bit = Bits(1) << index;
+      auto mark = [&](ArrayRef<unsigned> where, Bits EventBits::*field) {
+        for (unsigned node : where)
+          events[node].*field |= bit;
+        llvm::append_range(nodes, where);
+      };
+      llvm::append_range(nodes, own.reads);
+      mark(own.writes, &EventBits::writes);
+      mark(own.kills, &EventBits::kills);
+      mark(own.holds, &EventBits::holds);
+      mark(own.escapes, &EventBits::escapes);
+      for (unsigned node : own.writes)
+        backward.firstWritten =
+            std::min(backward.firstWritten, graph[node].earliest);
+      if (!own.writes.empty())
+        for (unsigned node : own.reads)
+          backward.seed(node, bit);
+    }
+    llvm::sort(nodes);
+    nodes.erase(llvm::unique(nodes), nodes.end());
+    backward.visitOnly(regions, nodes);
+    backward.solve();
+    forward.visitOnly(regions, nodes);
     for (unsigned node : nodes)
-      add(node, field, Bits(1) << index);
+      forward.seed(node);
+    forward.solve();
+    collect(ranges);
+    backward.reset();
+    forward.reset();
+    for (unsigned node : nodes)
+      events[node] = {};
   }
 
-  template <typename Queue>
-  void push(Queue &queue, unsigned node, Field field, Bits bits) {
-    if (add(node, field, bits) && !std::exchange(cells[node].isQueued, true))
-      queue.push(node);
-  }
-
-  template <typename Queue>
-  unsigned pop(Queue &queue) {
-    unsigned node = queue.top();
-    queue.pop();
-    cells[node].isQueued = false;
-    return node;
-  }
-
-  void spreadNeeds(ArrayRef<Events> names) {
-    std::priority_queue<unsigned> queue;
-    // No write reaches a node before this one.
-    unsigned lowest = graph.size();
-    for (auto [index, events] : llvm::enumerate(names)) {
-      for (unsigned node : events.writes)
-        lowest = std::min(lowest, graph[node].earliest);
-      if (!events.writes.empty())
-        for (unsigned node : events.reads)
-          push(queue, node, &Cell::needed, Bits(1) << index);
-    }
-    while (!queue.empty()) {
-      unsigned node = pop(queue);
-      Bits bits = cells[node].needed & ~cells[node].killed;
-      if (std::optional<unsigned> first = cells[node].first) {
-        if (*first > lowest)
-          push(queue, *first - 1, &Cell::needed, bits);
-        continue;
-      }
-      for (unsigned source : graph[node].predecessors) {
-        if (source < lowest || bits == 0)
-          continue;
-        if (source + 1 == node) {
-          auto next = llvm::upper_bound(busy, source);
-          cells[source].first = stretches.getFirst(
-              source, next == busy.begin() ? 0 : *std::prev(next) + 1);
-        }
-        push(queue, source, &Cell::needed, bits);
-      }
-    }
-  }
-
-  template <typename Sources, typename Filter>
-  void spreadForward(ArrayRef<Events> names, Sources sources, Field field,
-                     Filter letsIn) {
-    std::priority_queue<unsigned, std::vector<unsigned>, std::greater<>> queue;
-    for (auto [index, events] : llvm::enumerate(names))
-      for (unsigned node : events.*sources)
-        push(queue, node, field, Bits(1) << index);
-    while (!queue.empty()) {
-      unsigned node = pop(queue);
-      for (const Edge &edge : graph[node].edges) {
-        unsigned target = edge.target;
-        if (cells[node].first && target != node + 1)
-          continue;
-        std::optional<unsigned> last;
-        if (auto next = llvm::lower_bound(busy, target); target == node + 1)
-          last = stretches.getLast(
-              target, (next == busy.end() ? graph.size() : *next) - 1);
-        Bits bits = cells[node].*field & letsIn(cells[last.value_or(target)]);
-        if (last && bits != 0)
-          cells[*last].first = target;
-        push(queue, last.value_or(target), field, bits);
-      }
-    }
-  }
-
-  /// Turns the cells into ranges, and clears them.
-  void collect(MutableArrayRef<SmallVector<NodeRange, 1>> ranges) {
+  void collect(Ranges *ranges) const {
     Bits open = 0;
     auto change = [&](unsigned node, Bits live) {
       for (Bits bits = open ^ live; bits != 0; bits &= bits - 1) {
@@ -171,26 +150,23 @@ private:
       }
       open = live;
     };
-    llvm::sort(touched);
     unsigned next = 0;
-    for (unsigned node : touched) {
-      Cell cell = std::exchange(cells[node], Cell());
-      unsigned first = cell.first.value_or(node);
+    for (unsigned node : forward.getReachedNodes()) {
+      auto [first, past] = forward.getCells().at(node);
+      SMEM_ASSERT(first >= next, "no node lies in two skipped regions");
       if (first != next)
         change(next, 0);
-      change(first, (cell.needed & cell.written) | cell.held | cell.escaped);
+      change(first, forward.getLive(node, past));
       next = node + 1;
     }
     change(next, 0);
-    touched.clear();
   }
 
   const FlowGraph &graph;
-  Stretches stretches;
-  std::vector<Cell> cells;
-  /// The nodes with events, sorted.
-  std::vector<unsigned> busy;
-  std::vector<unsigned> touched;
+  SeseRegions regions;
+  std::vector<EventBits> events;
+  ReadLater backward;
+  WrittenEarlier forward;
 };
 
 } // namespace
@@ -200,135 +176,125 @@ static void addAccesses(const FunctionAnalysis &analysis,
   const BufferUses &uses = analysis.uses;
   std::vector<size_t> numWrites(uses.buffers.size());
   for (const Access &access : uses.accesses) {
-    events[access.name].holds.push_back(access.node);
+    events[access.alias].holds.push_back(access.node);
     if (access.kind == Access::Kind::End)
       continue;
     if (access.reads)
-      events[access.name].reads.push_back(access.node);
+      events[access.alias].reads.push_back(access.node);
     if (!access.writes)
       continue;
-    // What is written through a merge may be read under the buffer's own name.
-    if (access.name >= uses.buffers.size())
-      events[access.name].writes.push_back(access.node);
-    for (unsigned buffer : uses.getBuffers(access.name)) {
+    // What is written through a phi may be read by the buffer's own alias.
+    if (access.alias >= uses.buffers.size())
+      events[access.alias].writes.push_back(access.node);
+    for (unsigned buffer : uses.getBuffers(access.alias)) {
       events[buffer].writes.push_back(access.node);
       ++numWrites[buffer];
     }
   }
 
-  for (auto [index, name] : llvm::enumerate(uses.aliases.getNames())) {
-    if (!name.isMerge())
+  for (auto [index, alias] : llvm::enumerate(uses.aliases.getAll())) {
+    if (!alias.isPhi())
       continue;
     Events &own = events[index];
-    own.kills.push_back(name.definition);
-    bool isWrittenElsewhere = llvm::any_of(name.buffers, [&](unsigned buffer) {
+    own.kills.push_back(alias.definition);
+    bool isWrittenElsewhere = llvm::any_of(alias.buffers, [&](unsigned buffer) {
       return numWrites[buffer] != own.writes.size();
     });
-    if (isWrittenElsewhere || analysis.graph[name.definition].inCycle)
-      own.writes.push_back(name.definition);
+    if (isWrittenElsewhere || analysis.graph[alias.definition].inCycle)
+      own.writes.push_back(alias.definition);
   }
 }
 
-/// Adds `node`, and if threads part there, the starts of its arms. What a
+/// Adds `node`, and if threads diverge there, the starts of its arms. What a
 /// thread takes straight to the join, it has while the others run an arm.
 static void addWithArms(const FunctionAnalysis &analysis, unsigned node,
                         SmallVectorImpl<unsigned> &nodes) {
   nodes.push_back(node);
   const Node &branch = analysis.graph[node];
-  if (branch.kind != Node::Kind::Branch || analysis.zones.contains(node) ||
-      analysis.divergence.isUniformBranch(branch.op))
+  if (branch.kind != Node::Kind::Branch || analysis.divergent.contains(node) ||
+      analysis.uniformity.isUniformBranch(branch.op))
     return;
   for (const Edge &edge : branch.edges)
-    if (analysis.zones.contains(edge.target))
+    if (analysis.divergent.contains(edge.target))
       nodes.push_back(edge.target);
 }
 
-/// Passing a name on reads it, if the merge that gets it is ever read.
-static void addFlows(const FunctionAnalysis &analysis,
-                     std::vector<Events> &events) {
+/// Passing an alias on reads it, if the phi that gets it is ever read.
+static void addPhiInputs(const FunctionAnalysis &analysis,
+                         std::vector<Events> &events) {
   const Aliases &aliases = analysis.uses.aliases;
-  if (aliases.getFlows().empty())
+  if (aliases.getPhiInputs().empty())
     return;
-  std::vector<SmallVector<NameFlow, 2>> inflows(events.size());
-  for (const NameFlow &flow : aliases.getFlows())
+  std::vector<SmallVector<PhiInput, 2>> inflows(events.size());
+  for (const PhiInput &flow : aliases.getPhiInputs())
     inflows[flow.target].push_back(flow);
-  SmallVector<unsigned> stack;
-  for (auto [name, own] : llvm::enumerate(events))
+  DataflowSolver solver;
+  for (auto [alias, own] : llvm::enumerate(events))
     if (!own.reads.empty())
-      stack.push_back(name);
-  while (!stack.empty()) {
-    for (const NameFlow &flow : inflows[stack.pop_back_val()]) {
-      if (events[flow.source].reads.empty())
-        stack.push_back(flow.source);
-      addWithArms(analysis, flow.node, events[flow.source].reads);
+      solver.enqueue(alias);
+  solver.run([&](unsigned phi) {
+    for (const PhiInput &input : inflows[phi]) {
+      if (events[input.source].reads.empty())
+        solver.enqueue(input.source);
+      addWithArms(analysis, input.node, events[input.source].reads);
     }
-  }
+  });
 }
 
 static std::vector<Events> collectEvents(const FunctionAnalysis &analysis,
-                                         ArrayRef<NameAtNode> overwrites) {
+                                         ArrayRef<AliasAtNode> overwrites) {
   const BufferUses &uses = analysis.uses;
-  std::vector<Events> events(uses.aliases.getNames().size());
+  std::vector<Events> events(uses.aliases.getAll().size());
   addAccesses(analysis, events);
   for (auto [index, buffer] : llvm::enumerate(uses.buffers))
-    llvm::append_range(events[index].kills, buffer.renewals);
-  for (auto [name, node] : overwrites)
-    events[name].kills.push_back(node);
-  for (auto [name, node] : uses.returns)
-    events[name].reads.push_back(node);
-  for (auto [name, node] : uses.inFlight)
-    addWithArms(analysis, node, events[name].holds);
-  for (auto [name, node] : uses.escapes)
-    for (unsigned buffer : uses.getBuffers(name))
+    llvm::append_range(events[index].kills, buffer.reallocations);
+  for (auto [alias, node] : overwrites)
+    events[alias].kills.push_back(node);
+  for (auto [alias, node] : uses.returns)
+    events[alias].reads.push_back(node);
+  for (auto [alias, node] : uses.inFlight)
+    addWithArms(analysis, node, events[alias].holds);
+  for (auto [alias, node] : uses.escapes)
+    for (unsigned buffer : uses.getBuffers(alias))
       events[buffer].escapes.push_back(node);
-  addFlows(analysis, events);
+  addPhiInputs(analysis, events);
   return events;
 }
 
 bool smem::meetsNextCall(const FunctionAnalysis &analysis,
                          const Buffer &buffer) {
   return analysis.function.hasUnknownCallers &&
-         (buffer.leaks || !buffer.flights.empty() ||
-          (analysis.zones.contains(0) && (buffer.isRead || buffer.isWritten)));
-}
-
-static std::vector<SmallVector<NodeRange, 1>>
-solveAll(const FlowGraph &graph, ArrayRef<Events> events) {
-  std::vector<SmallVector<NodeRange, 1>> ranges(events.size());
-  LivenessSolver solver(graph);
-  for (size_t first = 0; first < events.size(); first += kNamesAtOnce) {
-    size_t count = std::min(kNamesAtOnce, events.size() - first);
-    solver.solve(events.slice(first, count),
-                 MutableArrayRef(ranges).slice(first, count));
-  }
-  return ranges;
+         (buffer.leaks || !buffer.pendingAtReturn.empty() ||
+          (analysis.divergent.contains(0) &&
+           (buffer.isRead || buffer.isWritten)));
 }
 
 /// As if each use were a read, and each definition a complete overwrite.
 Liveness Liveness::ofReferences(const FunctionAnalysis &analysis) {
   const BufferUses &uses = analysis.uses;
-  std::vector<Events> events(uses.aliases.getNames().size());
+  std::vector<Events> events(uses.aliases.getAll().size());
   for (const Access &access : uses.accesses)
-    events[access.name].reads.push_back(access.node);
-  for (auto [name, node] :
-       llvm::concat<const NameAtNode>(uses.returns, uses.escapes))
-    events[name].reads.push_back(node);
-  addFlows(analysis, events);
-  for (auto [index, name] : llvm::enumerate(uses.aliases.getNames())) {
-    ArrayRef<unsigned> definitions = name.definition;
-    if (!name.isMerge())
-      definitions = uses.buffers[index].renewals;
+    events[access.alias].reads.push_back(access.node);
+  for (auto [alias, node] :
+       llvm::concat<const AliasAtNode>(uses.returns, uses.escapes))
+    events[alias].reads.push_back(node);
+  addPhiInputs(analysis, events);
+  for (auto [index, alias] : llvm::enumerate(uses.aliases.getAll())) {
+    ArrayRef<unsigned> definitions = alias.definition;
+    if (!alias.isPhi())
+      definitions = uses.buffers[index].reallocations;
     llvm::append_range(events[index].kills, definitions);
     llvm::append_range(events[index].writes, definitions);
   }
   Liveness references;
-  references.ranges = solveAll(analysis.graph, events);
+  references.ranges = LivenessSolver(analysis.graph).run(events);
   return references;
 }
 
 Liveness::Liveness(const FunctionAnalysis &analysis,
-                   ArrayRef<NameAtNode> overwrites)
-    : ranges(solveAll(analysis.graph, collectEvents(analysis, overwrites))) {
+                   ArrayRef<AliasAtNode> overwrites)
+    : ranges(LivenessSolver(analysis.graph)
+                 .run(collectEvents(analysis, overwrites))) {
   // A function that is no kernel may be called again, and find its globals.
   bool keepsGlobals = !analysis.model.isKernel(analysis.function.op);
   for (auto [index, buffer] : llvm::enumerate(analysis.uses.buffers))
@@ -336,10 +302,12 @@ Liveness::Liveness(const FunctionAnalysis &analysis,
         (keepsGlobals && buffer.site &&
          buffer.site->kind == Site::Kind::Global))
       ranges[index] = {{0, analysis.graph.size()}};
+  for (const Access &access : analysis.uses.accesses)
+    SMEM_ASSERT(isLive(access.alias, access.node), "what is accessed is live");
 }
 
-bool Liveness::isLive(unsigned name, unsigned node) const {
+bool Liveness::isLive(unsigned alias, unsigned node) const {
   const NodeRange *range = llvm::partition_point(
-      ranges[name], [&](NodeRange range) { return range.end <= node; });
-  return range != ranges[name].end() && range->begin <= node;
+      ranges[alias], [&](NodeRange range) { return range.end <= node; });
+  return range != ranges[alias].end() && range->begin <= node;
 }

@@ -2,53 +2,50 @@
 
 #include "smem/Analysis/ModuleAnalysis.h"
 
-#include "smem/Analysis/Alignments.h"
-#include "smem/Analysis/InFlight.h"
+#include "Limits.h"
+#include "Steps.h"
 #include "smem/Analysis/Instances.h"
-#include "smem/Analysis/Limits.h"
 
 using namespace mlir;
 using namespace smem;
 
-/// A pointer may be used up to the dealloc, so the bytes are handed over from
-/// there.
-static void addEscapedFrees(BufferUses &uses) {
-  for (auto [name, node] : uses.frees)
-    for (unsigned buffer : uses.getBuffers(name))
-      if (uses.buffers[buffer].escapes)
-        uses.accesses.push_back({Access::Kind::End, node, buffer,
-                                 /*reads=*/false, /*writes=*/true});
-}
-
 static bool outlivesCall(const Buffer &buffer) {
   return buffer.site->kind == Site::Kind::Global || buffer.isFromCallee ||
          buffer.escapes || buffer.isExposed || !buffer.results.empty() ||
-         !buffer.flights.empty();
+         !buffer.pendingAtReturn.empty();
 }
 
-static LogicalResult checkRootBuffer(const Function &root,
-                                     const Buffer &buffer) {
-  if (buffer.results.empty() && !(root.isRecursive && outlivesCall(buffer)))
-    return success();
-  InFlightDiagnostic error = emitError(buffer.site->loc);
-  error << "this buffer outlives a function that has no caller here, so no "
-           "arena can hold it";
-  error.attachNote(root.op->getLoc()) << "the function";
-  return error;
-}
-
-static LogicalResult chooseLocalBuffers(const Function &function,
-                                        BufferUses &uses) {
-  for (Buffer &buffer : uses.buffers) {
-    if (!buffer.site)
+/// Refuses the buffers that one offset in an arena cannot serve.
+static LogicalResult checkPlaceable(const Function &function,
+                                    const BufferUses &uses) {
+  for (const Buffer &buffer : uses.buffers) {
+    if (buffer.isReallocatedInFlight && !buffer.getExistingOffset())
+      return emitTwoInstances(*buffer.site,
+                              "it is made again while an asynchronous access "
+                              "to it may be in flight");
+    if (buffer.isReallocatedEscaped)
+      return emitTwoInstances(*buffer.site,
+                              "it is made again while its address has "
+                              "escaped and it is not freed");
+    if (!buffer.site || !function.isRoot ||
+        (buffer.results.empty() &&
+         !(function.isRecursive && outlivesCall(buffer))))
       continue;
-    if (function.isRoot && failed(checkRootBuffer(function, buffer)))
-      return failure();
-    buffer.isLocal = function.isRoot || !outlivesCall(buffer);
+    InFlightDiagnostic error = emitError(buffer.site->loc);
+    error << "this buffer outlives a function that has no caller here, so no "
+             "arena can hold it";
+    error.attachNote(function.op->getLoc()) << "the function";
+    return error;
+  }
+  return success();
+}
+
+static void chooseLocalBuffers(const Function &function, BufferUses &uses) {
+  for (Buffer &buffer : uses.buffers) {
+    buffer.isLocal = buffer.site && (function.isRoot || !outlivesCall(buffer));
     if (buffer.isLocal)
       uses.arenaAlignment = std::max(uses.arenaAlignment, buffer.alignment);
   }
-  return success();
 }
 
 /// Appends all that callers learn from `uses`.
@@ -58,15 +55,16 @@ static void appendSummary(const BufferUses &uses, std::vector<int64_t> &out) {
   for (const Buffer &b : uses.buffers) {
     llvm::append_values(out, b.isLocal, b.isRead, b.isWritten, b.escapes,
                         b.leaks, b.isExposed, b.alignment, b.viewAlignment,
-                        b.renewals.size(), b.results.size());
-    for (const Flight &flight : b.flights)
-      llvm::append_values(out, flight.writes, flight.asyncProxy, flight.age);
+                        b.reallocations.size(), b.results.size());
+    for (const PendingAccess &pending : b.pendingAtReturn)
+      llvm::append_values(out, pending.writes, pending.asyncProxy, pending.age);
   }
 }
 
-ModuleAnalysis::ModuleAnalysis(Model &model, FunctionGraph functions)
-    : model(model), functions(std::move(functions)),
-      divergence(model, this->functions) {}
+ModuleAnalysis::ModuleAnalysis(Model &model, FunctionGraph functions,
+                               AnalysisScope scope)
+    : model(model), scope(scope), functions(std::move(functions)),
+      uniformity(model, this->functions) {}
 
 const Site *ModuleAnalysis::getGlobalSite(Operation *global) {
   std::unique_ptr<Site> &site = globals[global];
@@ -80,22 +78,15 @@ LogicalResult ModuleAnalysis::analyze(const Function &function) {
   if (model.isKernel(function.op) && !function.incomingCalls.empty())
     return emitError(function.incomingCalls.front()->getLoc(),
                      "a kernel cannot be planned as a callee as well");
-  auto getUses = [&](const Function &callee) -> const BufferUses & {
-    return get(callee).uses;
-  };
-  auto getSite = [&](Operation *global) { return getGlobalSite(global); };
-  ModuleContext context{model, functions, getUses, getSite};
-
-  FailureOr<BufferUses> uses = collectBufferUses(context, function);
-  if (failed(uses))
+  FailureOr<BufferUses> uses = collectBufferUses(*this, function);
+  if (failed(uses) || failed(findPendingAccesses(*this, function, *uses)))
     return failure();
-  if (failed(traceFlights(context, function, *uses)))
+  followEscapes(function.graph, *uses);
+  if ((scope == AnalysisScope::Module &&
+       failed(checkPlaceable(function, *uses))) ||
+      failed(raiseAlignments(*this, function, *uses)))
     return failure();
-  addEscapedFrees(*uses);
-  if (failed(checkHeldInstances(function.graph, *uses)) ||
-      failed(raiseAlignments(context, function, *uses)) ||
-      failed(chooseLocalBuffers(function, *uses)))
-    return failure();
+  chooseLocalBuffers(function, *uses);
   numPassedDown += llvm::count_if(uses->buffers, [](const Buffer &buffer) {
     return buffer.site && !buffer.isLocal;
   });
@@ -104,8 +95,11 @@ LogicalResult ModuleAnalysis::analyze(const Function &function) {
            << "this module has more than the limit of " << kMaxPassedDown
            << " pairs of a callee and a global or outliving buffer that it "
               "needs";
-  for (const Access &access : uses->accesses)
+  for (const Access &access : uses->accesses) {
     hasProxyAccess |= access.asyncProxy;
+    hasUnknownAccess |= access.kind == Access::Kind::Start &&
+                        model.isUnknown(function.graph[access.node].op);
+  }
   analyses[&function]->uses = std::move(*uses);
   return success();
 }
@@ -113,8 +107,8 @@ LogicalResult ModuleAnalysis::analyze(const Function &function) {
 LogicalResult ModuleAnalysis::analyze(ArrayRef<Function *> component) {
   for (const Function *function : component)
     analyses[function] = std::make_unique<FunctionAnalysis>(
-        FunctionAnalysis{model, *function, function->graph, divergence,
-                         Zones(function->graph, divergence)});
+        FunctionAnalysis{model, *function, function->graph, uniformity,
+                         DivergentRegions(function->graph, uniformity)});
   // Summaries only ever grow, so this ends.
   for (std::vector<int64_t> before;;) {
     std::vector<int64_t> after;
@@ -138,7 +132,7 @@ bool ModuleAnalysis::markPlannedParameters(const Function &caller) {
   bool hasChanged = false;
   for (const Access &access : uses.accesses) {
     if (!access.calleeBuffer ||
-        llvm::none_of(uses.getBuffers(access.name), isPlanned))
+        llvm::none_of(uses.getBuffers(access.alias), isPlanned))
       continue;
     Function *callee =
         functions.lookup(caller.graph[access.node].facts->call->callee);
@@ -148,13 +142,13 @@ bool ModuleAnalysis::markPlannedParameters(const Function &caller) {
   return hasChanged;
 }
 
-std::unique_ptr<ModuleAnalysis> ModuleAnalysis::build(Model &model,
-                                                      Operation *top) {
-  FailureOr<FunctionGraph> functions = FunctionGraph::build(model, top);
+std::unique_ptr<ModuleAnalysis>
+ModuleAnalysis::build(Model &model, Operation *top, AnalysisScope scope) {
+  FailureOr<FunctionGraph> functions = FunctionGraph::build(model, top, scope);
   if (failed(functions))
     return nullptr;
   std::unique_ptr<ModuleAnalysis> result(
-      new ModuleAnalysis(model, std::move(*functions)));
+      new ModuleAnalysis(model, std::move(*functions), scope));
   for (ArrayRef<Function *> component : result->functions.getComponents())
     if (failed(result->analyze(component)))
       return nullptr;

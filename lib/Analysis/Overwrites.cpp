@@ -1,8 +1,8 @@
 //===- Overwrites.cpp - Where old contents end ----------------------------===//
 
-#include "smem/Analysis/Overwrites.h"
-
-#include "smem/Analysis/Limits.h"
+#include "Limits.h"
+#include "Steps.h"
+#include "smem/Models/Indices.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -61,7 +61,7 @@ struct Write {
   Index start;
   /// Each is 1 where the write happens.
   SmallVector<Index, 1> conditions;
-  SmallVector<unsigned, 2> trips;
+  SmallVector<unsigned, 2> iterations;
   unsigned sharedThreadIds = 0;
 };
 
@@ -84,48 +84,49 @@ bool hasTwin(const Write &write, ArrayRef<const Write *> others) {
 
 class OverwriteFinder {
 public:
-  OverwriteFinder(const FunctionAnalysis &analysis, Indices &indices)
+  explicit OverwriteFinder(const FunctionAnalysis &analysis)
       : analysis(analysis), graph(analysis.graph), uses(analysis.uses),
-        indices(indices), algebra(indices.getAlgebra()),
-        reads(uses.buffers.size()),
+        indices(analysis.function.hasThreads, analysis.function.blockSize),
+        algebra(indices.getAlgebra()), reads(uses.buffers.size()),
         firstWrites(uses.buffers.size(), graph.size()) {}
 
-  std::vector<NameAtNode> run() {
+  std::vector<AliasAtNode> run() {
     std::vector<SmallVector<const Access *, 2>> writes(
-        uses.aliases.getNames().size());
+        uses.aliases.getAll().size());
     for (const Access &access : uses.accesses) {
       if (access.kind == Access::Kind::End)
         continue;
-      for (unsigned buffer : uses.getBuffers(access.name)) {
+      for (unsigned buffer : uses.getBuffers(access.alias)) {
         if (access.reads)
           reads[buffer].push_back(access.node);
         if (access.writes)
           firstWrites[buffer] = std::min(firstWrites[buffer], access.node);
       }
       if (access.writes)
-        writes[access.name].push_back(&access);
+        writes[access.alias].push_back(&access);
     }
-    for (auto [name, accesses] : llvm::enumerate(writes))
-      if (!accesses.empty() && mayHaveContents(name, accesses.back()->node))
-        findFor(name, accesses);
+    for (auto [alias, accesses] : llvm::enumerate(writes))
+      if (!accesses.empty() && mayHaveContents(alias, accesses.back()->node))
+        findFor(alias, accesses);
     return std::move(found);
   }
 
 private:
-  /// Whether a write may lie behind `node`. If not, a proof would gain nothing.
-  bool mayHaveContents(unsigned name, unsigned node) const {
-    if (name >= uses.buffers.size() || firstWrites[name] < node)
+  /// Whether a write may come before `node`. If not, a proof would gain
+  /// nothing.
+  bool mayHaveContents(unsigned alias, unsigned node) const {
+    if (alias >= uses.buffers.size() || firstWrites[alias] < node)
       return true;
-    ArrayRef<unsigned> renewals = uses.buffers[name].renewals;
+    ArrayRef<unsigned> reallocations = uses.buffers[alias].reallocations;
     return graph[node].inCycle &&
-           (renewals.size() != 1 ||
-            graph[renewals[0]].block != graph[node].block);
+           (reallocations.size() != 1 ||
+            graph[reallocations[0]].block != graph[node].block);
   }
 
   /// The bytes that an overwrite must cover. Nothing for a parameter.
-  std::optional<int64_t> getSize(unsigned name) const {
+  std::optional<int64_t> getSize(unsigned alias) const {
     int64_t size = 0;
-    for (unsigned buffer : uses.getBuffers(name)) {
+    for (unsigned buffer : uses.getBuffers(alias)) {
       if (!uses.buffers[buffer].site)
         return std::nullopt;
       size = std::max(size, uses.buffers[buffer].site->size);
@@ -133,24 +134,24 @@ private:
     return size;
   }
 
-  bool isRead(unsigned name, unsigned first, unsigned last) const {
-    return llvm::any_of(uses.getBuffers(name), [&](unsigned buffer) {
+  bool isRead(unsigned alias, unsigned first, unsigned last) const {
+    return llvm::any_of(uses.getBuffers(alias), [&](unsigned buffer) {
       const unsigned *read = llvm::lower_bound(reads[buffer], first);
       return read != reads[buffer].end() && *read <= last;
     });
   }
 
-  bool isWhole(Value value, unsigned name) const {
-    return uses.aliases.getOwnName(value) == name &&
-           analysis.divergence.isUniform(value);
+  bool isWhole(Value value, unsigned alias) const {
+    return uses.aliases.getOwnAlias(value) == alias &&
+           analysis.uniformity.isUniform(value);
   }
 
   bool overwritesAllocation(const Access &access) const {
     const Node &node = graph[access.node];
-    return access.name < uses.buffers.size() &&
-           isWhole(access.value, access.name) &&
-           analysis.divergence.isUniform(node.block) &&
-           !isRead(access.name, access.node, access.node) &&
+    return access.alias < uses.buffers.size() &&
+           isWhole(access.value, access.alias) &&
+           analysis.uniformity.isUniform(node.block) &&
+           !isRead(access.alias, access.node, access.node) &&
            llvm::any_of(
                node.facts->effects,
                [&](const BufferEffect &effect) {
@@ -159,24 +160,25 @@ private:
                });
   }
 
-  void findFor(unsigned name, ArrayRef<const Access *> accesses) {
-    std::optional<int64_t> size = getSize(name);
+  void findFor(unsigned alias, ArrayRef<const Access *> accesses) {
+    std::optional<int64_t> size = getSize(alias);
     if (!size)
       return;
     std::deque<Footprint> footprints;
     SmallVector<Write> writes;
     for (const Access *access : accesses) {
       Operation *op = graph[access->node].op;
-      // A stalled write may come after a read that follows it in the text.
+      // Where threads may be waiting, a write may come after a read that
+      // follows it in the text.
       if (!access->value || graph[access->node].kind != Node::Kind::Op ||
-          analysis.divergence.getStalls(graph).contains(access->node))
+          analysis.uniformity.getWaitingThreads(graph).contains(access->node))
         continue;
       if (overwritesAllocation(*access)) {
-        found.push_back({name, access->node});
+        found.push_back({alias, access->node});
         continue;
       }
       auto footprint = analysis.model.getFootprint(op, access->value);
-      if (footprint && isWhole(footprint->root, name)) {
+      if (footprint && isWhole(footprint->root, alias)) {
         const Footprint &kept = footprints.emplace_back(std::move(*footprint));
         writes.push_back({op, &kept, indices.getStart(kept)});
       }
@@ -193,7 +195,7 @@ private:
                   blocks);
     }
     for (auto &[block, own] : blocks)
-      findRuns(name, *size, own);
+      findRuns(alias, *size, own);
   }
 
   /// Enters a write in each uniform block around it. If the other arm of its
@@ -211,7 +213,7 @@ private:
       return;
     for (unsigned level = 0; level < kMaxLevels; ++level) {
       Block *block = write.op->getBlock();
-      if (analysis.divergence.isUniform(block))
+      if (analysis.uniformity.isUniform(block))
         blocks[block].push_back(write);
       if (block == Value(footprint.root).getParentBlock())
         return;
@@ -221,27 +223,27 @@ private:
       if (!require(entry.condition) ||
           (write.sharedThreadIds & entry.sharedThreadId) != 0)
         return;
-      if (entry.trip)
-        write.trips.push_back(*entry.trip);
+      if (entry.iteration)
+        write.iterations.push_back(*entry.iteration);
       write.sharedThreadIds |= entry.sharedThreadId;
       write.op = block->getParentOp();
     }
   }
 
   /// Going backwards finds the latest start of each run.
-  void findRuns(unsigned name, int64_t size, ArrayRef<Write> writes) {
+  void findRuns(unsigned alias, int64_t size, ArrayRef<Write> writes) {
     Coverage coverage;
     std::optional<unsigned> next;
     for (const Write &write : llvm::reverse(writes)) {
       auto [first, last] = graph.getSpan(write.op);
-      if (next && isRead(name, first, *next))
+      if (next && isRead(alias, first, *next))
         coverage = Coverage();
       next = first;
-      if (isRead(name, first, last) || !mayHaveContents(name, first))
+      if (isRead(alias, first, last) || !mayHaveContents(alias, first))
         continue;
       cover(write, coverage);
       if (coverage.contains(size)) {
-        found.push_back({name, first});
+        found.push_back({alias, first});
         coverage = Coverage();
       }
     }
@@ -258,7 +260,7 @@ private:
               : (threadIds & write.sharedThreadIds) != 0)
       return false;
 
-    auto free = write.trips;
+    auto free = write.iterations;
     for (const Index &id : {group ? indices.getGroupIndex(*group) : Index(),
                             indices.getThreadId(0), indices.getThreadId(1),
                             indices.getThreadId(2)})
@@ -335,18 +337,18 @@ private:
   const FunctionAnalysis &analysis;
   const FlowGraph &graph;
   const BufferUses &uses;
-  Indices &indices;
+  Indices indices;
   IndexAlgebra &algebra;
   /// For each buffer, in rising order.
   std::vector<SmallVector<unsigned, 2>> reads;
   std::vector<unsigned> firstWrites;
-  std::vector<NameAtNode> found;
+  std::vector<AliasAtNode> found;
   int64_t budget = kMaxProofWork;
 };
 
 } // namespace
 
-std::vector<NameAtNode> smem::findOverwrites(const FunctionAnalysis &analysis,
-                                             Indices &indices) {
-  return OverwriteFinder(analysis, indices).run();
+std::vector<AliasAtNode>
+smem::findOverwrites(const FunctionAnalysis &analysis) {
+  return OverwriteFinder(analysis).run();
 }

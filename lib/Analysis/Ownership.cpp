@@ -2,7 +2,7 @@
 
 #include "smem/Analysis/Ownership.h"
 
-#include "smem/Analysis/Limits.h"
+#include "Limits.h"
 
 using namespace mlir;
 using namespace smem;
@@ -37,12 +37,12 @@ std::optional<Ownership> smem::findOwnership(const FunctionAnalysis &analysis,
   const Node &node = analysis.graph[access.node];
   if (access.kind != Access::Kind::Plain || !access.value || node.group ||
       node.inParallel || !analysis.function.blockSize ||
-      access.name >= analysis.uses.buffers.size())
+      access.alias >= analysis.uses.buffers.size())
     return std::nullopt;
   std::optional<Footprint> footprint =
       analysis.model.getFootprint(node.op, access.value);
   if (!footprint ||
-      analysis.uses.aliases.getOwnName(footprint->root) != access.name)
+      analysis.uses.aliases.getOwnAlias(footprint->root) != access.alias)
     return std::nullopt;
   Index start = indices.getStart(*footprint);
   if (!start.isKnown)

@@ -1,6 +1,6 @@
 //===- Aliasing.cpp - Promises that one arena breaks ----------------------===//
 
-#include "smem/Conversion/Aliasing.h"
+#include "Rewrites.h"
 
 #include "smem/Dialect/Attributes.h"
 #include "smem/Models/Linkage.h"
@@ -16,8 +16,8 @@ using namespace smem;
 
 namespace {
 
-/// Tells the values that may point into an arena. A promise about any other
-/// stays true, and keeps what it gains.
+/// Finds the values that may point into an arena. A promise about any other
+/// value stays true, so it is kept for LLVM's optimiser.
 class ArenaPointers {
 public:
   ArenaPointers(Model &model, Operation *top,
@@ -38,8 +38,7 @@ public:
       return canonicalizeSpace(context, Builder(context).getI64IntegerAttr(
                                             pointer.getAddressSpace())) ==
              model.getSpace();
-    return model.isReference(type) &&
-           canonicalizeSpace(context, getSpaceOf(type)) == model.getSpace();
+    return model.isPlanned(type);
   }
 
   bool contains(Value start) const {

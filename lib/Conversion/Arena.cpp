@@ -1,8 +1,7 @@
 //===- Arena.cpp - The memory behind the views ----------------------------===//
 
-#include "smem/Conversion/Arena.h"
+#include "Arena.h"
 
-#include "smem/Analysis/RecordedPlan.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Spaces.h"
@@ -10,7 +9,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -60,9 +58,7 @@ static bool passesDynamicBytes(Operation *launch) {
 }
 
 static bool readsDynamicSize(Operation *op) {
-  StringRef text = getInlineAssembly(op).value_or("");
-  if (auto intrinsic = dyn_cast<LLVM::CallIntrinsicOp>(op))
-    text = intrinsic.getIntrin();
+  StringRef text = getAssemblyOrIntrinsic(op).value_or("");
   return isa<NVVM::DynamicSmemSize>(op) || text.contains("dynamic_smem_size");
 }
 
@@ -182,14 +178,12 @@ LogicalResult Arenas::checkShifts(const ModuleAnalysis &module,
 LogicalResult Arenas::findUnplannedUses(Model &model, Operation *top) {
   // Whether lowering gives the memory of `global` another name or place.
   auto isReplaced = [&](Operation *global) {
-    auto check = [&](Operation *op) {
+    return containsOp(global->getParentOp(), [&](Operation *op) {
       auto root = roots.find(op);
-      return WalkResult(
-          failure((root != roots.end() && root->second.isDynamic) ||
-                  (surroundings.takesDynamicMemory(op) &&
-                   surroundings.getLinkage().getAddressed(op) != global)));
-    };
-    return global->getParentOp()->walk(check).wasInterrupted();
+      return (root != roots.end() && root->second.isDynamic) ||
+             (surroundings.takesDynamicMemory(op) &&
+              surroundings.getLinkage().getAddressed(op) != global);
+    });
   };
   WalkResult result = top->walk([&](Operation *op) -> WalkResult {
     if (Operation *global = getDynamicGlobalInAssembly(op);

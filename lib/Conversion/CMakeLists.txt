@@ -6,4 +6,4 @@ smem_add_library(SmemConversion
   Lower.cpp
   Printing.cpp
   Views.cpp
-  LINK SmemAnalysis SmemVerify)
+  LINK SmemDescribe SmemVerify)

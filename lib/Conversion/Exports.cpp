@@ -1,6 +1,6 @@
 //===- Exports.cpp - Callees that other modules may call too --------------===//
 
-#include "smem/Conversion/Exports.h"
+#include "Rewrites.h"
 
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
@@ -23,11 +23,11 @@ static bool worksUnplanned(const FunctionAnalysis &analysis) {
            isa<nvgpu::MBarrierCreateOp>(site->op) ||
            (hasHeap && isa<memref::AllocOp, memref::AllocaOp>(site->op));
   };
-  auto check = [](Operation *op) {
-    return WalkResult(success(!isa_and_present<SmemDialect>(op->getDialect())));
+  auto isOurs = [](Operation *op) {
+    return isa_and_present<SmemDialect>(op->getDialect());
   };
   return llvm::all_of(analysis.uses.buffers, isStock) &&
-         !analysis.function.op->walk(check).wasInterrupted();
+         !containsOp(analysis.function.op, isOurs);
 }
 
 /// Each allocation of the copy is its own arena, so that no later run plans it.

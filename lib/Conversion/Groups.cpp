@@ -1,8 +1,7 @@
 //===- Groups.cpp - Concurrent regions as branches ------------------------===//
 
-#include "smem/Conversion/Groups.h"
+#include "Rewrites.h"
 
-#include "smem/Conversion/Arena.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Scratch.h"
 #include "smem/Models/Sizes.h"
@@ -166,15 +165,12 @@ FailureOr<GroupLowering> GroupLowering::prepare(const ModuleAnalysis &module,
   GroupLowering lowering;
   SmallVector<const Function *> functions, kernels;
   SmallVector<Operation *> roots;
-  for (ArrayRef<Function *> component : module.getFunctions().getComponents()) {
-    for (const Function *function : component) {
-      if (function->isRoot)
-        roots.push_back(function->op);
-      auto stop = [](ConcurrentOp) { return WalkResult::interrupt(); };
-      if (function->op->walk(stop).wasInterrupted())
-        (module.getModel().isKernel(function->op) ? kernels : functions)
-            .push_back(function);
-    }
+  for (const Function *function : module.getFunctions().getCalleesFirst()) {
+    if (function->isRoot)
+      roots.push_back(function->op);
+    if (containsOp(function->op, llvm::IsaPred<ConcurrentOp>))
+      (module.getModel().isKernel(function->op) ? kernels : functions)
+          .push_back(function);
   }
   // A callee has the same numbers under every root, and functions that nothing
   // here calls may all end up in one kernel.

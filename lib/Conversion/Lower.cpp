@@ -1,12 +1,9 @@
 //===- Lower.cpp - The smem-lower pass ------------------------------------===//
 
-#include "smem/Analysis/BlockShapes.h"
+#include "Rewrites.h"
+#include "smem/Analysis/AnalysisCache.h"
 #include "smem/Analysis/RecordedPlan.h"
-#include "smem/Analysis/Remarks.h"
-#include "smem/Conversion/Aliasing.h"
-#include "smem/Conversion/Exports.h"
-#include "smem/Conversion/Groups.h"
-#include "smem/Conversion/Views.h"
+#include "smem/Describe/Remarks.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/Copies.h"
 #include "smem/Dialect/SmemDialect.h"
@@ -14,6 +11,7 @@
 #include "smem/Models/Scratch.h"
 #include "smem/Models/Spaces.h"
 #include "smem/Models/Targets.h"
+#include "smem/Planner/BlockShapes.h"
 #include "smem/Transforms/Passes.h"
 #include "smem/Verify/Verdict.h"
 
@@ -52,11 +50,9 @@ static void lowerAllCopies(Model &model, Operation *top, HostCopies style) {
       opsOf[model.getFunctionOf(op)].push_back(op);
   });
   for (auto &[function, ops] : opsOf) {
-    if (!function ||
-        (getPlannedSpace(function) && !function->hasAttr(kLoweredAttr)))
-      continue;
-    if (!function->hasAttr(kLoweredAttr) &&
-        llvm::any_of(ops, llvm::IsaPred<JoinOp>))
+    if (!function || (!function->hasAttr(kLoweredAttr) &&
+                      (getPlannedSpace(function) ||
+                       llvm::any_of(ops, llvm::IsaPred<JoinOp>))))
       continue;
     auto targets = getAllTargets(function, getRecordedTarget(function));
     lowerCopies(ops, style,
@@ -80,41 +76,37 @@ namespace {
 /// Lowers the plan for one space.
 class SpaceLowering {
 public:
-  SpaceLowering(Operation *top, Attribute space)
-      : top(top), model(space), surroundings(model),
+  SpaceLowering(Operation *top, const ModuleAnalysis &module)
+      : top(top), module(module), model(module.getModel()), surroundings(model),
         arenas(surroundings, symbols) {}
 
   /// Does all that can fail, and changes no IR.
   LogicalResult prepare() {
-    module = ModuleAnalysis::build(model, top);
-    if (!module || failed(checkBlockShapes(*module)))
+    if (failed(checkBlockShapes(module)))
       return failure();
-    for (ArrayRef<Function *> component :
-         module->getFunctions().getComponents()) {
-      for (const Function *function : component) {
-        const FunctionAnalysis &analysis = module->get(*function);
-        FailureOr<std::vector<Extent>> extents = readExtents(analysis);
-        if (failed(extents) || failed(checkReplaceable(analysis)))
-          return failure();
-        plans[function] = std::move(*extents);
-        for (const Buffer &buffer : analysis.uses.buffers) {
-          hasEscapes |= buffer.escapes;
-          if (buffer.site && buffer.site->kind == Site::Kind::Global)
-            globals.insert(buffer.site->op);
-        }
+    for (const Function *function : module.getFunctions().getCalleesFirst()) {
+      const FunctionAnalysis &analysis = module.get(*function);
+      FailureOr<std::vector<Extent>> extents = readExtents(analysis);
+      if (failed(extents) || failed(checkReplaceable(analysis)))
+        return failure();
+      plans[function] = std::move(*extents);
+      for (const Buffer &buffer : analysis.uses.buffers) {
+        hasEscapes |= buffer.escapes;
+        if (buffer.site && buffer.site->kind == Site::Kind::Global)
+          globals.insert(buffer.site->op);
       }
     }
-    if (failed(arenas.prepare(*module, top)))
+    if (failed(arenas.prepare(module, top)))
       return failure();
-    groups = GroupLowering::prepare(*module, surroundings.getLinkage());
+    groups = GroupLowering::prepare(module, surroundings.getLinkage());
     return groups;
   }
 
   void apply(HostCopies style) {
-    DenseSet<Operation *> stillUsed = separateExports(*module, arenas, symbols);
+    DenseSet<Operation *> stillUsed = separateExports(module, arenas, symbols);
     DenseSet<Operation *> planned;
     for (const auto &[function, extents] : plans) {
-      replaceBuffers(*module, *function, extents, arenas);
+      replaceBuffers(module, *function, extents, arenas);
       markLowered(function->op);
       planned.insert(function->op);
     }
@@ -144,11 +136,11 @@ private:
   }
 
   Operation *top;
-  Model model;
+  const ModuleAnalysis &module;
+  Model &model;
   Surroundings surroundings;
   SymbolTableCollection symbols;
   Arenas arenas;
-  std::unique_ptr<ModuleAnalysis> module;
   llvm::MapVector<const Function *, std::vector<Extent>> plans;
   llvm::SetVector<Operation *> globals;
   FailureOr<GroupLowering> groups;
@@ -185,17 +177,20 @@ struct LowerPass : smem::impl::SmemLowerBase<LowerPass> {
     Operation *top = getOperation();
     SmallVector<Attribute, 1> spaces = getPlannedSpaces(top);
     std::optional<SpaceLowering> lowering;
-    for (Attribute space : llvm::reverse(spaces))
-      if (failed(lowering.emplace(top, space).prepare()))
-        return failure();
+    auto &cache = getAnalysis<AnalysisCache>();
+    auto prepare = [&](Attribute space) {
+      const ModuleAnalysis *module = cache.get(space);
+      return module && succeeded(lowering.emplace(top, *module).prepare());
+    };
+    if (!llvm::all_of(llvm::reverse(spaces), prepare))
+      return failure();
     if (!spaces.empty() && !getAnalysis<Verdict>().isAccepted)
       return failure();
     for (Attribute space : spaces) {
-      // The changes for one space outdate the analyses of the next.
-      if (space != spaces.front() &&
-          failed(lowering.emplace(top, space).prepare()))
+      if (space != spaces.front() && !prepare(space))
         return failure();
       lowering->apply(style);
+      cache.invalidate();
     }
     return success();
   }

@@ -1,8 +1,9 @@
 //===- Views.cpp - Buffers as views of an arena ---------------------------===//
 
-#include "smem/Conversion/Views.h"
+#include "Rewrites.h"
 
 #include "smem/Analysis/RecordedPlan.h"
+#include "smem/Dialect/Assert.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Scratch.h"
@@ -11,7 +12,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Interfaces/CallInterfaces.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/ADT/SetVector.h"
@@ -33,9 +33,9 @@ static bool isInPlannedSpace(const FunctionAnalysis &analysis, Value value) {
 
 static bool isPlanned(const FunctionAnalysis &analysis, Value value) {
   const BufferUses &uses = analysis.uses;
-  return llvm::any_of(uses.aliases.getNames(value), [&](unsigned name) {
+  return llvm::any_of(uses.aliases.lookup(value), [&](unsigned alias) {
     return isInPlannedSpace(analysis, value) ||
-           llvm::any_of(uses.getBuffers(name), [&](unsigned index) {
+           llvm::any_of(uses.getBuffers(alias), [&](unsigned index) {
              return uses.buffers[index].site ||
                     uses.buffers[index].isPassedPlanned;
            });
@@ -127,7 +127,7 @@ public:
     // Which values are planned is only known until the first is replaced.
     for (const Node &node : analysis.graph)
       if (node.facts &&
-          (freesPlanned(analysis, *node.facts) || isSpentKeepAlive(node.op)))
+          (freesPlanned(analysis, *node.facts) || isDeadKeepAlive(node.op)))
         dead.insert(node.op);
     addBases();
     replaceEntrySites();
@@ -145,24 +145,22 @@ public:
 
 private:
   /// One that names an allocation in another space waits for that space's plan.
-  bool isSpentKeepAlive(Operation *op) const {
+  bool isDeadKeepAlive(Operation *op) const {
     return isa<KeepAliveOp>(op) &&
            llvm::all_of(op->getOperands(), [&](Value value) {
-             Value source = value;
-             while (auto view = source.getDefiningOp<ViewLikeOpInterface>())
-               source = view.getViewSource();
-             return !source.getDefiningOp() || isPlanned(analysis, value) ||
-                    !hasEffect<MemoryEffects::Allocate>(source.getDefiningOp());
+             Operation *source = stripViews(value).getDefiningOp();
+             return !source || isPlanned(analysis, value) ||
+                    !hasEffect<MemoryEffects::Allocate>(source);
            });
   }
 
   Value addParameter(int64_t size) {
     auto callable = cast<FunctionOpInterface>(function);
     unsigned position = callable.getNumArguments();
-    // `checkReplaceable` has seen to it that the type can be extended.
-    (void)callable.insertArgument(position,
-                                  getBytesType(size, arenas.getSpace()),
-                                  nullptr, function->getLoc());
+    LogicalResult inserted =
+        callable.insertArgument(position, getBytesType(size, arenas.getSpace()),
+                                nullptr, function->getLoc());
+    SMEM_ASSERT(succeeded(inserted), "checkReplaceable has accepted the type");
     return callable.getArgument(position);
   }
 

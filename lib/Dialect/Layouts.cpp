@@ -53,9 +53,7 @@ static LogicalResult verifyCounts(EmitError emitError, StringRef name,
 
 static LogicalResult verifyOrder(EmitError emitError, ArrayRef<int64_t> order,
                                  size_t rank) {
-  if (order.size() == rank &&
-      llvm::all_of(llvm::seq<int64_t>(rank),
-                   [&](auto dim) { return llvm::is_contained(order, dim); }))
+  if (order.size() == rank && isPermutationVector(order))
     return success();
   return emitError() << "'order' must name each of the " << rank
                      << " dimensions once";

@@ -1,46 +1,12 @@
 smem_add_library(SmemExecution
-  Array.cpp
-  Compare.cpp
-  Launch.cpp
-  Npy.cpp
-  Runner.cpp
-  Compiler/Accesses.cpp
-  Compiler/Arguments.cpp
-  Compiler/BlockOps.cpp
-  Compiler/Buffers.cpp
-  Compiler/Copies.cpp
-  Compiler/Emitter.cpp
-  Compiler/Extract.cpp
-  Compiler/Hopper.cpp
-  Compiler/Instrument.cpp
-  Compiler/Jit.cpp
-  Compiler/Lower.cpp
-  Compiler/Optimize.cpp
-  Compiler/Spins.cpp
-  Compiler/Supported.cpp
-  Compiler/Threads.cpp
-  Runtime/Banks.cpp
-  Runtime/Clocks.cpp
-  Runtime/Fiber.cpp
-  Runtime/Flags.cpp
-  Runtime/MBarriers.cpp
-  Runtime/Machine.cpp
-  Runtime/Memory.cpp
-  Runtime/Monitor.cpp
-  Runtime/Remotes.cpp
-  Runtime/Scheduler.cpp
-  Runtime/Shadow.cpp
-  Runtime/Tiles.cpp
-  Runtime/Transfers.cpp
-  Static/Accesses.cpp
-  Static/Arithmetic.cpp
-  Static/Assertions.cpp
-  Static/Module.cpp
-  Static/Outline.cpp
-  Static/Runtime.cpp
-  Static/Session.cpp
-  Static/Shapes.cpp
-  Static/Simplify.cpp
-  Static/Tensors.cpp
-  LINK SmemHost MLIRExecutionEngineShared mlir_float16_utils)
-target_include_directories(SmemExecution PRIVATE .)
+  Accesses.cpp
+  Arithmetic.cpp
+  Assertions.cpp
+  Module.cpp
+  Outline.cpp
+  Runtime.cpp
+  Session.cpp
+  Shapes.cpp
+  Simplify.cpp
+  Tensors.cpp
+  LINK SmemHost SmemJit)

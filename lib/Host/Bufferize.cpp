@@ -26,21 +26,18 @@ void host::insertDialects(DialectRegistry &registry) {
 void host::prepareTensors(ModuleOp module, bool fuses) {
   IRRewriter rewriter(module.getContext());
   StringRef writable = bufferization::BufferizationDialect::kWritableAttrName;
-  for (auto function : module.getOps<func::FuncOp>())
-    for (BlockArgument argument : function.isExternal() || function.isPrivate()
-                                      ? Block::BlockArgListType()
-                                      : function.getArguments())
-      if (isa<TensorType>(argument.getType()) &&
-          !function.getArgAttr(argument.getArgNumber(), writable))
-        function.setArgAttr(argument.getArgNumber(), writable,
-                            rewriter.getBoolAttr(false));
   StringRef access = bufferization::BufferizationDialect::kBufferAccessAttrName;
-  for (auto function : module.getOps<func::FuncOp>())
+  auto setDefault = [](func::FuncOp function, StringRef name, Attribute value) {
     for (auto [position, type] : llvm::enumerate(function.getArgumentTypes()))
-      if (function.isExternal() && isa<TensorType>(type) &&
-          !function.getArgAttr(position, access))
-        function.setArgAttr(position, access,
-                            rewriter.getStringAttr("read-write"));
+      if (isa<TensorType>(type) && !function.getArgAttr(position, name))
+        function.setArgAttr(position, name, value);
+  };
+  for (auto function : module.getOps<func::FuncOp>()) {
+    if (function.isExternal())
+      setDefault(function, access, rewriter.getStringAttr("read-write"));
+    else if (!function.isPrivate())
+      setDefault(function, writable, rewriter.getBoolAttr(false));
+  }
   // The stock pass fuses only generic ops.
   if (fuses)
     module.walk([&](linalg::LinalgOp op) {

@@ -7,4 +7,4 @@ smem_add_library(SmemHost
   Prepare.cpp
   Slab.cpp
   Views.cpp
-  LINK SmemAnalysis SmemVerify)
+  LINK SmemDescribe SmemVerify)

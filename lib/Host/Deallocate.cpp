@@ -19,6 +19,8 @@
 
 #include "Origins.h"
 
+#include "smem/Models/Linkage.h"
+
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -45,7 +47,7 @@ public:
   explicit InstanceTable(const Unfreed &buffer)
       : value(buffer.value), builder(ImplicitLocOpBuilder::atBlockBegin(
                                  value.getLoc(), &buffer.scope->front())) {
-    auto count = static_cast<int64_t>(buffer.holders.size()) + 1;
+    auto count = static_cast<int64_t>(buffer.phis.size()) + 1;
     zero = arith::ConstantIndexOp::create(builder, 0);
     one = arith::ConstantIndexOp::create(builder, 1);
     rows = arith::ConstantIndexOp::create(builder, count);
@@ -64,10 +66,10 @@ public:
   }
 
   /// Makes room for the next instance, and enters it.
-  void addInstance(ValueRange holders) {
+  void addInstance(ValueRange phis) {
     Operation *op = value.getDefiningOp();
     builder.setInsertionPoint(op);
-    Value row = freeAllBut(holders);
+    Value row = freeAllBut(phis);
     builder.setInsertionPointAfter(op);
     memref::StoreOp::create(builder, value, instances, row);
     Value start = getAddress(memref::LoadOp::create(builder, instances, row));
@@ -200,7 +202,7 @@ void host::deallocate(const Unfreed &buffer) {
       (!buffer.isRepeated && llvm::all_of(ends, returnsIt)))
     return;
   InstanceTable table(buffer);
-  table.addInstance(buffer.holders);
+  table.addInstance(buffer.phis);
   for (Operation *end : ends)
     table.close(end);
 }
@@ -225,7 +227,7 @@ LogicalResult host::addDeallocations(ModuleOp module) {
   return success();
 }
 
-/// Takes all for borrowers, and drops those that then turn out to be none.
+/// Starts from all callees, and drops those that turn out not to be borrowers.
 FailureOr<Borrowers> host::findBorrowers(ModuleOp module) {
   SymbolTable symbols(module);
   llvm::SetVector<func::FuncOp> candidates;
@@ -236,8 +238,7 @@ FailureOr<Borrowers> host::findBorrowers(ModuleOp module) {
   // The address of a `memref.view` does not tell whose part it is.
   candidates.remove_if([](func::FuncOp callee) {
     return callee.isExternal() ||
-           callee.walk([](memref::ViewOp) { return WalkResult::interrupt(); })
-               .wasInterrupted();
+           containsOp(callee, llvm::IsaPred<memref::ViewOp>);
   });
   Borrowers borrowers;
   for (func::FuncOp callee : candidates)

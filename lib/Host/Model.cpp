@@ -70,7 +70,7 @@ Value host::getViewRoot(Value value) {
 
 /// Whether `op` may hand its buffers to something that the analysis cannot
 /// follow: an indirect callee, a GPU, a later deallocation, a task's result.
-static bool losesTrack(Operation *op) {
+static bool letsBuffersEscape(Operation *op) {
   return isa<CallOpInterface, memref::ReallocOp>(op) ||
          llvm::is_contained({"async", "bufferization", "gpu"},
                             op->getName().getDialectNamespace());
@@ -105,9 +105,7 @@ OpEffects HostModel::getCallEffects(func::CallOp call) {
             bufferization::BufferizationDialect::kBufferAccessAttrName))
       lendUntilFreed(operand, result);
   }
-  for (Value value : call.getResults()) {
-    if (!isReference(value.getType()))
-      continue;
+  for (Value value : getReferences(call.getResults())) {
     for (Value source : sources)
       result.effects.push_back({Effect::Alias, value, source});
     sources.push_back(value);
@@ -126,12 +124,9 @@ OpEffects HostModel::getEffects(Operation *op) {
       if (lastsThroughTask(alloc))
         buffers.insert(alloc);
     });
-    for (Value buffer : buffers)
-      if (isReference(buffer.getType()))
-        result.async.push_back({AsyncEvent::Kind::Write,
-                                kQueue,
-                                buffer,
-                                {getKey(task.getToken())}});
+    for (Value buffer : getReferences(buffers.getArrayRef()))
+      result.async.push_back(
+          {AsyncEvent::Kind::Write, kQueue, buffer, {getKey(task.getToken())}});
     return result;
   }
   result = Model::getEffects(op);
@@ -143,10 +138,8 @@ OpEffects HostModel::getEffects(Operation *op) {
                             kUnseenQueue,
                             nullptr,
                             {getViewRoot(free.getMemref())}});
-  for (Value operand : op->getOperands()) {
-    if (!isReference(operand.getType()))
-      continue;
-    if (losesTrack(op))
+  for (Value operand : getReferences(op->getOperands())) {
+    if (letsBuffersEscape(op))
       result.effects.push_back({BufferEffect::Kind::Escape, operand});
     else if (isUnknown(op))
       lendUntilFreed(operand, result);

@@ -2,6 +2,7 @@
 
 #include "Origins.h"
 
+#include "smem/Analysis/Instances.h"
 #include "smem/Models/Sizes.h"
 
 #include "mlir/Dialect/Async/IR/Async.h"
@@ -38,9 +39,8 @@ struct OriginsModel : HostModel {
       if (effect.kind == Effect::Write || effect.kind == Effect::Overwrite)
         result.effects.push_back({Effect::Read, effect.value});
     if (auto call = dyn_cast<func::CallOp>(op); call && mayKeep(call))
-      for (Value operand : call.getOperands())
-        if (isReference(operand.getType()))
-          result.effects.push_back({Effect::Escape, operand});
+      for (Value operand : getReferences(call.getOperands()))
+        result.effects.push_back({Effect::Escape, operand});
     return result;
   }
 
@@ -54,15 +54,21 @@ struct OriginsModel : HostModel {
                             isa<ViewLikeOpInterface, arith::SelectOp>(op)))
       return success();
     for (Value value :
-         isFunction(op) ? getParameters(op) : ValueRange(op->getResults())) {
-      if (!isReference(value.getType()))
-        continue;
+         getReferences(isFunction(op) ? getParameters(op)
+                                      : ValueRange(op->getResults()))) {
       sites.push_back({Site::Kind::Allocation, op, value.getLoc(), value});
-      sites.back().renews =
+      sites.back().reallocates =
           (isa<memref::AllocOp>(op) || callsBorrower(op, borrowers)) &&
-          !isInParallelRegion(*this, op);
+          !isInParallelRegion(op);
     }
     return success();
+  }
+
+  bool isInParallelRegion(Operation *op) const {
+    while (!isFunction(op = op->getParentOp()))
+      if (getRegionFlow(op) == RegionFlow::Parallel)
+        return true;
+    return false;
   }
 
   Borrowers borrowers;
@@ -111,13 +117,14 @@ static StringRef findObstacle(const FunctionAnalysis &analysis,
     return "it has a memory space, a layout, or elements of no fixed size";
   if (buffer.escapes || buffer.isExposed)
     return "its address escapes";
-  if (!buffer.site->renews || isInRepeatedTask(analysis.graph, origin.alloc))
+  if (!buffer.site->reallocates ||
+      isInRepeatedTask(analysis.graph, origin.alloc))
     return "several runs of its region may be under way at once";
   return "";
 }
 
-void Origins::sort(bool managesOutputs) {
-  const FunctionAnalysis &analysis = lone->get();
+void Origins::classify(bool managesOutputs) {
+  const FunctionAnalysis &analysis = module->get(function);
   const BufferUses &uses = analysis.uses;
   llvm::BitVector doubled = findDoubledBuffers(analysis);
   DenseSet<Value> awaited = findAwaitedTasks(analysis.function.op);
@@ -132,16 +139,16 @@ void Origins::sort(bool managesOutputs) {
     if (origin.isOnlyDoubled)
       origin.reason = "an earlier instance of it is still needed";
     if (origin.reason.empty() &&
-        (!buffer.flights.empty() || isInUnawaitedTask(alloc, awaited)))
+        (!buffer.pendingAtReturn.empty() || isInUnawaitedTask(alloc, awaited)))
       origin.reason = "a task, an unknown op or a function with no body may "
                       "still use it after this function returns";
-    origin.sort = !origin.reason.empty()   ? Sort::Heap
-                  : buffer.results.empty() ? Sort::Intermediate
-                                           : Sort::Output;
+    origin.category = !origin.reason.empty()   ? Category::Heap
+                      : buffer.results.empty() ? Category::Intermediate
+                                               : Category::Output;
     origin.isRepeated = buffer.mayRunAgain(analysis.graph);
   }
-  for (NameAtNode flight : uses.inFlight)
-    for (unsigned buffer : uses.getBuffers(flight.name))
+  for (AliasAtNode pending : uses.inFlight)
+    for (unsigned buffer : uses.getBuffers(pending.alias))
       if (auto found = originOf.find(buffer); found != originOf.end())
         allocations[found->second].isOnlyDoubled = false;
   spreadHeap(managesOutputs);
@@ -149,32 +156,33 @@ void Origins::sort(bool managesOutputs) {
 
 /// One dealloc cannot serve buffers on the heap and in a slab.
 void Origins::spreadHeap(bool managesOutputs) {
-  const FunctionAnalysis &analysis = lone->get();
+  const FunctionAnalysis &analysis = module->get(function);
   llvm::MapVector<Operation *, SmallVector<unsigned, 1>> freed;
-  for (auto [name, node] : analysis.uses.frees)
+  for (auto [alias, node] : analysis.uses.frees)
     llvm::append_range(freed[analysis.graph[node].op],
-                       analysis.uses.getBuffers(name));
+                       analysis.uses.getBuffers(alias));
   auto isInSlab = [&](unsigned buffer) {
     auto found = originOf.find(buffer);
-    Sort sort =
-        found == originOf.end() ? Sort::Heap : allocations[found->second].sort;
-    return sort == Sort::Intermediate ||
-           (sort == Sort::Output && managesOutputs);
+    Category category = found == originOf.end()
+                            ? Category::Heap
+                            : allocations[found->second].category;
+    return category == Category::Intermediate ||
+           (category == Category::Output && managesOutputs);
   };
   for (bool hasChanged = true; std::exchange(hasChanged, false);) {
-    spentFrees.clear();
+    deadFrees.clear();
     for (auto &[op, buffers] : freed) {
-      bool isSpent =
+      bool isDead =
           isa<memref::DeallocOp>(op) && llvm::all_of(buffers, isInSlab);
-      if (isSpent)
-        spentFrees.push_back(op);
+      if (isDead)
+        deadFrees.push_back(op);
       for (unsigned buffer : llvm::make_filter_range(
                buffers, [&](unsigned b) { return originOf.contains(b); })) {
         Origin &origin = allocations[originOf.at(buffer)];
         origin.isFreed = true;
-        if (isSpent || !isInSlab(buffer))
+        if (isDead || !isInSlab(buffer))
           continue;
-        origin.sort = Sort::Heap;
+        origin.category = Category::Heap;
         origin.reason =
             "an op frees either it or a buffer that cannot be managed";
         hasChanged = true;
@@ -183,12 +191,12 @@ void Origins::spreadHeap(bool managesOutputs) {
   }
 }
 
-/// The buffers that the names of `events` may refer to.
+/// The buffers that the aliases of `events` may refer to.
 static llvm::BitVector getNamedBuffers(const BufferUses &uses,
-                                       ArrayRef<NameAtNode> events) {
+                                       ArrayRef<AliasAtNode> events) {
   llvm::BitVector named(uses.buffers.size());
-  for (NameAtNode event : events)
-    for (unsigned buffer : uses.getBuffers(event.name))
+  for (AliasAtNode event : events)
+    for (unsigned buffer : uses.getBuffers(event.alias))
       named.set(buffer);
   return named;
 }
@@ -201,7 +209,7 @@ static Region *getScope(const Model &model, Operation *op) {
 }
 
 void Origins::findUnfreed(const Borrowers &borrowers) {
-  const FunctionAnalysis &analysis = lone->get();
+  const FunctionAnalysis &analysis = module->get(function);
   const BufferUses &uses = analysis.uses;
   llvm::BitVector freed = getNamedBuffers(uses, uses.frees);
   llvm::BitVector inFlight = getNamedBuffers(uses, uses.inFlight);
@@ -210,10 +218,10 @@ void Origins::findUnfreed(const Borrowers &borrowers) {
     Operation *op = buffer.site->op;
     bool isAllocation = isa<memref::AllocOp>(op);
     if (!(isAllocation || callsBorrower(op, borrowers)) || freed[index] ||
-        buffer.escapes || buffer.isExposed || !buffer.flights.empty())
+        buffer.escapes || buffer.isExposed || !buffer.pendingAtReturn.empty())
       continue;
     Region *scope = getScope(*model, op);
-    if (inFlight[index] && (buffer.isRenewedInFlight ||
+    if (inFlight[index] && (buffer.isReallocatedInFlight ||
                             scope->getParentOp() != analysis.function.op))
       continue;
     Unfreed &entry = unfreed[value] = {value, scope};
@@ -223,17 +231,17 @@ void Origins::findUnfreed(const Borrowers &borrowers) {
                          op->getParentRegion()->hasOneBlock();
   }
   DominanceInfo dominance(analysis.function.op);
-  for (const Name &name : uses.aliases.getNames()) {
-    for (unsigned buffer : name.buffers) {
+  for (const Alias &alias : uses.aliases.getAll()) {
+    for (unsigned buffer : alias.buffers) {
       const Site &site = *uses.buffers[buffer].site;
       auto *found = unfreed.find(site.value);
-      if (!name.isMerge() || found == unfreed.end())
+      if (!alias.isPhi() || found == unfreed.end())
         continue;
       Unfreed &entry = found->second;
       entry.staysInBlock = false;
-      if (entry.scope->isAncestor(Value(name.value).getParentRegion()) &&
-          dominance.properlyDominates(name.value, site.op))
-        entry.holders.push_back(name.value);
+      if (entry.scope->isAncestor(Value(alias.value).getParentRegion()) &&
+          dominance.properlyDominates(alias.value, site.op))
+        entry.phis.push_back(alias.value);
     }
   }
 }
@@ -244,36 +252,34 @@ FailureOr<Origins> Origins::find(func::FuncOp function,
   Origins origins;
   origins.model =
       std::make_unique<OriginsModel>(function.getContext(), borrowers);
-  origins.lone = LoneAnalysis::build(*origins.model, function);
-  if (!origins.lone)
+  origins.function = function;
+  origins.module =
+      ModuleAnalysis::build(*origins.model, function, AnalysisScope::Function);
+  if (!origins.module)
     return failure();
-  origins.sort(managesOutputs);
+  origins.classify(managesOutputs);
   origins.findUnfreed(borrowers);
   return origins;
 }
 
 bool Origins::onlyBorrows() const {
-  const BufferUses &uses = lone->get().uses;
+  const BufferUses &uses = module->get(function).uses;
   llvm::BitVector freed = getNamedBuffers(uses, uses.frees);
   return llvm::all_of(llvm::enumerate(uses.buffers), [&](auto entry) {
     const Buffer &buffer = entry.value();
     if (isa<BlockArgument>(buffer.site->value))
       return !freed[entry.index()] && !buffer.escapes && !buffer.isExposed &&
-             buffer.flights.empty();
+             buffer.pendingAtReturn.empty();
     return buffer.results.empty() || unfreed.contains(buffer.site->value);
   });
 }
 
 SmallVector<unsigned, 2> Origins::getBuffers(Value value) const {
-  const BufferUses &uses = lone->get().uses;
+  const BufferUses &uses = module->get(function).uses;
   llvm::SmallSetVector<unsigned, 2> buffers;
-  for (unsigned name : uses.aliases.getNames(value))
-    buffers.insert_range(uses.getBuffers(name));
+  for (unsigned alias : uses.aliases.lookup(value))
+    buffers.insert_range(uses.getBuffers(alias));
   return buffers.takeVector();
-}
-
-size_t Origins::countBuffers(Value value) const {
-  return getBuffers(value).size();
 }
 
 SmallVector<const Origin *, 2> Origins::getAllocations(Value value) const {
@@ -285,28 +291,22 @@ SmallVector<const Origin *, 2> Origins::getAllocations(Value value) const {
 }
 
 /// The nodes that can be reached once an op that writes `buffer` has ended.
-static llvm::BitVector findNodesAfterWrites(const FunctionAnalysis &analysis,
-                                            unsigned buffer) {
+static FlowGraph::NodeSet findNodesAfterWrites(const FunctionAnalysis &analysis,
+                                               unsigned buffer) {
   const FlowGraph &graph = analysis.graph;
-  SmallVector<unsigned> stack;
+  SmallVector<unsigned> writes;
   for (const Access &access : analysis.uses.accesses)
     if (access.writes &&
-        llvm::is_contained(analysis.uses.getBuffers(access.name), buffer))
-      stack.push_back(graph.hasSpan(graph[access.node].op)
-                          ? graph.getSpan(graph[access.node].op).second
-                          : access.node);
-  llvm::BitVector reached(graph.size());
-  while (!stack.empty())
-    for (const Edge &edge : graph[stack.pop_back_val()].edges) {
-      if (!reached[edge.target])
-        stack.push_back(edge.target);
-      reached.set(edge.target);
-    }
-  return reached;
+        llvm::is_contained(analysis.uses.getBuffers(access.alias), buffer))
+      writes.push_back(graph.hasSpan(graph[access.node].op)
+                           ? graph.getSpan(graph[access.node].op).second
+                           : access.node);
+  return graph.findReachable(Direction::Forward, writes,
+                             [](unsigned, unsigned) { return true; });
 }
 
 std::vector<ArgumentUse> Origins::getArgumentUses() const {
-  const FunctionAnalysis &analysis = lone->get();
+  const FunctionAnalysis &analysis = module->get(function);
   const BufferUses &uses = analysis.uses;
   std::vector<ArgumentUse> all(
       model->getParameters(analysis.function.op).size());
@@ -314,13 +314,14 @@ std::vector<ArgumentUse> Origins::getArgumentUses() const {
     auto written = dyn_cast<BlockArgument>(buffer.site->value);
     if (!written || !buffer.isWritten)
       continue;
-    llvm::BitVector later = findNodesAfterWrites(analysis, index);
+    FlowGraph::NodeSet later = findNodesAfterWrites(analysis, index);
     llvm::MapVector<unsigned, Operation *> reads;
     for (const Access &access : uses.accesses)
-      for (unsigned other : uses.getBuffers(access.name))
+      for (unsigned other : uses.getBuffers(access.alias))
         if (auto read =
                 dyn_cast<BlockArgument>(uses.buffers[other].site->value);
-            read && later[access.node] && !uses.buffers[other].isWritten)
+            read && later.contains(access.node) &&
+            !uses.buffers[other].isWritten)
           reads.try_emplace(read.getArgNumber(),
                             analysis.graph[access.node].op);
     all[written.getArgNumber()] = {/*isWritten=*/true, reads.takeVector()};

@@ -3,7 +3,7 @@
 #ifndef SMEM_LIB_HOST_ORIGINS_H
 #define SMEM_LIB_HOST_ORIGINS_H
 
-#include "smem/Analysis/LoneAnalysis.h"
+#include "smem/Analysis/ModuleAnalysis.h"
 #include "smem/Host/Host.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -35,7 +35,7 @@ private:
   mlir::SymbolTableCollection callees;
 };
 
-/// The first value up the chain of views.
+/// As `stripViews`, but it stops at the other results of a view-like op.
 Value getViewRoot(Value value);
 
 /// The names of functions that are called and not inlined, and that only borrow
@@ -59,11 +59,11 @@ private:
   SmallVector<Operation *> keys;
 };
 
-enum class Sort { Intermediate, Output, Heap };
+enum class Category { Intermediate, Output, Heap };
 
 struct Origin {
   mlir::memref::AllocOp alloc;
-  Sort sort = Sort::Intermediate;
+  Category category = Category::Intermediate;
   /// For `Heap`, why.
   StringRef reason;
   /// It is on the heap only because an earlier instance is still needed, and no
@@ -80,15 +80,15 @@ struct Unfreed {
   Value value;
   /// The function's body, or the nearest region that may run beside other code.
   Region *scope;
-  /// The block arguments and results of branches and loops that may hold an
-  /// earlier instance where the next is made. Only their views can as well.
-  SmallVector<Value, 2> holders;
+  /// The phis that may hold an earlier instance where the next is made. Nothing
+  /// else can, apart from their views.
+  SmallVector<Value, 2> phis;
   bool isRepeated = false;
   /// Only it and its views refer to it, and only until its block ends.
   bool staysInBlock = false;
 };
 
-/// Sorts the allocations of one function. What is none of them is an argument,
+/// Classifies the allocations of one function. Any other buffer is an argument,
 /// a constant, or comes from an op that we do not know.
 class Origins {
 public:
@@ -99,7 +99,7 @@ public:
   /// The allocations that `value` may refer to.
   SmallVector<const Origin *, 2> getAllocations(Value value) const;
   /// All the buffers that it may refer to, of whatever kind.
-  size_t countBuffers(Value value) const;
+  SmallVector<unsigned, 2> getBuffers(Value value) const;
 
   /// Whether the function is as `Borrowers` says, if those that it calls are.
   bool onlyBorrows() const;
@@ -108,16 +108,16 @@ public:
   std::vector<Origin> allocations;
   llvm::MapVector<Value, Unfreed> unfreed;
   /// The `memref.dealloc` ops of buffers that do not stay on the heap.
-  SmallVector<Operation *> spentFrees;
+  SmallVector<Operation *> deadFrees;
 
 private:
-  SmallVector<unsigned, 2> getBuffers(Value value) const;
-  void sort(bool managesOutputs);
+  void classify(bool managesOutputs);
   void spreadHeap(bool managesOutputs);
   void findUnfreed(const Borrowers &borrowers);
 
   std::unique_ptr<Model> model;
-  std::unique_ptr<LoneAnalysis> lone;
+  std::unique_ptr<ModuleAnalysis> module;
+  Operation *function = nullptr;
   /// For the analysis's buffers that are allocations.
   DenseMap<unsigned, unsigned> originOf;
 };

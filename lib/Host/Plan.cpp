@@ -2,11 +2,10 @@
 
 #include "Origins.h"
 
-#include "smem/Analysis/Description.h"
 #include "smem/Analysis/Interference.h"
-#include "smem/Analysis/Overwrites.h"
+#include "smem/Describe/Description.h"
 #include "smem/Dialect/Attributes.h"
-#include "smem/Models/Indices.h"
+#include "smem/Models/Linkage.h"
 #include "smem/Models/Plan.h"
 #include "smem/Models/Sizes.h"
 #include "smem/Verify/Verify.h"
@@ -17,8 +16,6 @@
 using namespace mlir;
 using namespace smem;
 using namespace smem::host;
-
-static constexpr int64_t kDefaultAlignment = 16;
 
 /// Whether `alloc` gets a place of a fixed size. A loose bound would ask for
 /// memory that no run needs.
@@ -55,9 +52,10 @@ public:
     Site &site = sites.emplace_back(
         Site{Site::Kind::Allocation, op, op->getLoc(), alloc.getResult()});
     // A task's own buffers last from its start.
-    site.renews = !op->getParentOfType<async::ExecuteOp>();
+    site.reallocates = !op->getParentOfType<async::ExecuteOp>();
     site.alignment = std::max(
-        static_cast<int64_t>(alloc.getAlignment().value_or(kDefaultAlignment)),
+        static_cast<int64_t>(
+            alloc.getAlignment().value_or(kDefaultBufferAlignment)),
         getElementLayout(alloc.getType().getElementType(), op)->alignment);
     FailureOr<int64_t> size =
         isBounded(alloc)
@@ -70,7 +68,7 @@ public:
                                              [&] { return op->emitError(); })));
   }
 
-  /// No write covers a buffer of unknown size but one of all of it.
+  /// Only a write of the whole buffer covers one of unknown size.
   std::optional<Footprint> getFootprint(Operation *op, Value buffer) override {
     std::optional<Footprint> footprint = Model::getFootprint(op, buffer);
     auto type =
@@ -104,10 +102,10 @@ public:
     SmallVector<memref::AllocOp> intermediates;
     SmallVector<memref::AllocOp> outputs;
     for (const Origin &origin : origins->allocations) {
-      if (origin.sort == Sort::Heap)
+      if (origin.category == Category::Heap)
         emitWarning(origin.alloc->getLoc())
             << "this buffer stays on the heap: " << origin.reason;
-      else if (origin.sort == Sort::Intermediate)
+      else if (origin.category == Category::Intermediate)
         intermediates.push_back(origin.alloc);
       else if (options.managesOutputs)
         outputs.push_back(origin.alloc);
@@ -118,7 +116,7 @@ public:
         (options.managesOutputs &&
          failed(planOutputs(outputs, plan.slabs.emplace_back()))))
       return failure();
-    for (Operation *free : origins->spentFrees)
+    for (Operation *free : origins->deadFrees)
       free->erase();
     DenseSet<Value> managed;
     for (memref::AllocOp alloc :
@@ -165,7 +163,7 @@ private:
     return success(!slab.isDynamic || !slab.solve());
   }
 
-  /// The verifier reads annotations, which then go again.
+  /// The verifier reads annotations, which are removed afterwards.
   LogicalResult verify(SlabModel &model, const FunctionAnalysis &analysis,
                        const Slab &slab) {
     Builder builder(function);
@@ -197,29 +195,15 @@ private:
     TaskKeys keys(function);
     SlabModel model(function.getContext(), buffers);
     model.isStatic = llvm::all_of(buffers, isBounded);
-    std::unique_ptr<LoneAnalysis> lone = LoneAnalysis::build(model, function);
-    if (!lone)
+    auto module =
+        ModuleAnalysis::build(model, function, AnalysisScope::Function);
+    if (!module)
       return failure();
-    const FunctionAnalysis &analysis = lone->get();
-    Indices indices(/*hasThreads=*/false, std::nullopt);
-    smem::Liveness liveness(analysis, findOverwrites(analysis, indices));
-    solver::Problem problem =
-        buildInterference(analysis, liveness, /*hasGroupBarriers=*/true);
+    const FunctionAnalysis &analysis = module->get(function);
+    solver::Problem problem = Interference(analysis).problem;
     buffers.clear();
-    for (auto [buffer, entry] :
-         llvm::zip(analysis.uses.buffers, problem.buffers)) {
+    for (const Buffer &buffer : analysis.uses.buffers)
       buffers.push_back(cast<memref::AllocOp>(buffer.site->op));
-      entry.size = buffer.site->size;
-      entry.alignment = buffer.alignment;
-    }
-    for (const Node &node : analysis.graph)
-      for (const Alignment &needed : node.facts
-                                         ? ArrayRef(node.facts->alignments)
-                                         : ArrayRef<Alignment>())
-        for (unsigned name : analysis.uses.aliases.getNames(needed.value))
-          for (unsigned index : analysis.uses.getBuffers(name))
-            problem.buffers[index].alignment =
-                std::max(problem.buffers[index].alignment, needed.bytes);
     return success(succeeded(solve(slab, std::move(problem), buffers)) &&
                    succeeded(verify(model, analysis, slab)) &&
                    succeeded(forgetDynamicSizes(slab, buffers)));
@@ -293,8 +277,7 @@ FailureOr<std::vector<FunctionPlan>> host::plan(ModuleOp module,
   std::vector<FunctionPlan> plans;
   for (func::FuncOp function : functions) {
     if (!users.useEmpty(function)) {
-      if (function.walk([](memref::AllocOp) { return WalkResult::interrupt(); })
-              .wasInterrupted())
+      if (containsOp(function, llvm::IsaPred<memref::AllocOp>))
         emitWarning(function.getLoc(),
                     "this function's buffers stay on the heap, "
                     "since it is recursive or cannot be inlined");

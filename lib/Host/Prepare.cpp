@@ -121,15 +121,15 @@ LogicalResult host::inlineCalls(ModuleOp module) {
   return success();
 }
 
-/// A loop that makes a new buffer from the last trip's gets two, which take
-/// turns:
+/// A loop that makes a new buffer from that of the previous iteration is
+/// double-buffered:
 ///
 ///                              %a, %b = alloc
 ///     for (%old = %first)      for (%old = %first, %new = %a, %next = %b)
 ///       %new = alloc             ...
 ///       ...                      yield %new, %next, %new
 ///       yield %new
-static bool mayTakeTurns(const Origins &origins, const Origin &origin) {
+static bool mayDoubleBuffer(const Origins &origins, const Origin &origin) {
   memref::AllocOp alloc = origin.alloc;
   auto loop = dyn_cast<scf::ForOp>(alloc->getParentOp());
   auto isInside = [&](Value size) {
@@ -145,27 +145,27 @@ static bool mayTakeTurns(const Origins &origins, const Origin &origin) {
          llvm::is_contained(loop.getYieldedValues(), alloc.getResult());
 }
 
-static void takeTurns(memref::AllocOp alloc) {
+static void doubleBuffer(memref::AllocOp alloc) {
   auto loop = cast<scf::ForOp>(alloc->getParentOp());
   IRRewriter rewriter(loop);
-  // Without a trip, the sizes need not be valid.
+  // Without an iteration, the sizes need not be valid.
   for (OpOperand &size : alloc.getDynamicSizesMutable()) {
     ImplicitLocOpBuilder builder(alloc.getLoc(), loop);
-    Value hasTrips = builder.createOrFold<arith::CmpIOp>(
+    Value hasIterations = builder.createOrFold<arith::CmpIOp>(
         loop.getUnsignedCmp() ? arith::CmpIPredicate::ult
                               : arith::CmpIPredicate::slt,
         loop.getLowerBound(), loop.getUpperBound());
     size.set(builder.createOrFold<arith::SelectOp>(
-        hasTrips, size.get(), arith::ConstantIndexOp::create(builder, 0)));
+        hasIterations, size.get(), arith::ConstantIndexOp::create(builder, 0)));
   }
   SmallVector<Value> both = {rewriter.clone(*alloc)->getResult(0),
                              rewriter.clone(*alloc)->getResult(0)};
   // That cannot fail for an `scf.for`.
   (void)loop.replaceWithAdditionalYields(
       rewriter, both, /*replaceInitOperandUsesInLoop=*/false,
-      [&](OpBuilder &, Location, ArrayRef<BlockArgument> turns) {
-        alloc.replaceAllUsesWith(Value(turns[0]));
-        return SmallVector<Value>{turns[1], turns[0]};
+      [&](OpBuilder &, Location, ArrayRef<BlockArgument> pair) {
+        alloc.replaceAllUsesWith(Value(pair[0]));
+        return SmallVector<Value>{pair[1], pair[0]};
       });
   alloc.erase();
 }
@@ -194,14 +194,15 @@ static bool isWorthCopying(const Origins &origins, Value result,
   auto type = dyn_cast<MemRefType>(result.getType());
   SmallVector<const Origin *, 2> own = origins.getAllocations(result);
   auto wouldLeak = [&](const Origin *origin) {
-    return origin->sort == Sort::Heap &&
+    return origin->category == Category::Heap &&
            !origins.unfreed.contains(origin->alloc->getResult(0));
   };
   if (!type || own.empty() || !admitsPacked(type) ||
       llvm::any_of(own, wouldLeak))
     return false;
-  return origins.countBuffers(result) > 1 ||
-         (own[0]->isRepeated && managesOutputs == (own[0]->sort == Sort::Heap));
+  return origins.getBuffers(result).size() > 1 ||
+         (own[0]->isRepeated &&
+          managesOutputs == (own[0]->category == Category::Heap));
 }
 
 static void copy(OpOperand &result) {
@@ -226,9 +227,9 @@ LogicalResult host::makeManageable(func::FuncOp function,
     return failure();
   SmallVector<memref::AllocOp> doubled;
   for (const Origin &origin : origins->allocations)
-    if (mayTakeTurns(*origins, origin))
+    if (mayDoubleBuffer(*origins, origin))
       doubled.push_back(origin.alloc);
-  llvm::for_each(doubled, takeTurns);
+  llvm::for_each(doubled, doubleBuffer);
   if (!options.copiesResults)
     return success();
 

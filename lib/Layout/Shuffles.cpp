@@ -15,12 +15,9 @@ bool smem::staysInWarp(const TileLayout &from, const TileLayout &to) {
 Shuffles smem::planShuffles(const TileLayout &from, const TileLayout &to) {
   Shuffles plan;
   LinearMap holders = to.getHolders();
-  for (uint32_t column : holders)
-    plan.laneByHolder.push_back(from.lanes.locate(column));
-  for (uint32_t column : to.registers) {
-    plan.sourceRegister.push_back(from.registers.locate(column));
-    plan.laneByRegister.push_back(from.lanes.locate(column));
-  }
+  plan.laneByHolder = from.lanes.locateAfter(holders);
+  plan.sourceRegister = from.registers.locateAfter(to.registers);
+  plan.laneByRegister = from.lanes.locateAfter(to.registers);
   plan.staysInThread = staysWithin(from.lanes, to.lanes);
 
   // A sender's bit that only tells copies apart is free to say which register

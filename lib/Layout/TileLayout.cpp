@@ -52,6 +52,13 @@ uint32_t LinearMap::locate(uint32_t image) const {
   return input;
 }
 
+LinearMap LinearMap::locateAfter(const LinearMap &inner) const {
+  LinearMap composed;
+  for (uint32_t column : inner)
+    composed.push_back(locate(column));
+  return composed;
+}
+
 LinearMap TileLayout::getThreads() const {
   LinearMap threads = lanes;
   threads.append(warps);

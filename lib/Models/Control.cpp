@@ -35,15 +35,9 @@ static bool hasKnownTerminators(Operation *op) {
 /// Whether `op` says where each reference among its results and its regions'
 /// arguments comes from. `gpu.warp_execute_on_lane_0`, for one, does not.
 static bool explainsReferences(const Model &model, RegionBranchOpInterface op) {
-  SmallVector<Value> references;
-  auto add = [&](ValueRange values) {
-    llvm::copy_if(values, std::back_inserter(references), [&](Value value) {
-      return model.isReference(value.getType());
-    });
-  };
-  add(op->getResults());
+  SmallVector<Value> references = model.getReferences(op->getResults());
   for (Region &region : op->getRegions())
-    add(region.getArguments());
+    llvm::append_range(references, model.getReferences(region.getArguments()));
   if (references.empty())
     return true;
 
@@ -95,11 +89,9 @@ static Jump makeJump(const RegionSuccessor &successor, ValueRange sources) {
 static Jump makeUnknownJump(const Model &model, Block *block,
                             ValueRange sources, ValueRange targets) {
   Jump jump{block};
-  for (Value source : sources)
-    if (model.isReference(source.getType()))
-      for (Value target : targets)
-        if (model.isReference(target.getType()))
-          jump.flows.emplace_back(source, target);
+  for (Value source : model.getReferences(sources))
+    for (Value target : model.getReferences(targets))
+      jump.flows.emplace_back(source, target);
   return jump;
 }
 
@@ -114,12 +106,75 @@ static SmallVector<Jump, 2> getOpaqueJumps(const Model &model, Operation *op,
   return jumps;
 }
 
+/// Whether the path of a thread through the regions of `op` follows from its
+/// operands alone, and each region is one block that only passes values on.
+static bool isPlainRegionOp(Operation *op) {
+  auto declared = dyn_cast<UniformityOpInterface>(op);
+  return declared && declared.getUniformity() == Uniformity::FromOperands &&
+         isa<RegionBranchOpInterface>(op) && !isa<ConcurrentOpInterface>(op) &&
+         !op->hasTrait<OpTrait::HasParallelRegion>() &&
+         llvm::all_of(op->getRegions(), [](Region &region) {
+           return region.empty() ||
+                  (region.hasOneBlock() && !region.front().empty() &&
+                   region.front().back().hasTrait<OpTrait::ReturnLike>());
+         });
+}
+
+std::optional<CountedLoop> smem::getCountedLoop(Operation *op) {
+  if (auto loop = dyn_cast<scf::ForOp>(op))
+    return CountedLoop{loop.getLowerBound(), loop.getUpperBound(),
+                       loop.getStep(), loop.getUnsignedCmp()};
+  auto loop = dyn_cast<LoopLikeOpInterface>(op);
+  if (!loop || op->getNumRegions() != 1 || !isPlainRegionOp(op) ||
+      op->getRegion(0).getNumArguments() == 0 ||
+      loop.getSingleInductionVar() != op->getRegion(0).getArgument(0))
+    return std::nullopt;
+  auto lower = loop.getSingleLowerBound(), upper = loop.getSingleUpperBound(),
+       step = loop.getSingleStep();
+  if (!lower || !upper || !step)
+    return std::nullopt;
+  return CountedLoop{*lower, *upper, *step};
+}
+
+std::optional<Role> smem::getGuard(Block *arm) {
+  Operation *op = arm->getParentOp();
+  if (auto choice = dyn_cast<scf::IfOp>(op))
+    return Role(choice.getCondition(), arm == choice.thenBlock());
+  if (op->getNumRegions() > 2 || !isPlainRegionOp(op))
+    return std::nullopt;
+  auto branch = cast<RegionBranchOpInterface>(op);
+  SmallVector<RegionSuccessor> next;
+  for (Region &region : op->getRegions())
+    branch.getSuccessorRegions(region, next);
+  if (!llvm::all_of(next, std::mem_fn(&RegionSuccessor::isParent)))
+    return std::nullopt;
+  for (OpOperand &operand : op->getOpOperands()) {
+    if (!operand.get().getType().isInteger(1))
+      continue;
+    // Nothing unless this value alone decides.
+    auto runsArm = [&](bool value) -> std::optional<bool> {
+      SmallVector<Attribute> constants(op->getNumOperands());
+      constants[operand.getOperandNumber()] =
+          BoolAttr::get(op->getContext(), value);
+      next.clear();
+      branch.getEntrySuccessorRegions(constants, next);
+      if (next.size() != 1)
+        return std::nullopt;
+      return next[0].getSuccessor() == arm->getParent();
+    };
+    std::optional<bool> ifTrue = runsArm(true), ifFalse = runsArm(false);
+    if (ifTrue && ifFalse && *ifTrue != *ifFalse)
+      return Role(operand.get(), *ifTrue);
+  }
+  return std::nullopt;
+}
+
 static bool runsAtLeastOnce(Operation *op) {
-  auto loop = dyn_cast<scf::ForOp>(op);
+  std::optional<CountedLoop> loop = getCountedLoop(op);
   if (!loop)
     return false;
-  std::optional<int64_t> lower = getConstantIntValue(loop.getLowerBound());
-  std::optional<int64_t> upper = getConstantIntValue(loop.getUpperBound());
+  std::optional<int64_t> lower = getConstantIntValue(loop->lower);
+  std::optional<int64_t> upper = getConstantIntValue(loop->upper);
   return lower && upper && *lower >= 0 && *lower < *upper;
 }
 
@@ -149,11 +204,15 @@ SmallVector<Jump, 2> Model::getEntries(Operation *op) const {
   for (const RegionSuccessor &successor : successors) {
     if (successor.isParent() && runsAtLeastOnce(op))
       continue;
-    Jump &jump = jumps.emplace_back(
+    jumps.push_back(
         makeJump(successor, branch.getEntrySuccessorOperands(successor)));
-    if (auto choice = dyn_cast<scf::IfOp>(op)) {
-      jump.condition = choice.getCondition();
-      jump.conditionHolds = jump.block == choice.thenBlock();
+  }
+  Block *arm =
+      jumps.size() == 2 ? jumps[jumps[0].block ? 0 : 1].block : nullptr;
+  if (std::optional<Role> guard = arm ? getGuard(arm) : std::nullopt) {
+    for (Jump &jump : jumps) {
+      jump.condition = guard->first;
+      jump.conditionHolds = guard->second == (jump.block == arm);
     }
   }
   return jumps;
@@ -189,13 +248,11 @@ SmallVector<Jump, 2> Model::getExits(Block &block) const {
     return {};
   if (isMappedToBlocks(parent))
     return {Jump{}};
+  ValueRange yielded = last ? last->getOperands() : ValueRange();
   if (isa<ConcurrentOpInterface>(parent))
-    return {makeUnknownJump(*this, nullptr,
-                            last ? last->getOperands() : ValueRange(),
-                            parent->getResults())};
+    return {makeUnknownJump(*this, nullptr, yielded, parent->getResults())};
   if (!last || getRegionFlow(parent) != RegionFlow::Branching)
-    return getOpaqueJumps(*this, parent,
-                          last ? last->getOperands() : ValueRange());
+    return getOpaqueJumps(*this, parent, yielded);
 
   auto terminator = cast<RegionBranchTerminatorOpInterface>(last);
   SmallVector<RegionSuccessor> successors;
@@ -232,7 +289,7 @@ SmallVector<Value> Model::getControlOperands(Operation *op) const {
     if (!parent)
       return {};
     parent.getSuccessorRegions(leaving, successors);
-    // The body of an `affine.for` with no trips never runs.
+    // The body of an `affine.for` with no iterations never runs.
     if (successors.empty())
       return {};
     for (const RegionSuccessor &successor : successors)

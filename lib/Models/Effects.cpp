@@ -10,7 +10,6 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Interfaces/AlignmentAttrInterface.h"
-#include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
 
 using namespace mlir;
@@ -27,103 +26,70 @@ static bool isData(Type type) {
          isa<ComplexType, gpu::MMAMatrixType>(type);
 }
 
-namespace {
+static bool isMentioned(Value value, ArrayRef<BufferEffect> effects) {
+  return llvm::any_of(effects, [&](const BufferEffect &effect) {
+    return effect.value == value || effect.source == value;
+  });
+}
 
-/// Derives the effects of an op from MLIR's interfaces, and from doubt where
-/// they say too little.
-class EffectDeduction {
-public:
-  EffectDeduction(const Model &model, Operation *op, ValueRange inputs,
-                  SmallVectorImpl<BufferEffect> &effects)
-      : model(model), op(op), effects(effects) {
-    llvm::copy_if(inputs, std::back_inserter(operands), [&](Value value) {
-      return model.isReference(value.getType());
-    });
+static Kind getEffectKind(const MemoryEffects::Effect *effect) {
+  if (isa<MemoryEffects::Allocate>(effect))
+    return Kind::Allocate;
+  if (isa<MemoryEffects::Free>(effect))
+    return Kind::Free;
+  return isa<MemoryEffects::Read>(effect) ? Kind::Read : Kind::Write;
+}
+
+/// Derives the effects of an op from MLIR's interface, and makes conservative
+/// assumptions where that says too little.
+static void addDeclaredEffects(const Model &model, Operation *op,
+                               ValueRange operands, OpEffects &result) {
+  auto declared = dyn_cast<MemoryEffectOpInterface>(op);
+  SmallVector<MemoryEffects::EffectInstance> instances;
+  if (declared)
+    declared.getEffects(instances);
+  bool hasUnnamed = false;
+  for (const MemoryEffects::EffectInstance &instance : instances) {
+    Value value = instance.getValue();
+    if (!value)
+      hasUnnamed = true;
+    else if (model.isReference(value.getType()))
+      result.effects.push_back({getEffectKind(instance.getEffect()), value});
   }
+  for (Value operand : operands) {
+    if (!declared || (hasUnnamed && !isMentioned(operand, result.effects))) {
+      result.effects.push_back({Kind::Read, operand});
+      result.effects.push_back({Kind::Write, operand});
+      result.isAssumed = !isa<AsyncOpInterface, SyncOpInterface>(op);
+    }
+  }
+}
 
-  void run() {
-    if (auto declared = dyn_cast<MemoryEffectOpInterface>(op))
-      addDeclared(declared);
+static void addAliases(const Model &model, Operation *op, ValueRange operands,
+                       SmallVectorImpl<BufferEffect> &effects) {
+  auto view = dyn_cast<ViewLikeOpInterface>(op);
+  for (Value result : op->getResults()) {
+    if (!model.isReference(result.getType()) || isMentioned(result, effects))
+      continue;
+    if (view && view.getViewDest() == result)
+      effects.push_back({Kind::Alias, result, view.getViewSource()});
     else
       for (Value operand : operands)
-        addReadWrite(operand);
-    // The results of an op with regions get their values through its jumps.
-    if (op->getNumRegions() == 0)
-      addAliases();
-    addEscapes();
+        effects.push_back({Kind::Alias, result, operand});
   }
+}
 
-  bool isGuess = false;
-
-private:
-  void addReadWrite(Value value) {
-    isGuess = true;
-    effects.push_back({Kind::Read, value});
-    effects.push_back({Kind::Write, value});
-  }
-
-  bool isMentioned(Value value) const {
-    return llvm::any_of(effects, [&](const BufferEffect &effect) {
-      return effect.value == value || effect.source == value;
-    });
-  }
-
-  static Kind getKind(const MemoryEffects::Effect *effect) {
-    if (isa<MemoryEffects::Allocate>(effect))
-      return Kind::Allocate;
-    if (isa<MemoryEffects::Free>(effect))
-      return Kind::Free;
-    return isa<MemoryEffects::Read>(effect) ? Kind::Read : Kind::Write;
-  }
-
-  void addDeclared(MemoryEffectOpInterface declared) {
-    SmallVector<MemoryEffects::EffectInstance> instances;
-    declared.getEffects(instances);
-    bool hasUnnamed = false;
-    for (const MemoryEffects::EffectInstance &instance : instances) {
-      Value value = instance.getValue();
-      if (!value)
-        hasUnnamed = true;
-      else if (model.isReference(value.getType()))
-        effects.push_back({getKind(instance.getEffect()), value});
-    }
-    if (hasUnnamed)
-      for (Value operand : operands)
-        if (!isMentioned(operand))
-          addReadWrite(operand);
-  }
-
-  void addAliases() {
-    auto view = dyn_cast<ViewLikeOpInterface>(op);
-    for (Value result : op->getResults()) {
-      if (!model.isReference(result.getType()) || isMentioned(result))
-        continue;
-      if (view && view.getViewDest() == result)
-        effects.push_back({Kind::Alias, result, view.getViewSource()});
-      else
-        for (Value operand : operands)
-          effects.push_back({Kind::Alias, result, operand});
-    }
-  }
-
-  /// An op that takes a buffer and neither accesses nor views it can only want
-  /// its address.
-  void addEscapes() {
-    bool makesHandle = llvm::any_of(op->getResultTypes(), [&](Type type) {
-      return !isData(type) && !model.isReference(type);
-    });
-    for (Value operand : operands)
-      if (makesHandle || !isMentioned(operand))
-        effects.push_back({Kind::Escape, operand});
-  }
-
-  const Model &model;
-  Operation *op;
-  SmallVector<Value> operands;
-  SmallVectorImpl<BufferEffect> &effects;
-};
-
-} // namespace
+/// An op that takes a buffer and neither accesses nor views it can only want
+/// its address.
+static void addEscapes(const Model &model, Operation *op, ValueRange operands,
+                       SmallVectorImpl<BufferEffect> &effects) {
+  bool makesHandle = llvm::any_of(op->getResultTypes(), [&](Type type) {
+    return !isData(type) && !model.isReference(type);
+  });
+  for (Value operand : operands)
+    if (makesHandle || !isMentioned(operand, effects))
+      effects.push_back({Kind::Escape, operand});
+}
 
 /// Loads and stores assume at least the alignment of their elements, and that
 /// of their `alignment` attribute.
@@ -179,13 +145,14 @@ OpEffects Model::getEffects(Operation *op) {
         (op->getNumRegions() != 0 &&
          llvm::is_contained({RegionFlow::Branching, RegionFlow::Concurrent},
                             getRegionFlow(op)));
-    SmallVector<Value> inputs = passesOn
-                                    ? getControlOperands(op)
-                                    : SmallVector<Value>(op->getOperands());
-    EffectDeduction deduction(*this, op, inputs, result.effects);
-    deduction.run();
-    result.isGuess =
-        deduction.isGuess && !isa<AsyncOpInterface, SyncOpInterface>(op);
+    SmallVector<Value> operands = passesOn
+                                      ? getReferences(getControlOperands(op))
+                                      : getReferences(op->getOperands());
+    addDeclaredEffects(*this, op, operands, result);
+    // The results of an op with regions get their values through its jumps.
+    if (op->getNumRegions() == 0)
+      addAliases(*this, op, operands, result.effects);
+    addEscapes(*this, op, operands, result.effects);
   }
   addEscapeEffects(op, result);
   if (!result.effects.empty())
@@ -196,7 +163,7 @@ OpEffects Model::getEffects(Operation *op) {
     async.getAsyncEvents(result.async);
   if (auto sync = dyn_cast<SyncOpInterface>(op))
     result.sync = sync.getSync();
-  result.meetsInside =
+  result.synchronizesInside =
       isa<BlockOpInterface, gpu::AllReduceOp>(op) && !getScratch(op).empty();
   addUnknownEffects(op, result);
   addWaitEffects(op, result);
@@ -208,7 +175,7 @@ bool Model::isAtomic(Operation *op) const {
   // but its scratch is not.
   if (isa<smem::AtomicRMWOp, AtomicCASOp>(op))
     return op->use_empty();
-  // The nvgpu ops here touch only an mbarrier before they return.
+  // The nvgpu ops here access only an mbarrier before they return.
   return isa<memref::AtomicRMWOp, memref::GenericAtomicRMWOp,
              nvgpu::MBarrierArriveOp, nvgpu::MBarrierArriveExpectTxOp,
              nvgpu::MBarrierArriveNoCompleteOp, nvgpu::MBarrierTestWaitOp,

@@ -1,5 +1,6 @@
 //===- Functions.cpp - Functions, calls and launches ----------------------===//
 
+#include "smem/Models/Linkage.h"
 #include "smem/Models/Model.h"
 #include "smem/Models/Sizes.h"
 
@@ -68,14 +69,10 @@ SmallVector<Operation *, 1> Model::getLaunches(Operation *kernel) {
     return {};
   auto [entry, isNew] = launches.try_emplace(host);
   if (isNew)
-    host->walk<WalkOrder::PreOrder>(
-        [&, &byName = entry->second](Operation *op) {
-          if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op))
-            byName[launch.getKernel()].push_back(op);
-          return op != host && op->hasTrait<OpTrait::SymbolTable>()
-                     ? WalkResult::skip()
-                     : WalkResult::advance();
-        });
+    walkSymbolTable(host, [&, &byName = entry->second](Operation *op) {
+      if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op))
+        byName[launch.getKernel()].push_back(op);
+    });
   return entry->second.lookup(SymbolRefAttr::get(
       module.getSymNameAttr(), FlatSymbolRefAttr::get(kernel)));
 }

@@ -5,7 +5,6 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IntegerSet.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -90,13 +89,11 @@ Index Indices::read(Value value) {
   if (auto argument = dyn_cast<BlockArgument>(value))
     return readArgument(argument);
   return llvm::TypeSwitch<Operation *, Index>(value.getDefiningOp())
-      .Case([&](affine::AffineApplyOp op) {
-        return getExtreme(op.getMap(), op.getOperands(), /*isMax=*/false);
-      })
-      .Case<affine::AffineMinOp, affine::AffineMaxOp>([&](auto op) {
-        return getExtreme(op.getMap(), op.getOperands(),
-                          isa<affine::AffineMaxOp>(op));
-      })
+      .Case<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(
+          [&](auto op) {
+            return getExtreme(op.getMap(), op.getOperands(),
+                              isa<affine::AffineMaxOp>(op));
+          })
       .Case([&](affine::AffineDelinearizeIndexOp op) {
         return getDigit(get(op.getLinearIndex()), op.getPaddedBasis(),
                         cast<OpResult>(value).getResultNumber());
@@ -105,7 +102,7 @@ Index Indices::read(Value value) {
         Index sum = 0;
         for (auto [digit, base] :
              llvm::zip(op.getMultiIndex(), op.getPaddedBasis()))
-          sum = algebra.add(base ? algebra.multiply(sum, getBase(base)) : sum,
+          sum = algebra.add(base ? algebra.multiply(sum, getFolded(base)) : sum,
                             get(digit));
         return sum;
       })
@@ -125,7 +122,7 @@ Index Indices::read(Value value) {
       .Default([&](Operation *op) { return readArithmetic(op); });
 }
 
-Index Indices::getBase(OpFoldResult base) {
+Index Indices::getFolded(OpFoldResult base) {
   auto value = dyn_cast<Value>(base);
   return value ? get(value) : Index(*getConstantIntValue(base));
 }
@@ -134,8 +131,9 @@ Index Indices::getBase(OpFoldResult base) {
 Index Indices::getDigit(Index number, ArrayRef<OpFoldResult> bases,
                         unsigned position) {
   for (OpFoldResult base : llvm::reverse(bases.drop_front(position + 1)))
-    number = algebra.floorDiv(number, getBase(base));
-  return position == 0 ? number : algebra.mod(number, getBase(bases[position]));
+    number = algebra.floorDiv(number, getFolded(base));
+  return position == 0 ? number
+                       : algebra.mod(number, getFolded(bases[position]));
 }
 
 Index Indices::readArgument(BlockArgument argument) {
@@ -268,27 +266,27 @@ Indices::Entry Indices::makeLoop(const Index &lower, const Index &upper,
   Index length = algebra.add(upper, lower, -1);
   if (stride < 1 || !length.isKnown)
     return {};
-  Index trip =
+  Index iteration =
       algebra.makeVariable(llvm::divideCeilSigned(length.high, stride));
-  if (!trip.isKnown)
+  if (!iteration.isKnown)
     return {};
-  Index variable = algebra.add(lower, algebra.multiply(trip, step));
+  Index variable = algebra.add(lower, algebra.multiply(iteration, step));
   return {algebra.less(variable, upper),
           algebra.narrow(variable, lower.low, upper.high - 1),
-          trip.terms.front().atom};
+          iteration.terms.front().atom};
 }
 
 Indices::Entry Indices::readEntry(Block *block) {
   Operation *op = block->getParentOp();
-  auto inArm = [&](const Index &holds) -> Entry {
-    bool isThen = block->getParent()->getRegionNumber() == 0;
-    Entry entry{isThen ? holds : algebra.negate(holds)};
-    if (Region &other = op->getRegion(isThen ? 1 : 0); !other.empty())
-      entry.otherArm = &other.front();
+  unsigned number = block->getParent()->getRegionNumber();
+  auto inArm = [&](const Index &condition, bool holds) -> Entry {
+    Entry entry{holds ? condition : algebra.negate(condition)};
+    if (op->getNumRegions() == 2 && !op->getRegion(1 - number).empty())
+      entry.otherArm = &op->getRegion(1 - number).front();
     return entry;
   };
-  if (auto branch = dyn_cast<scf::IfOp>(op))
-    return inArm(get(branch.getCondition()));
+  if (std::optional<Role> guard = getGuard(block))
+    return inArm(get(guard->first), guard->second);
 
   if (auto branch = dyn_cast<affine::AffineIfOp>(op)) {
     IntegerSet set = branch.getIntegerSet();
@@ -300,7 +298,7 @@ Indices::Entry Indices::readEntry(Block *block) {
       holds = algebra.multiply(holds, isEquality ? algebra.equal(value, 0)
                                                  : algebra.less(-1, value));
     }
-    return inArm(holds);
+    return inArm(holds, number == 0);
   }
 
   if (auto loop = dyn_cast<affine::AffineForOp>(op)) {
@@ -311,23 +309,26 @@ Indices::Entry Indices::readEntry(Block *block) {
     return makeLoop(lower, upper, loop.getStepAsInt());
   }
 
-  auto loop = dyn_cast<scf::ForOp>(op);
+  std::optional<CountedLoop> loop = getCountedLoop(op);
   if (!loop)
     return {};
-  Index lower = get(loop.getLowerBound());
-  Index upper = get(loop.getUpperBound());
-  if (auto dimension = getDimension<gpu::ThreadIdOp>(loop.getLowerBound());
+  Index lower = getFolded(loop->lower);
+  Index upper = getFolded(loop->upper);
+  auto first = dyn_cast<Value>(loop->lower),
+       stride = dyn_cast<Value>(loop->step);
+  if (auto dimension =
+          first ? getDimension<gpu::ThreadIdOp>(first) : std::nullopt;
       dimension && !blockSize && lower.isKnown && upper.getConstant() &&
-      upper.threadIds == 0 &&
-      getDimension<gpu::BlockDimOp>(loop.getStep()) == dimension) {
+      upper.threadIds == 0 && stride &&
+      getDimension<gpu::BlockDimOp>(stride) == dimension) {
     Entry entry = makeLoop(0, upper, 1);
     entry.sharedThreadId = lower.threadIds;
     return entry;
   }
-  Index step = get(loop.getStep());
+  Index step = getFolded(loop->step);
   Index end = algebra.add(upper, step);
-  if (!end.isKnown || !fits(end, loop.getStep().getType()) ||
-      (loop.getUnsignedCmp() && !(lower.isNatural() && upper.isNatural())))
+  if (!end.isKnown || !fits(end, block->getArgument(0).getType()) ||
+      (loop->isUnsigned && !(lower.isNatural() && upper.isNatural())))
     return {};
   return makeLoop(lower, upper, step);
 }

@@ -24,12 +24,33 @@ void smem::walkOwnOps(const Model &model, Operation *function,
   });
 }
 
+void smem::walkSymbolTable(Operation *table,
+                           function_ref<void(Operation *)> visit) {
+  table->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (op != table && op->hasTrait<OpTrait::SymbolTable>())
+      return WalkResult::skip();
+    visit(op);
+    return WalkResult::advance();
+  });
+}
+
+bool smem::containsOp(Operation *top, function_ref<bool(Operation *)> matches) {
+  auto check = [&](Operation *op) { return WalkResult(failure(matches(op))); };
+  return top->walk(check).wasInterrupted();
+}
+
 std::optional<StringRef> smem::getInlineAssembly(Operation *op) {
   if (auto assembly = dyn_cast<LLVM::InlineAsmOp>(op))
     return assembly.getAsmString();
   if (auto ptx = dyn_cast<NVVM::InlinePtxOp>(op))
     return ptx.getPtxCode();
   return std::nullopt;
+}
+
+std::optional<StringRef> smem::getAssemblyOrIntrinsic(Operation *op) {
+  if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op))
+    return call.getIntrin();
+  return getInlineAssembly(op);
 }
 
 /// A function that is only declared synchronous may still reach any symbol.
@@ -95,15 +116,12 @@ SmallVector<Attribute> smem::findLinkedGlobals(Model &model, Operation *table) {
   // one whose address it is given.
   Linkage linkage(model);
   SmallVector<Operation *> kernels, others, entries;
-  table->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (op != table && op->hasTrait<OpTrait::SymbolTable>())
-      return WalkResult::skip();
+  walkSymbolTable(table, [&](Operation *op) {
     if (model.isFunction(op))
       (model.isKernel(op) ? kernels : others).push_back(op);
     else if (Operation *symbol = linkage.getAddressed(op);
              symbol && model.isFunction(symbol) && !model.isKernel(symbol))
       entries.push_back(symbol);
-    return WalkResult::advance();
   });
   DenseSet<Operation *> inKernels(llvm::from_range,
                                   linkage.getReached(kernels));

@@ -71,7 +71,7 @@ MemoryAccess Overlaps::getUnnamedAccess(Operation *op) {
     return {};
   if (std::optional<Call> call = model.getCall(op))
     return summarize(call->callee);
-  // What was started elsewhere may land at a wait.
+  // What was started elsewhere may complete at a wait.
   if (isa<AsyncOpInterface, SyncOpInterface>(op) || model.isLaunch(op))
     return anything;
   if (isa<BufferEffectsOpInterface>(op))
@@ -146,17 +146,15 @@ void Overlaps::addRegionSources(Operation *op) {
   SmallVector<Value> unexplained(op->getResults());
   for (Region &region : op->getRegions())
     llvm::append_range(unexplained, region.getArguments());
-  for (Value value : unexplained)
-    if (model.isReference(value.getType()))
-      sources[value].push_back(nullptr);
+  for (Value value : model.getReferences(unexplained))
+    sources[value].push_back(nullptr);
 }
 
 void Overlaps::addSources(Operation *op) {
   if (op->getNumRegions() != 0)
     return addRegionSources(op);
-  auto isReference = [&](Type type) { return model.isReference(type); };
-  if (llvm::none_of(op->getResultTypes(), isReference) ||
-      isa<memref::GetGlobalOp>(op))
+  SmallVector<Value> results = model.getReferences(op->getResults());
+  if (results.empty() || isa<memref::GetGlobalOp>(op))
     return;
   bool onlyViews =
       isa<ViewLikeOpInterface, BufferEffectsOpInterface, arith::SelectOp,
@@ -169,13 +167,12 @@ void Overlaps::addSources(Operation *op) {
     if (isView || effect.kind == BufferEffect::Kind::Allocate)
       explained.insert(effect.value);
   }
-  for (Value result : op->getResults()) {
-    if (!isReference(result.getType()) || explained.contains(result))
+  for (Value result : results) {
+    if (explained.contains(result))
       continue;
     SmallVector<Value, 1> &own = sources[result];
     own.push_back(nullptr);
-    llvm::copy_if(op->getOperands(), std::back_inserter(own),
-                  [&](Value value) { return isReference(value.getType()); });
+    llvm::append_range(own, model.getReferences(op->getOperands()));
   }
 }
 
@@ -185,13 +182,11 @@ Overlaps::Overlaps(Model &model, Operation *function,
   SmallVector<Value> given;
   function->walk([&](Operation *op) {
     addSources(op);
-    auto isReference = [&](Value value) {
-      return model.isReference(value.getType());
-    };
-    if (llvm::none_of(op->getOperands(), isReference))
+    SmallVector<Value> operands = model.getReferences(op->getOperands());
+    if (operands.empty())
       return;
     if (getUnnamedAccess(op).writes)
-      llvm::copy_if(op->getOperands(), std::back_inserter(given), isReference);
+      llvm::append_range(given, operands);
     for (const BufferEffect &effect : model.getEffects(op).effects)
       if (effect.kind == BufferEffect::Kind::Escape)
         given.push_back(effect.value);

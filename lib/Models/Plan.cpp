@@ -132,7 +132,7 @@ std::optional<int64_t> smem::getPlace(Operation *root, const Site &site) {
 
 Site smem::getFrameSite(Operation *call) {
   Site site{Site::Kind::Frame, call, call->getLoc()};
-  site.renews = true;
+  site.reallocates = true;
   return site;
 }
 
@@ -163,7 +163,9 @@ const ForeignPlanInterface *ForeignPlanInterface::find(Operation *top) {
 
 OpEffects AuthorsModel::getEffects(Operation *op) {
   OpEffects effects = Model::getEffects(op);
-  if (effects.sync != Sync::None && op->hasAttr(kInsertedAttr))
+  if (effects.sync != Sync::None && op->hasAttr(kInsertedAttr)) {
     effects.sync = Sync::None;
+    hidesBarriers = true;
+  }
   return effects;
 }

@@ -24,17 +24,15 @@ static bool takesPointerTo(Operation *op, unsigned space) {
   });
 }
 
-/// Whether `op` is inline assembly that holds one of `words`.
+/// Whether `op` is inline assembly or an intrinsic that holds one of `words`.
 static bool mentions(Operation *op, ArrayRef<StringRef> words) {
-  StringRef text = getInlineAssembly(op).value_or("");
-  if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op))
-    text = call.getIntrin();
+  StringRef text = getAssemblyOrIntrinsic(op).value_or("");
   return llvm::any_of(words,
                       [&](StringRef word) { return text.contains(word); });
 }
 
-/// Blocks cannot use each other's memory without meeting at a cluster barrier,
-/// so that also gives away an access in inline assembly.
+/// Blocks cannot use each other's memory without synchronising at a cluster
+/// barrier, so such a barrier also reveals an access in inline assembly.
 static bool reachesOtherBlocks(Operation *op) {
   constexpr unsigned kClusterSpace = 7;
   StringRef name = op->getName().getStringRef();
@@ -69,9 +67,7 @@ const Model::ModuleFacts &Model::getModuleFacts(Operation *op) {
     facts.hasWaits = facts.hasWaits || ordersWarps(nested);
     if (isUnknown(nested)) {
       facts.hasUnknownOps = true;
-      facts.hasUnknownAccesses |=
-          llvm::any_of(nested->getOperandTypes(),
-                       [&](Type type) { return isReference(type); });
+      facts.hasUnknownAccesses |= !getReferences(nested->getOperands()).empty();
     }
     if (std::optional<Call> call = Model::getCall(nested))
       facts.callees.insert(call->callee);

@@ -12,14 +12,18 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace mlir;
 using namespace smem;
 
-static constexpr int64_t kDefaultAlignment = 16;
-
 bool Model::isReference(Type type) const {
   return isa<BaseMemRefType, BufferTypeInterface>(type);
+}
+
+SmallVector<Value> Model::getReferences(ValueRange values) const {
+  return llvm::filter_to_vector(
+      values, [&](Value value) { return isReference(value.getType()); });
 }
 
 bool Model::isPlanned(Type type) const {
@@ -34,7 +38,7 @@ static LogicalResult measure(Site &site, Type type, ValueRange dynamicSizes,
     FailureOr<int64_t> size =
         getSpanInBytes(memref, dynamicSizes, blockSize, site.op, site.loc);
     site.size = size.value_or(0);
-    site.alignment = kDefaultAlignment;
+    site.alignment = kDefaultBufferAlignment;
     return size;
   }
   auto buffer = dyn_cast<BufferTypeInterface>(type);
@@ -98,7 +102,7 @@ static LogicalResult addAllocation(Model &model, Value result,
   Site &site = sites.emplace_back(
       Site{Site::Kind::Allocation, op, op->getLoc(), result});
   // Stock lowering gives all runs of this op one object.
-  site.renews = !isa<nvgpu::MBarrierCreateOp>(op);
+  site.reallocates = !isa<nvgpu::MBarrierCreateOp>(op);
 
   ValueRange dynamicSizes;
   if (isa<memref::AllocOp, memref::AllocaOp, smem::AllocOp>(op))
@@ -155,37 +159,35 @@ Operation *Model::getReferencedGlobal(Operation *op) {
   return global && isWorkgroupGlobal(global) ? global : nullptr;
 }
 
-using TypeFilter = function_ref<bool(Type)>;
-
-static LogicalResult addAttributions(gpu::GPUFuncOp function,
-                                     TypeFilter isPlanned,
+static LogicalResult addAttributions(const Model &model,
+                                     gpu::GPUFuncOp function,
                                      SmallVectorImpl<Site> &sites) {
   for (auto [i, value] : llvm::enumerate(function.getWorkgroupAttributions()))
-    if (isPlanned(value.getType()) &&
+    if (model.isPlanned(value.getType()) &&
         failed(addAttribution(function, value,
                               function.getworkgroupAttributionAttrs(i), sites)))
       return failure();
   for (auto [i, value] : llvm::enumerate(function.getPrivateAttributions()))
-    if (isPlanned(value.getType()) &&
+    if (model.isPlanned(value.getType()) &&
         failed(addAttribution(function, value,
                               function.getPrivateAttributionAttrs(i), sites)))
       return failure();
   return success();
 }
 
-static LogicalResult addAttributions(gpu::LaunchOp launch, TypeFilter isPlanned,
+static LogicalResult addAttributions(const Model &model, gpu::LaunchOp launch,
                                      SmallVectorImpl<Site> &sites) {
   for (BlockArgument value : llvm::concat<const BlockArgument>(
            launch.getWorkgroupAttributions(), launch.getPrivateAttributions()))
-    if (isPlanned(value.getType()) &&
+    if (model.isPlanned(value.getType()) &&
         failed(addAttribution(launch, value, nullptr, sites)))
       return failure();
   return success();
 }
 
 static LogicalResult addAllocations(Model &model, Operation *op,
-                                    TypeFilter isPlanned,
                                     SmallVectorImpl<Site> &sites) {
+  auto isPlanned = [&](Type type) { return model.isPlanned(type); };
   if (llvm::none_of(op->getResultTypes(), isPlanned) ||
       op->hasAttr(kArenaAttr) || model.isFunction(op))
     return success();
@@ -194,8 +196,7 @@ static LogicalResult addAllocations(Model &model, Operation *op,
     if (effect.kind != BufferEffect::Kind::Allocate ||
         !isPlanned(effect.value.getType()))
       continue;
-    if (llvm::any_of(op->getOperandTypes(),
-                     [&](Type type) { return model.isReference(type); }))
+    if (!model.getReferences(op->getOperands()).empty())
       return op->emitOpError("makes a buffer from another one, which cannot be "
                              "planned: allocate and copy in separate ops");
     if (failed(addAllocation(model, effect.value, effects, sites)))
@@ -214,7 +215,7 @@ static void addScratch(Operation *op, Attribute space,
         sites.emplace_back(Site{Site::Kind::Scratch, op, op->getLoc()});
     site.size = entry.size;
     site.alignment = entry.alignment;
-    site.renews = true;
+    site.reallocates = true;
   }
 }
 
@@ -241,19 +242,18 @@ LogicalResult Model::getSites(Operation *op, SmallVectorImpl<Site> &sites) {
     return emitError(op->getLoc(), "a tensor in shared memory has no size in "
                                    "bytes yet; bufferize first");
 
-  auto planned = [&](Type type) { return isPlanned(type); };
   size_t first = sites.size();
   LogicalResult result = success();
   if (auto function = dyn_cast<gpu::GPUFuncOp>(op))
-    result = addAttributions(function, planned, sites);
+    result = addAttributions(*this, function, sites);
   else if (auto launch = dyn_cast<gpu::LaunchOp>(op))
-    result = addAttributions(launch, planned, sites);
+    result = addAttributions(*this, launch, sites);
   else if (auto global = dyn_cast<memref::GlobalOp>(op))
-    result = planned(global.getType()) && isWorkgroupGlobal(global)
+    result = isPlanned(global.getType()) && isWorkgroupGlobal(global)
                  ? addGlobal(global, sites)
                  : success();
   else if (!getCapturingLaunch(op))
-    result = addAllocations(*this, op, planned, sites);
+    result = addAllocations(*this, op, sites);
   if (failed(result))
     return failure();
   if (!isFunction(op))
@@ -270,11 +270,11 @@ LogicalResult Model::getSites(Operation *op, SmallVectorImpl<Site> &sites) {
     getUsedValuesDefinedAbove(launch.getBody(), captured);
     for (Value value : captured) {
       Operation *source = value.getDefiningOp();
-      if (!source || !planned(value.getType()) || !getCapturingLaunch(source))
+      if (!source || !isPlanned(value.getType()) || !getCapturingLaunch(source))
         continue;
-      if (failed(addAllocations(*this, source, planned, sites)))
+      if (failed(addAllocations(*this, source, sites)))
         return failure();
-      sites.back().renews = false;
+      sites.back().reallocates = false;
     }
   }
   return success(

@@ -7,7 +7,6 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "mlir/Interfaces/InferIntRangeInterface.h"
 #include "mlir/Interfaces/ValueBoundsOpInterface.h"
@@ -80,9 +79,9 @@ static bool hasUnsoundRange(Operation *op) {
   return found;
 }
 
-/// Upstream's bound on a loop's result takes its trips for negative where the
-/// lower bound exceeds the upper.
-static bool isResultOfDoubtfulLoop(Value value) {
+/// Upstream's bound on a loop's result takes its trip count to be negative
+/// where the lower bound exceeds the upper.
+static bool hasUnsoundLoopBound(Value value) {
   auto loop = value.getDefiningOp<scf::ForOp>();
   if (!loop)
     return false;
@@ -149,7 +148,7 @@ std::optional<int64_t> smem::getUpperBound(Value value, BlockSize blockSize) {
   unsigned numValues = 0;
   auto stops = [&](Value next, std::optional<int64_t>,
                    ValueBoundsConstraintSet &) {
-    return ++numValues > kMaxValues || isResultOfDoubtfulLoop(next);
+    return ++numValues > kMaxValues || hasUnsoundLoopBound(next);
   };
   FailureOr<int64_t> affine = ValueBoundsConstraintSet::computeConstantBound(
       presburger::BoundType::UB, value, stops, /*closedUB=*/true);

@@ -1,11 +1,18 @@
-//===- Spaces.cpp - Spellings of memory spaces ----------------------------===//
+//===- Spaces.cpp - Memory spaces, and the ops that take any --------------===//
 
 #include "smem/Models/Spaces.h"
 
-#include "smem/Dialect/Interfaces.h"
+#include "smem/Dialect/SmemDialect.h"
+#include "smem/Models/Model.h"
 
 #include "mlir/AsmParser/AsmParser.h"
+#include "mlir/Dialect/Affine/Analysis/LoopAnalysis.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace smem;
@@ -61,4 +68,43 @@ Attribute smem::getSpaceOf(Type type) {
   if (auto buffer = dyn_cast<BufferTypeInterface>(type))
     return buffer.getBufferSpace();
   return nullptr;
+}
+
+bool smem::takesEitherSpace(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  if (auto described = dyn_cast<SpaceOpInterface>(op))
+    return described.takesEitherSpace(operand);
+  return isa<linalg::LinalgOp, affine::AffineReadOpInterface,
+             affine::AffineWriteOpInterface, memref::AtomicRMWOp,
+             memref::CopyOp, memref::DeallocOp, memref::LoadOp, memref::StoreOp,
+             vector::GatherOp, vector::LoadOp, vector::MaskedLoadOp,
+             vector::MaskedStoreOp, vector::ScatterOp, vector::StoreOp,
+             VectorTransferOpInterface, gpu::SubgroupMmaLoadMatrixOp,
+             gpu::SubgroupMmaStoreMatrixOp, smem::DeallocOp, KeepAliveOp>(op);
+}
+
+bool Model::passesOn(Operation *op) const {
+  // The analysis leaves out the edges that such a loop never takes.
+  auto loop = dyn_cast<LoopLikeOpInterface>(op);
+  auto affine = dyn_cast<affine::AffineForOp>(op);
+  std::optional<APInt> tripCount =
+      loop ? loop.getStaticTripCount() : std::nullopt;
+  if ((tripCount && tripCount->ule(1)) ||
+      (affine && affine::getConstantTripCount(affine).value_or(2) <= 1))
+    return false;
+  if (isa<SpaceOpInterface>(op) &&
+      isa<RegionBranchOpInterface, RegionBranchTerminatorOpInterface>(op)) {
+    SmallVector<Value> controls = getControlOperands(op);
+    return (op->getNumRegions() == 0 ||
+            getRegionFlow(op) == RegionFlow::Branching) &&
+           llvm::all_of(op->getOpOperands(), [&](OpOperand &operand) {
+             return !isReference(operand.get().getType()) ||
+                    (takesEitherSpace(operand) &&
+                     !llvm::is_contained(controls, operand.get()));
+           });
+  }
+  return isa<arith::SelectOp, BranchOpInterface, scf::ConditionOp,
+             scf::ExecuteRegionOp, scf::ForOp, scf::IfOp, scf::IndexSwitchOp,
+             scf::WhileOp, scf::YieldOp, affine::AffineForOp,
+             affine::AffineIfOp, affine::AffineYieldOp>(op);
 }

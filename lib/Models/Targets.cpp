@@ -14,11 +14,11 @@ using namespace smem;
 /// Like the known chip `name`, but with the bytes that all of its vendor's
 /// have.
 static Target makeUnknownChip(StringRef name) {
-  constexpr int64_t kLeastAmdBytes = int64_t{64} * 1024;
+  constexpr int64_t kMinAmdBytes = int64_t{64} * 1024;
   Target target = *lookupTarget(name);
   bool isAmd = target.vendor == Vendor::Amd;
   target.name = isAmd ? "an unknown AMD chip" : "an unknown NVIDIA chip";
-  target.bytesPerBlock = isAmd ? kLeastAmdBytes : target.staticBytesPerBlock;
+  target.bytesPerBlock = isAmd ? kMinAmdBytes : target.staticBytesPerBlock;
   // Whatever capacity such a chip is given, all of it can be static.
   if (isAmd)
     target.staticBytesPerBlock = kMaxBytes;

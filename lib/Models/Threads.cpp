@@ -23,8 +23,8 @@ bool Model::hasThreads(Operation *function) const {
 }
 
 bool Model::isUniformArgument(BlockArgument argument) const {
-  if (auto launch =
-          dyn_cast<gpu::LaunchOp>(argument.getOwner()->getParentOp())) {
+  Operation *function = argument.getOwner()->getParentOp();
+  if (auto launch = dyn_cast<gpu::LaunchOp>(function)) {
     gpu::KernelDim3 ids = launch.getThreadIds();
     gpu::KernelDim3 sizes = launch.getBlockSizeOperandValues();
     for (auto [id, size] :
@@ -34,7 +34,6 @@ bool Model::isUniformArgument(BlockArgument argument) const {
         return getConstantIntValue(size) == 1;
     return !llvm::is_contained(launch.getPrivateAttributions(), argument);
   }
-  Operation *function = argument.getOwner()->getParentOp();
   if (auto kernel = dyn_cast<gpu::GPUFuncOp>(function))
     if (llvm::is_contained(kernel.getPrivateAttributions(), argument))
       return false;
@@ -75,8 +74,7 @@ static bool onlyReads(OpOperand &use) {
 /// store to, or memory that is written in a module whose threads wait for each
 /// other. An argument may be written through another one.
 bool Model::isStableMemory(Value memory, Operation *load) {
-  while (auto view = memory.getDefiningOp<ViewLikeOpInterface>())
-    memory = view.getViewSource();
+  memory = stripViews(memory);
   if (auto found = stableMemory.find(memory); found != stableMemory.end())
     return found->second;
 
@@ -90,16 +88,15 @@ bool Model::isStableMemory(Value memory, Operation *load) {
                      : isShared && memory.getDefiningOp() &&
                            memory.getDefiningOp()->getNumOperands() == 0 &&
                            !memory.getDefiningOp<gpu::DynamicSharedMemoryOp>();
-  SmallVector<Value, 1> names = {memory};
+  SmallVector<Value, 1> values = {memory};
   if (auto global = memory.getDefiningOp<memref::GetGlobalOp>())
-    names = getModuleFacts(load).globalValues.lookup(global.getNameAttr());
+    values = getModuleFacts(load).globalValues.lookup(global.getNameAttr());
 
   auto isHarmful = [&](OpOperand &use) {
     Operation *user = use.getOwner();
     if (isa<memref::AtomicRMWOp, memref::GenericAtomicRMWOp>(user) ||
         !isa<MemoryEffectOpInterface>(user) ||
-        llvm::any_of(user->getResultTypes(),
-                     [&](Type type) { return isReference(type); }))
+        !getReferences(user->getResults()).empty())
       return true;
     return !isShared && !isa<memref::DimOp>(user) && !onlyReads(use);
   };
@@ -107,9 +104,9 @@ bool Model::isStableMemory(Value memory, Operation *load) {
       getModuleFacts(load).hasWaits &&
       (isShared || !isEntryArgument || !getBufferAttr(memory, "llvm.noalias"));
   bool isStable =
-      isWhole && !mayTakeTurns && !names.empty() && !anyUse(names, isHarmful);
-  for (Value name : names)
-    stableMemory[name] = isStable;
+      isWhole && !mayTakeTurns && !values.empty() && !anyUse(values, isHarmful);
+  for (Value value : values)
+    stableMemory[value] = isStable;
   return isStable;
 }
 

@@ -14,7 +14,7 @@
 #include "smem/Models/Scratch.h"
 #include "smem/Models/Targets.h"
 
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
@@ -91,7 +91,7 @@ bool Model::isUnknown(Operation *op) {
          getScratch(op).empty();
 }
 
-static Value stripViews(Value value) {
+Value smem::stripViews(Value value) {
   while (auto view = value.getDefiningOp<ViewLikeOpInterface>())
     value = view.getViewSource();
   return value;
@@ -240,9 +240,7 @@ void Model::addUnknownEffects(Operation *op, OpEffects &effects) {
   Operation *function = getFunctionOf(op);
   if (isUnknown(op)) {
     effects.sync = Sync::SignalAndWait;
-    for (Value operand : op->getOperands()) {
-      if (!isReference(operand.getType()))
-        continue;
+    for (Value operand : getReferences(op->getOperands())) {
       effects.async.push_back(
           {Event::Write, kUnknownQueue, operand, {stripViews(operand)}});
       effects.async.back().asyncProxy = function && hasAsyncProxy(function);
@@ -254,17 +252,15 @@ void Model::addUnknownEffects(Operation *op, OpEffects &effects) {
   }
   if (!function || !getModuleFacts(op).hasUnknownAccesses)
     return;
-  // A right program has waited before it gives the memory up.
+  // A correct program has waited before it frees the memory.
   SmallVector<Value> freed;
   if (isReturn(op))
     freed = getAutomaticMemory(*this, function);
   for (const BufferEffect &effect : effects.effects)
     if (effect.kind == BufferEffect::Kind::Free)
       freed.push_back(stripViews(effect.value));
-  for (Value value : freed)
-    if (isReference(value.getType()))
-      effects.async.push_back(
-          {Event::WaitKey, kUnknownQueue, nullptr, {value}});
+  for (Value value : getReferences(freed))
+    effects.async.push_back({Event::WaitKey, kUnknownQueue, nullptr, {value}});
   findUnknownEnds(function);
   if (unknownEnds[function].contains(op))
     effects.async.push_back({Event::WaitGroups, kUnknownQueue});

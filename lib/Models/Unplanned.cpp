@@ -18,8 +18,8 @@ using namespace mlir;
 using namespace smem;
 
 static constexpr unsigned kSharedAddressSpace = 3;
-static constexpr int64_t kLeastGlobalAlignment = 16;
-static constexpr int64_t kLeastDynamicAlignment = 32;
+static constexpr int64_t kMinGlobalAlignment = 16;
+static constexpr int64_t kMinDynamicAlignment = 32;
 /// That of a tile with the widest swizzle.
 static constexpr int64_t kTileAlignment = 1024;
 
@@ -112,7 +112,7 @@ const Surroundings::Uses &Surroundings::getUses(Operation *function) {
   auto add = [&](Operation *op, int64_t bytes, int64_t alignment) {
     // For AMD, LLVM aligns each object as the widest access that it can hold.
     int64_t widest =
-        std::min(kLeastGlobalAlignment, toByteCount(llvm::PowerOf2Ceil(bytes)));
+        std::min(kMinGlobalAlignment, toByteCount(llvm::PowerOf2Ceil(bytes)));
     if (bytes != 0)
       own.objects.push_back({{op, bytes}, std::max(alignment, widest)});
   };
@@ -144,11 +144,10 @@ const Surroundings::Uses &Surroundings::getUses(Operation *function) {
 
 /// Such an op takes a bare address, and so does not tell its tile's swizzle.
 static bool mayUseSwizzledTile(Operation *op) {
-  StringRef text = getInlineAssembly(op).value_or(op->getName().getStringRef());
-  if (auto intrinsic = dyn_cast<LLVM::CallIntrinsicOp>(op))
-    text = intrinsic.getIntrin();
-  else if (op->getNumOperands() == 0)
+  if (op->getNumOperands() == 0 && !isa<LLVM::CallIntrinsicOp>(op))
     return false;
+  StringRef text =
+      getAssemblyOrIntrinsic(op).value_or(op->getName().getStringRef());
   return text.contains(".bulk.tensor") || text.contains("wgmma.mma_async") ||
          text.contains("tcgen05.");
 }
@@ -169,13 +168,12 @@ static int64_t getPointerAlignment(Operation *op) {
 bool Surroundings::hasGenericViews(Operation *op) {
   Operation *table = op->getParentWithTrait<OpTrait::SymbolTable>();
   auto [entry, isNew] = genericViews.try_emplace(table);
-  auto check = [](memref::MemorySpaceCastOp cast) {
-    return WalkResult(
-        success(!isWorkgroupSpace(getSpaceOf(cast.getSource().getType())) ||
-                isWorkgroupSpace(getSpaceOf(cast.getType()))));
-  };
   if (isNew)
-    entry->second = table->walk(check).wasInterrupted();
+    entry->second = containsOp(table, [](Operation *nested) {
+      auto cast = dyn_cast<memref::MemorySpaceCastOp>(nested);
+      return cast && isWorkgroupSpace(getSpaceOf(cast.getSource().getType())) &&
+             !isWorkgroupSpace(getSpaceOf(cast.getType()));
+    });
   return entry->second;
 }
 
@@ -183,7 +181,7 @@ bool Surroundings::hasGenericViews(Operation *op) {
 int64_t Surroundings::getStrictestAlignment(Operation *function) {
   if (int64_t known = alignments.lookup(function))
     return known;
-  int64_t strictest = kLeastGlobalAlignment;
+  int64_t strictest = kMinGlobalAlignment;
   auto raise = [&](int64_t bytes) {
     strictest = std::max(strictest, toByteCount(llvm::PowerOf2Ceil(bytes)));
   };
@@ -209,22 +207,16 @@ int64_t Surroundings::getGlobalAlignment(Operation *op) {
   Operation *table = op->getParentWithTrait<OpTrait::SymbolTable>();
   if (int64_t known = alignments.lookup(table))
     return known;
-  SmallVector<Operation *> functions;
-  table->walk<WalkOrder::PreOrder>([&](Operation *nested) {
-    if (nested != table && nested->hasTrait<OpTrait::SymbolTable>())
-      return WalkResult::skip();
+  int64_t strictest = kMinGlobalAlignment;
+  walkSymbolTable(table, [&](Operation *nested) {
     if (model.isFunction(nested))
-      functions.push_back(nested);
-    return WalkResult::advance();
+      strictest = std::max(strictest, getStrictestAlignment(nested));
   });
-  int64_t strictest = kLeastGlobalAlignment;
-  for (Operation *function : functions)
-    strictest = std::max(strictest, getStrictestAlignment(function));
   return alignments[table] = strictest;
 }
 
 int64_t Surroundings::getDynamicAlignment(Operation *op) {
-  return std::max(kLeastDynamicAlignment, getGlobalAlignment(op));
+  return std::max(kMinDynamicAlignment, getGlobalAlignment(op));
 }
 
 //===--- The layout -------------------------------------------------------===//
@@ -259,11 +251,11 @@ static int64_t getLargestStaticLimit() {
   return largest;
 }
 
-static int64_t getLeastStaticLimit() {
-  int64_t least = kMaxBytes;
+static int64_t getSmallestStaticLimit() {
+  int64_t smallest = kMaxBytes;
   for (const Target &target : getTargets())
-    least = std::min(least, target.staticBytesPerBlock);
-  return least;
+    smallest = std::min(smallest, target.staticBytesPerBlock);
+  return smallest;
 }
 
 /// Why the arena of the first of `functions` cannot be dynamic; empty if it
@@ -280,7 +272,7 @@ StringRef Surroundings::explainStatic(ArrayRef<Operation *> functions,
     return "";
   int64_t limit = staticLimit.value_or(model.getLaunches(root).empty()
                                            ? getLargestStaticLimit()
-                                           : getLeastStaticLimit());
+                                           : getSmallestStaticLimit());
   DenseSet<Operation *> seen;
   for (Operation *function : functions)
     for (const Object &object : getUses(function).objects)
@@ -332,8 +324,8 @@ MemoryLayout Surroundings::layOut(Operation *root, int64_t arenaBytes,
     layout.staticBytes += alignment - std::min(alignment, sizeBits & -sizeBits);
   }
 
-  if (arenaBytes != 0 &&
-      layout.staticBytes > layout.staticLimit.value_or(getLeastStaticLimit())) {
+  if (arenaBytes != 0 && layout.staticBytes > layout.staticLimit.value_or(
+                                                  getSmallestStaticLimit())) {
     layout.whyStatic = explainStatic(functions, layout.staticLimit);
     layout.isDynamic = layout.whyStatic.empty();
     layout.needsLauncher =

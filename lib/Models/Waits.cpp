@@ -68,10 +68,8 @@ static bool neverChanges(const Model &model, Value value, unsigned depth = 6) {
 }
 
 std::optional<Role> Model::getRole(Operation *op) const {
-  auto branch = dyn_cast<scf::IfOp>(op->getParentOp());
-  if (!branch || !neverChanges(*this, branch.getCondition()))
-    return std::nullopt;
-  return Role(branch.getCondition(), op->getBlock() == branch.thenBlock());
+  std::optional<Role> guard = getGuard(op->getBlock());
+  return guard && neverChanges(*this, guard->first) ? guard : std::nullopt;
 }
 
 Channel Model::getChannel(Operation *op) const {
@@ -92,7 +90,7 @@ Channel Model::getChannel(Operation *op) const {
 }
 
 std::optional<int64_t> Model::countThreads(Operation *op) {
-  Indices::BlockSize size = getBlockSize(getFunctionOf(op));
+  BlockSize size = getBlockSize(getFunctionOf(op));
   std::optional<int64_t> all;
   auto concurrent = op->getParentOfType<ConcurrentOpInterface>();
   if (concurrent) {
@@ -175,7 +173,7 @@ static bool mayUseBlockBarrier(Model &model, Operation *op) {
   Operation *function = model.getFunctionOf(op);
   if (!id || !function)
     return true;
-  Indices::BlockSize size = model.getBlockSize(function);
+  BlockSize size = model.getBlockSize(function);
   Index number = Indices(/*hasThreads=*/true, size).get(id);
   return !number.isKnown || number.low <= 0 || (number.threadIds && !size);
 }
@@ -224,13 +222,9 @@ bool Model::callsPoll(Operation *op) {
     return false;
   if (auto [entry, isNew] = pollingFunctions.try_emplace(call->callee); !isNew)
     return entry->second;
-  bool found = call->callee
-                   ->walk([&](Operation *nested) {
-                     return WalkResult(success(!isAtomicRead(nested) &&
-                                               !isUnknown(nested) &&
-                                               !callsPoll(nested)));
-                   })
-                   .wasInterrupted();
+  bool found = containsOp(call->callee, [&](Operation *nested) {
+    return isAtomicRead(nested) || isUnknown(nested) || callsPoll(nested);
+  });
   return pollingFunctions[call->callee] = found;
 }
 
@@ -263,14 +257,11 @@ static bool mayDecideBranch(Operation *op) {
 /// LLVM takes a plain load out of its loop, unless something there stops it.
 /// Atomics on the same memory show the author's intent as well.
 static bool mayLoadFlag(Operation *load) {
-  auto check = [](Operation *op) {
-    return WalkResult(success(
-        !isa<LLVM::FenceOp, NVVM::MembarOp, NVVM::NanosleepOp, ROCDL::SSleepOp>(
-            op)));
-  };
   Operation *loop = load->getParentOfType<scf::WhileOp>();
   return llvm::any_of(load->getOperand(0).getUsers(), isAtomicOrVolatile) ||
-         (loop ? loop : load->getParentOp())->walk(check).wasInterrupted();
+         containsOp(loop ? loop : load->getParentOp(),
+                    llvm::IsaPred<LLVM::FenceOp, NVVM::MembarOp,
+                                  NVVM::NanosleepOp, ROCDL::SSleepOp>);
 }
 
 /// Whether `op` takes a number from a counter, which needs no second try.
@@ -291,19 +282,28 @@ static bool isRecursive(Model &model, Operation *function) {
   return llvm::is_contained(linkage.getReached(callees), function);
 }
 
+/// Whether a thread may run the region of `block` again and again.
+static bool isSequentialLoop(const Model &model, Block *block) {
+  auto loop = dyn_cast<RegionBranchOpInterface>(block->getParentOp());
+  return loop && !isa<scf::ForallOp, scf::IfOp, scf::IndexSwitchOp>(*loop) &&
+         model.getRegionFlow(loop) == RegionFlow::Branching &&
+         loop.isRepetitiveRegion(block->getParent()->getRegionNumber());
+}
+
 /// A loop with a barrier lets the other threads run. One with a trip count may
-/// be a poll with a time limit. That, and a plain load, read one address.
+/// be a poll with a time limit. Such a loop, and a plain load, only count as
+/// polls if the address is loop-invariant.
 bool Model::isPoll(Operation *op) {
   bool isPlain = isPlainLoad(op);
   if (!isPlain && !isAtomicRead(op) && !isUnknown(op) && !callsPoll(op))
     return false;
-  auto staysIn = [&](function_ref<bool(Value)> isMadeInLoop) {
+  auto isInvariant = [&](function_ref<bool(Value)> isMadeInLoop) {
     return llvm::all_of(op->getOperands(), [&](Value operand) {
       return !isMadeInLoop(operand) || matchPattern(operand, m_Constant());
     });
   };
   auto mayRepeat = [&](function_ref<bool(Value)> isMadeInLoop) {
-    return (!isPlain || staysIn(isMadeInLoop)) && mayDecideBranch(op) &&
+    return (!isPlain || isInvariant(isMadeInLoop)) && mayDecideBranch(op) &&
            (!isPlain || mayLoadFlag(op));
   };
   for (Block *block = op->getBlock(); block;
@@ -320,13 +320,13 @@ bool Model::isPoll(Operation *op) {
     auto isMadeInLoop = [&](Value value) {
       return parent->isAncestor(value.getParentBlock()->getParentOp());
     };
-    bool mayPoll =
-        isa<scf::WhileOp>(parent) ||
-        (isa<scf::ForOp, affine::AffineForOp>(parent) && !isPlain &&
-         !isUnknown(op) && !takesNumber(op) && staysIn(isMadeInLoop));
+    bool mayPoll = getCountedLoop(parent) || isa<affine::AffineForOp>(parent)
+                       ? !isPlain && !isUnknown(op) && !takesNumber(op) &&
+                             isInvariant(isMadeInLoop)
+                       : isSequentialLoop(*this, block);
     if (mayPoll && mayRepeat(isMadeInLoop) &&
         llvm::none_of(parent->getRegions(), [](Region &region) {
-          return hasAuthorsBarrier(region.front());
+          return !region.empty() && hasAuthorsBarrier(region.front());
         }))
       return true;
   }

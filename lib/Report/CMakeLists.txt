@@ -8,10 +8,10 @@ file(CONFIGURE OUTPUT Page.inc CONTENT "R\"page(${page.html})page\"" @ONLY)
 smem_add_library(SmemReport LLVM_ONLY
   Figures.cpp
   Files.cpp
-  Html.cpp
   Json.cpp
   Report.cpp
   Savings.cpp
+  SourceText.cpp
   Text.cpp
   Words.cpp
   LINK SmemSolver SmemTarget)

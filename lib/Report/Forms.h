@@ -11,10 +11,7 @@ namespace smem::report {
 
 void writeText(const Report &report, llvm::raw_ostream &out);
 void writeHtml(const Report &report, llvm::raw_ostream &out);
-
-/// The JSON for the page has no indents, and has the sentences of the text.
-enum class Reader { Program, Page };
-void writeJson(const Report &report, Reader reader, llvm::raw_ostream &out);
+void writeJson(const Report &report, llvm::raw_ostream &out);
 
 /// The names in JSON.
 llvm::StringRef getName(Kind kind);
@@ -29,10 +26,10 @@ std::string getPlace(const Location &location);
 /// The name, or else the place, or else the number.
 std::string getLabel(const Arena &arena, unsigned buffer);
 std::string getTitle(const Arena &arena, bool isCallee);
-std::string explain(const Arena &arena, const Keeper &keeper);
+std::string explain(const Arena &arena, const LivenessReason &reason);
 std::string explain(const Arena &arena, const Saving &saving);
 std::string getLabel(const Assigned &buffer);
-/// Its stays and moves in the order of their steps, or why it has none.
+/// Its residencies and moves in the order of their steps, or why it has none.
 std::string explain(const Arena &arena, const Assigned &buffer);
 
 /// The figures of the whole arena, as (heading, text).

@@ -1,4 +1,4 @@
-//===- Json.cpp - A report for programs -----------------------------------===//
+//===- Json.cpp - A report for programs, and for the page -----------------===//
 //
 // docs/report.schema.json is the contract. Within a version, keys are only ever
 // added.
@@ -21,8 +21,9 @@ namespace {
 
 class JsonWriter {
 public:
-  JsonWriter(Reader reader, llvm::raw_ostream &stream)
-      : isForPage(reader == Reader::Page), out(stream, isForPage ? 0 : 1) {}
+  /// The JSON for the page has no indents, and has the sentences of the text.
+  JsonWriter(llvm::raw_ostream &stream, bool isForPage)
+      : isForPage(isForPage), out(stream, isForPage ? 0 : 1) {}
 
   void write(const Report &report) {
     out.object([&] {
@@ -48,11 +49,6 @@ private:
   /// An empty text is null.
   void text(StringRef key, StringRef value) {
     out.attribute(key, value.empty() ? json::Value(nullptr) : toUtf8(value));
-  }
-
-  template <typename Number>
-  void number(StringRef key, std::optional<Number> value) {
-    out.attribute(key, value ? json::Value(*value) : nullptr);
   }
 
   void write(const Location &location) {
@@ -82,22 +78,22 @@ private:
     out.attribute("offset", buffer.offset);
     out.attribute("pinned", buffer.isPinned);
     out.attribute("live_at_peak", buffer.isLiveAtPeak);
-    number("callee", buffer.callee);
+    out.attribute("callee", buffer.callee);
     objects("lifetime", buffer.lifetime, [&](auto time) { write(time); });
     objects("windows", buffer.windows, [&](const solver::Window &window) {
       write(window.time);
       out.attribute("begin", window.bytes.begin);
       out.attribute("end", window.bytes.end);
     });
-    objects("uses", buffer.uses, [&](Use use) {
+    objects("uses", buffer.uses, [&](report::Use use) {
       out.attribute("op", use.op);
       text("access", getName(use.access));
     });
-    objects("kept_alive_by", buffer.keepers, [&](const Keeper &keeper) {
-      text("cause", getName(keeper.cause));
-      number("op", keeper.op);
+    objects("kept_alive_by", buffer.reasons, [&](const LivenessReason &reason) {
+      text("cause", getName(reason.cause));
+      out.attribute("op", reason.op);
       if (isForPage)
-        text("sentence", explain(arena, keeper));
+        text("sentence", explain(arena, reason));
     });
   }
 
@@ -106,7 +102,7 @@ private:
       return out.attribute("occupancy", nullptr);
     out.attributeObject("occupancy", [&] {
       out.attribute("resident_blocks", occupancy->blocks);
-      number("bytes_to_next", occupancy->bytesToNext);
+      out.attribute("bytes_to_next", occupancy->bytesToNext);
       out.attribute("next_blocks", occupancy->bytesToNext
                                        ? json::Value(occupancy->nextBlocks)
                                        : nullptr);
@@ -117,8 +113,8 @@ private:
   void write(const Arena &arena, const Assigned &buffer) {
     text("name", buffer.name);
     write(buffer.location);
-    number("size", buffer.size);
-    out.attribute("stays", json::Array(buffer.stays));
+    out.attribute("size", buffer.size);
+    out.attribute("stays", json::Array(buffer.residencies));
     objects("moves", buffer.moves, [&](const Move &move) {
       out.attribute("kind", move.isEviction ? "eviction" : "prefetch");
       out.attribute("start", move.start);
@@ -134,7 +130,7 @@ private:
   void write(const Arena &arena, const Assignment &assignment) {
     out.attributeObject("assignment", [&] {
       out.attribute("simulated_ns", assignment.nanoseconds);
-      number("simulated_ns_before", assignment.nanosecondsBefore);
+      out.attribute("simulated_ns_before", assignment.nanosecondsBefore);
       objects("buffers", assignment.buffers,
               [&](const Assigned &buffer) { write(arena, buffer); });
     });
@@ -149,12 +145,12 @@ private:
     out.attribute("peak_bytes", arena.getPeakBytes());
     out.attribute("bytes_without_reuse", arena.bytesWithoutReuse);
     out.attribute("padding", arena.getPadding());
-    out.attribute("doubt_bytes", arena.doubtBytes);
+    out.attribute("doubt_bytes", arena.conservativeBytes);
     out.attribute("unplanned_bytes", arena.getUnplannedBytes());
     out.attribute("barriers_added", arena.barriersAdded);
     out.attribute("fences_added", arena.fencesAdded);
     text("target", arena.target);
-    number("limit", arena.limit);
+    out.attribute("limit", arena.limit);
     write(arena.occupancy);
   }
 
@@ -214,8 +210,28 @@ private:
 
 } // namespace
 
-void report::writeJson(const Report &report, Reader reader,
-                       llvm::raw_ostream &out) {
-  JsonWriter(reader, out).write(report);
+void report::writeJson(const Report &report, llvm::raw_ostream &out) {
+  JsonWriter(out, /*isForPage=*/false).write(report);
   out << "\n";
+}
+
+/// The files of `Page/`, joined by the build.
+static constexpr llvm::StringLiteral kPage =
+#include "Page.inc"
+    ;
+
+void report::writeHtml(const Report &report, llvm::raw_ostream &out) {
+  std::string data;
+  llvm::raw_string_ostream stream(data);
+  JsonWriter(stream, /*isForPage=*/true).write(report);
+  auto [before, after] = kPage.split("%DATA%");
+  out << before;
+  // Only `<` can end a script element, and JSON has it only within strings.
+  for (char character : data) {
+    if (character == '<')
+      out << "\\u003c";
+    else
+      out << character;
+  }
+  out << "\n" << after;
 }

@@ -64,7 +64,7 @@ std::string report::render(const Report &report, Format format) {
   if (format == Format::Text)
     writeText(report, out);
   else if (format == Format::Json)
-    writeJson(report, Reader::Program, out);
+    writeJson(report, out);
   else
     writeHtml(report, out);
   return text;

@@ -28,11 +28,11 @@ static constexpr size_t kMaxTried = 128;
 namespace {
 
 /// The greatest sum of sizes that are live at one time, and those times.
-struct Summit {
+struct PeakLoad {
   int64_t load = 0;
   std::vector<int64_t> times;
 
-  explicit Summit(const Problem &problem) {
+  explicit PeakLoad(const Problem &problem) {
     std::vector<std::pair<int64_t, int64_t>> changes;
     for (const solver::Buffer &buffer : problem.buffers) {
       for (auto [lower, upper] : buffer.lifetime) {
@@ -71,18 +71,18 @@ struct Candidate {
 
 class SavingsFinder {
 public:
-  SavingsFinder(Arena &arena, Problem given, int64_t least,
+  SavingsFinder(Arena &arena, Problem given, int64_t smallest,
                 const solver::Options &asked)
-      : arena(arena), problem(std::move(given)), summit(problem) {
+      : arena(arena), problem(std::move(given)), peakLoad(problem) {
     problem.capacity.reset();
     options.effort = problem.buffers.size() <= kMaxSearchedBuffers
                          ? std::min(asked.effort, 1U)
                          : 0;
     options.shouldStop = asked.shouldStop;
-    arena.leastBytes = least;
-    if (least > arena.lowerBound)
+    arena.leastBytes = smallest;
+    if (smallest > arena.lowerBound)
       if (std::optional<Solution> solution = solve({}, 0))
-        arena.leastBytes = std::min(least, solution->peak);
+        arena.leastBytes = std::min(smallest, solution->peak);
     size_t size = problem.buffers.size() + problem.conflicts.size() / 8;
     numTries = std::clamp(kWork / (size + 1), kMinTried, kMaxTried);
   }
@@ -119,12 +119,12 @@ private:
       int64_t inClique = 0;
       for (unsigned index : group.buffers) {
         const Buffer &buffer = arena.buffers[index];
-        numTimes += summit.countTimesIn(problem.buffers[index]);
+        numTimes += peakLoad.countTimesIn(problem.buffers[index]);
         group.size += buffer.size;
         inClique += buffer.isLiveAtPeak ? buffer.size : 0;
       }
       int64_t load =
-          summit.load - (numTimes >= summit.times.size() ? group.size : 0);
+          peakLoad.load - (numTimes >= peakLoad.times.size() ? group.size : 0);
       group.bound = arena.leastBytes - std::max(load, clique - inClique);
       if (group.bound > 0)
         candidates.push_back(std::move(group));
@@ -194,14 +194,14 @@ private:
 
   Arena &arena;
   Problem problem;
-  Summit summit;
+  PeakLoad peakLoad;
   solver::Options options;
   size_t numTries;
 };
 
 } // namespace
 
-void report::addSavings(Arena &arena, const Problem &problem, int64_t least,
+void report::addSavings(Arena &arena, const Problem &problem, int64_t smallest,
                         const solver::Options &options) {
-  SavingsFinder(arena, problem, least, options).run();
+  SavingsFinder(arena, problem, smallest, options).run();
 }

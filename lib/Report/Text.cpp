@@ -98,9 +98,9 @@ static void printBuffers(const Arena &arena, llvm::raw_ostream &out) {
   table.add({"buffer", "kind", "size", "offset", "lifetime", "peak", "at",
              arena.op.empty() ? "" : "kept alive by"});
   for (auto [index, buffer] : llvm::enumerate(arena.buffers)) {
-    auto getKeeper = [&, &buffer = buffer](size_t number) {
-      return number < buffer.keepers.size()
-                 ? explain(arena, buffer.keepers[number])
+    auto getReason = [&, &buffer = buffer](size_t number) {
+      return number < buffer.reasons.size()
+                 ? explain(arena, buffer.reasons[number])
                  : "";
     };
     table.add(
@@ -108,9 +108,9 @@ static void printBuffers(const Arena &arena, llvm::raw_ostream &out) {
          buffer.purpose.empty() ? getName(buffer.kind).str() : buffer.purpose,
          std::to_string(buffer.size), std::to_string(buffer.offset),
          formatLifetime(buffer), buffer.isLiveAtPeak ? "*" : "",
-         getPlace(buffer.location), getKeeper(0)});
-    for (size_t number = 1; number < buffer.keepers.size(); ++number)
-      table.add({"", "", "", "", "", "", "", "and " + getKeeper(number)});
+         getPlace(buffer.location), getReason(0)});
+    for (size_t number = 1; number < buffer.reasons.size(); ++number)
+      table.add({"", "", "", "", "", "", "", "and " + getReason(number)});
   }
   out << "\n";
   table.print(out);

@@ -88,11 +88,11 @@ std::string report::explain(const Arena &arena, const Assigned &buffer) {
   if (buffer.isKeptBetweenCalls)
     return "fast, also between calls";
   std::vector<std::tuple<int64_t, bool, std::string>> events;
-  for (unsigned stay : buffer.stays)
-    for (auto [lower, upper] : arena.buffers[stay].lifetime)
+  for (unsigned residency : buffer.residencies)
+    for (auto [lower, upper] : arena.buffers[residency].lifetime)
       events.emplace_back(lower, true,
                           formatv("fast {0}-{1} at {2}", lower, upper - 1,
-                                  arena.buffers[stay].offset));
+                                  arena.buffers[residency].offset));
   for (const Move &move : buffer.moves)
     events.emplace_back(move.start, false,
                         formatv("{0} {1}-{2}",
@@ -116,9 +116,9 @@ static std::string describe(const Op &op) {
   return op.name + (op.location.empty() ? "" : " at " + getPlace(op.location));
 }
 
-std::string report::explain(const Arena &arena, const Keeper &keeper) {
-  std::string phrase = getWords(keeper.cause).second.str();
-  return keeper.op ? phrase + " " + describe(arena.ops[*keeper.op]) : phrase;
+std::string report::explain(const Arena &arena, const LivenessReason &reason) {
+  std::string phrase = getWords(reason.cause).second.str();
+  return reason.op ? phrase + " " + describe(arena.ops[*reason.op]) : phrase;
 }
 
 /// Values of different regions may have one name, and one line several buffers.
@@ -220,11 +220,11 @@ report::summarize(const Arena &arena, bool isCallee) {
   addNumber("live at the peak", arena.getPeakBytes());
   addNumber("without reuse", arena.bytesWithoutReuse);
   addNumber("padding", arena.getPadding());
-  if (arena.doubtBytes != 0)
+  if (arena.conservativeBytes != 0)
     lines.emplace_back(
         "lost to doubt",
         formatv("up to {0}, by escapes, unknown ops and missing waits",
-                arena.doubtBytes));
+                arena.conservativeBytes));
   if (!arena.op.empty())
     addNumber("barriers added", arena.barriersAdded);
   if (arena.fencesAdded != 0)

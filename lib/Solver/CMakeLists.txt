@@ -11,13 +11,10 @@ smem_add_library(SmemSolver NO_MLIR
   Greedy/Portfolio.cpp
   Greedy/Skyline.cpp
   Greedy/SpanTree.cpp
-  Greedy/StartOffsets.cpp
   Incumbent.cpp
   InfeasibleSet.cpp
   Instance.cpp
   LowerBound.cpp
-  PaddedLoad.cpp
-  Search/Components.cpp
   Search/GraphSearch.cpp
   Search/Items.cpp
   Search/LineSearch.cpp

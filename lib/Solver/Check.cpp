@@ -1,7 +1,6 @@
 //===- Check.cpp - Validate problems and placements -----------------------===//
 
 #include "Subproblem.h"
-#include "Support.h"
 #include "smem/Solver/Solver.h"
 
 #include <algorithm>
@@ -219,7 +218,7 @@ checkOverlaps(const Problem &problem, const Offsets &offsets, ErrorKind kind) {
                                           : buffer.windows[window].bytes;
     return ByteRange{offsets[i] + own.begin, offsets[i] + own.end};
   };
-  // The live bytes are disjoint so far, so new ones can only meet the last
+  // The live bytes are disjoint so far, so new ones can only overlap the last
   // that begin below their end.
   std::map<int64_t, std::pair<int64_t, unsigned>, std::greater<>> live;
   for (const Use &use : getUses(problem)) {

@@ -6,12 +6,6 @@
 
 using namespace smem::solver;
 
-bool smem::solver::hasShapes(const Problem &problem) {
-  return !problem.sameOffset.empty() ||
-         std::any_of(problem.buffers.begin(), problem.buffers.end(),
-                     [](const Buffer &b) { return !b.windows.empty(); });
-}
-
 static void addMember(Buffer &holder, std::vector<Window> &pieces,
                       const Buffer &member) {
   holder.size = std::max(holder.size, member.size);

@@ -7,9 +7,6 @@
 
 namespace smem::solver {
 
-/// Whether there are windows, or buffers that must share an offset.
-bool hasShapes(const Problem &problem);
-
 /// Makes one buffer of those that share an offset, which is whole wherever one
 /// of them needs any byte:
 ///

@@ -2,7 +2,6 @@
 
 #include "Strategy.h"
 #include "Subproblem.h"
-#include "smem/Solver/Solver.h"
 
 using namespace smem::solver;
 

@@ -7,7 +7,9 @@
 using namespace smem::solver;
 
 static std::optional<Envelope> makeEnvelope(const Problem &problem) {
-  if (!hasShapes(problem))
+  auto isWhole = [](const Buffer &buffer) { return buffer.windows.empty(); };
+  if (problem.sameOffset.empty() &&
+      std::all_of(problem.buffers.begin(), problem.buffers.end(), isWhole))
     return std::nullopt;
   return Envelope(problem);
 }
@@ -135,7 +137,7 @@ bool Instance::areInConflict(unsigned a, unsigned b) const {
   for (unsigned i = firstSpans[a], j = firstSpans[b];
        i < firstSpans[a + 1] && j < firstSpans[b + 1];
        ++(spans[i].end <= spans[j].begin ? i : j))
-    if (spans[i].meets(spans[j]))
+    if (spans[i].overlaps(spans[j]))
       return true;
   const Order &others = getListedConflicts(a);
   return std::binary_search(others.begin(), others.end(), b);

@@ -50,6 +50,7 @@ public:
     return problem.buffers[index];
   }
 
+  /// Whether there are windows, or buffers that must share an offset.
   bool hasShapes() const { return envelope.has_value(); }
   /// Whether each buffer is whole for one interval, which says all about it.
   bool isLine() const { return line; }
@@ -65,13 +66,20 @@ public:
 
   /// The buffers that take bytes and have no pin, in increasing order.
   const Order &getMovable() const { return movable; }
+  /// Those, as `sortByKey` orders them.
+  template <typename KeyFn>
+  Order getMovableBy(KeyFn key) const {
+    Order order = movable;
+    sortByKey(order, key);
+    return order;
+  }
   /// The buffers that take bytes and have a pin, in increasing order.
   const Order &getPinned() const { return pinned; }
   /// Of the buffers that take bytes, by time, with ends before starts.
   const std::vector<Event> &getEvents() const { return events; }
 
   /// A section is a run of starts and the run of ends after it. Two intervals
-  /// meet exactly if they share one.
+  /// overlap exactly if they share one.
   unsigned getNumSections() const { return numSections; }
   Span getSpan(unsigned buffer, unsigned interval) const {
     return spans[firstSpans[buffer] + interval];

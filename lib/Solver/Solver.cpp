@@ -70,10 +70,8 @@ static void offerHints(const Instance &instance, Incumbent &best) {
   const Order &movable = instance.getMovable();
   if (std::none_of(movable.begin(), movable.end(), hasHint))
     return;
-  Order order = movable;
-  sortByKey(order, [&](unsigned i) {
-    return std::pair(!hasHint(i), -instance[i].size);
-  });
+  Order order = instance.getMovableBy(
+      [&](unsigned i) { return std::pair(!hasHint(i), -instance[i].size); });
   best.offer(placeInOrder(instance, order, Fit::Hinted, &best));
 }
 

@@ -21,7 +21,7 @@ Strategy runHillClimb;
 Strategy runNoReuse;
 Strategy runStorageGroups;
 
-/// The steps of a `Budget` that the effort allows each lane of a strategy.
+/// The steps of a `Budget` that the effort allows each worker of a strategy.
 inline int64_t getSteps(const Options &options) {
   constexpr int64_t kStepsPerEffort = 4'000'000;
   return kStepsPerEffort * options.effort;
@@ -30,6 +30,12 @@ inline int64_t getSteps(const Options &options) {
 /// First fit takes much longer for a buffer than a skyline does. On a large
 /// problem it wins only by filling padding, gaps and the space around pins.
 bool canAffordFirstFit(const Instance &instance, const Options &options);
+
+/// Searches the components that keep the incumbent's placement from its goal,
+/// for about `getSteps` in each worker. Leaves alone those that are too large,
+/// and returns whether it ended with steps to spare.
+bool narrowGap(const Instance &instance, const Options &options,
+               Incumbent &best);
 
 } // namespace smem::solver
 

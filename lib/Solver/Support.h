@@ -46,7 +46,7 @@ struct Span {
   unsigned end = 0;
 
   unsigned size() const { return end - begin; }
-  bool meets(Span other) const {
+  bool overlaps(Span other) const {
     return begin < other.end && other.begin < end;
   }
   void include(Span other) {
@@ -66,6 +66,14 @@ inline Interval getHull(const Buffer &buffer) {
 inline uint64_t getDuration(const Buffer &buffer) {
   Interval hull = buffer.lifetime.empty() ? Interval() : getHull(buffer);
   return static_cast<uint64_t>(hull.upper) - static_cast<uint64_t>(hull.lower);
+}
+
+/// The leaves of a complete binary tree with room for `count` entries.
+inline size_t countLeaves(size_t count) {
+  size_t numLeaves = 1;
+  while (numLeaves < count)
+    numLeaves *= 2;
+  return numLeaves;
 }
 
 /// Visits the fewest nodes that make up a span, in a segment tree whose node

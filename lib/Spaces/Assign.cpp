@@ -2,11 +2,12 @@
 
 #include "Rewrite/Rewrite.h"
 
-#include "smem/Analysis/Options.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
 #include "smem/Models/Unplanned.h"
+#include "smem/Planner/Planner.h"
+#include "smem/Planner/Request.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -48,7 +49,7 @@ public:
     if (!program || (checksPins && failed(checkPins(*program))))
       return failure();
     Time slow = simulate(model, function, options.machine);
-    Residences plain;
+    Assignments plain;
     for (Strategy strategy : {Strategy::None, Strategy::Pin, Strategy::Auto}) {
       Options how = options;
       how.strategy = strategy;
@@ -83,9 +84,9 @@ private:
   };
 
   /// Returns those of `reshapings` whose tiles the plan uses.
-  FailureOr<std::vector<Reshaping>> attempt(const Options &how,
-                                            ArrayRef<Reshaping> reshapings,
-                                            Residences *residences = nullptr) {
+  FailureOr<std::vector<Reshaping>>
+  attempt(const Options &how, ArrayRef<Reshaping> reshapings,
+          Assignments *assignments = nullptr) {
     // Symbols and the data layout are looked up from the copy.
     Attempt own{OpBuilder(function).clone(*function), {}, reshapings};
     Operation *copy = own.function.get();
@@ -96,30 +97,30 @@ private:
       return failure();
     Placement placement = planWithOffsets(*program, how);
     DenseSet<Value> homes;
-    for (auto [buffer, residence] :
-         llvm::zip(program->buffers, placement.residences))
-      for (const Stay &stay : residence.stays)
-        homes.insert(buffer.tracks[stay.track].home);
+    for (auto [buffer, assignment] :
+         llvm::zip(program->buffers, placement.assignments))
+      for (const Residency &residency : assignment.residencies)
+        homes.insert(buffer.ranges[residency.range].home);
     std::vector<Reshaping> used;
     for (auto [reshaping, made] : llvm::zip(reshapings, tiles))
       if (llvm::any_of(made, [&](Value tile) { return homes.contains(tile); }))
         used.push_back(reshaping);
-    if (residences)
-      *residences = placement.residences;
+    if (assignments)
+      *assignments = placement.assignments;
 
-    own.buffers = describeBuffers(*program, how, placement.residences);
+    own.buffers = describeBuffers(*program, how, placement.assignments);
     own.globals = rewrite(model, *program, placement);
     own.time = simulate(model, copy, how.machine);
     own.keptBytes = placement.keptBytes;
     copy->remove();
-    // Of two that take the same time, the later knows its reasons better.
+    // On a tie, the later plan has the more accurate reasons.
     if (!best.function || own.time < best.time ||
         (own.time == best.time && reshapings.empty()))
       best = std::move(own);
     return used;
   }
 
-  /// A cut that nothing uses only costs time, so a second try is without those.
+  /// An unused reshaping only costs time, so a second try leaves those out.
   LogicalResult tryReshapings(const std::vector<Reshaping> &reshapings) {
     size_t accepted = best.reshapings.size();
     if (reshapings.size() == accepted)
@@ -162,7 +163,7 @@ static LogicalResult spill(Attribute fast, Operation *kernel,
   if (hasPins && checksPins && failed(checkPins(*program)))
     return failure();
   Placement placement = planWithOffsets(*program, options);
-  ArrayAttr buffers = describeBuffers(*program, options, placement.residences);
+  ArrayAttr buffers = describeBuffers(*program, options, placement.assignments);
   rewrite(model, *program, placement);
   record(kernel, model.getSpace(), buffers,
          simulate(model, kernel, options.machine), std::nullopt);
@@ -291,8 +292,8 @@ public:
         return succeeded(checkPinsHold(fast, copy.get())) ? std::move(copy)
                                                           : nullptr;
       for (Root &root : roots)
-        root.cut =
-            round + 1 == kMaxRounds && root.cut != 0 ? root.limit : root.cut;
+        if (round + 1 == kMaxRounds && root.reserve != 0)
+          root.reserve = root.limit;
     }
   }
 
@@ -300,9 +301,9 @@ private:
   struct Root {
     bool changes;
     int64_t limit;
-    /// What the planner must leave free.
-    int64_t cut = 0;
-    /// What its arguments and the kept buffers take.
+    /// The bytes that the planner must leave free.
+    int64_t reserve = 0;
+    /// What its arguments and the kept weights take.
     int64_t beside = 0;
   };
 
@@ -322,15 +323,15 @@ private:
                << "the arguments in fast memory take more than its "
                << root.limit << " bytes";
       int64_t capacity =
-          std::max<int64_t>(root.limit - root.beside - root.cut, 0);
+          std::max<int64_t>(root.limit - root.beside - root.reserve, 0);
       if (isWorkgroupSpace(fast)) {
-        if (failed(spill(fast, function, own, capacity, root.cut == 0)))
+        if (failed(spill(fast, function, own, capacity, root.reserve == 0)))
           return failure();
         continue;
       }
       Model model(fast);
       FailureOr<int64_t> keeps =
-          HostAssigner(model, function, own, capacity).run(root.cut == 0);
+          HostAssigner(model, function, own, capacity).run(root.reserve == 0);
       if (failed(keeps))
         return failure();
       kept += *keeps;
@@ -344,30 +345,27 @@ private:
                           unsigned round) {
     AuthorsModel model(fast);
     std::unique_ptr<ModuleAnalysis> module = ModuleAnalysis::build(model, copy);
-    FailureOr<Allocation> least =
-        module ? placeAll(*module, allocation,
-                          [](const Function &function) {
-                            return PlacementGoal{std::nullopt, function.isRoot};
-                          })
+    FailureOr<Allocation> smallest =
+        module ? placeSmallest(*module, allocation, /*isSizeOnly=*/true)
                : FailureOr<Allocation>();
-    if (failed(least))
+    if (failed(smallest))
       return failure();
     bool fits = true;
     Surroundings surroundings(model);
     for (auto [op, root] : llvm::zip(functions, roots)) {
       const Function *function = module->getFunctions().lookup(op);
-      auto own = least->find(function);
-      if (own == least->end())
+      auto own = smallest->find(function);
+      if (own == smallest->end())
         continue;
       MemoryLayout layout =
           surroundings.layOut(op, own->second.size, allocation.target);
       auto [needed, limit] = layout.compareWith(root.limit);
       int64_t unplanned = layout.bytes - own->second.size + root.limit - limit;
       int64_t excess = needed + root.beside - limit;
-      if (excess <= 0 || root.cut >= root.limit)
+      if (excess <= 0 || root.reserve >= root.limit)
         continue;
       fits = false;
-      root.cut += root.changes ? excess << (round / 2) : unplanned;
+      root.reserve += root.changes ? excess << (round / 2) : unplanned;
       root.changes = true;
     }
     return fits;

@@ -21,7 +21,7 @@ using namespace smem;
 using namespace smem::spaces;
 
 static constexpr double kUnknownExtent = 64;
-static constexpr double kUnknownTrips = 8;
+static constexpr double kUnknownTripCount = 8;
 static constexpr double kPicoseconds = 1000;
 
 std::optional<Machine> Machine::getPreset(StringRef name) {
@@ -144,27 +144,27 @@ bool spaces::isLeaf(Operation *op) {
 }
 
 /// A loop that starts at a thread's id is taken to start at 0.
-static double estimateTrips(LoopLikeOpInterface loop) {
+static double estimateTripCount(LoopLikeOpInterface loop) {
   if (auto affine = dyn_cast<affine::AffineForOp>(*loop)) {
-    std::optional<uint64_t> trips = affine::getConstantTripCount(affine);
-    return trips ? static_cast<double>(*trips) : kUnknownTrips;
+    std::optional<uint64_t> count = affine::getConstantTripCount(affine);
+    return count ? static_cast<double>(*count) : kUnknownTripCount;
   }
   auto lowers = loop.getLoopLowerBounds();
   auto uppers = loop.getLoopUpperBounds();
   auto steps = loop.getLoopSteps();
   if (!lowers || !uppers || !steps)
-    return kUnknownTrips;
-  double trips = 1;
+    return kUnknownTripCount;
+  double count = 1;
   for (auto [lower, upper, step] : llvm::zip(*lowers, *uppers, *steps)) {
     auto first = static_cast<double>(getConstantIntValue(lower).value_or(0));
     std::optional<int64_t> end = getConstantIntValue(upper);
     auto stride = static_cast<double>(getConstantIntValue(step).value_or(0));
-    trips *= end && stride > 0
+    count *= end && stride > 0
                  ? std::max(0.0, std::ceil((static_cast<double>(*end) - first) /
                                            stride))
-                 : kUnknownTrips;
+                 : kUnknownTripCount;
   }
-  return trips;
+  return count;
 }
 
 double spaces::estimateRuns(Region &region) {
@@ -172,7 +172,7 @@ double spaces::estimateRuns(Region &region) {
   if (op->hasAttr(kFirstCallAttr))
     return 0;
   if (auto loop = dyn_cast<LoopLikeOpInterface>(op))
-    return estimateTrips(loop);
+    return estimateTripCount(loop);
   return isa<scf::IfOp, scf::IndexSwitchOp, affine::AffineIfOp>(op)
              ? 1.0 / op->getNumRegions()
              : 1;

@@ -1,14 +1,17 @@
 //===- Program.h - A function as the planner sees it ------------*- C++ -*-===//
 //
-// Each block is a row of *steps*, with a *gap* before each for copies. An op
-// with regions is one step of its block. A *track* follows one buffer, or one
-// tile of it, along one block, and its *visits* are the steps that access it:
+// Each block is a sequence of *steps*: the ops that matter to memory. An op
+// with regions is one step of its block. Copies start and end between steps, so
+// for a copy, *position* p is the point just before step p.
 //
-//     gap   0       1       2       3       4
-//     step    fill    matmul  loop    return
-//     %a      write   read    read              a track with three visits
+// A *live range* follows one buffer, or one tile of it, along one block. Its
+// *use points* are the steps that access it. During a *residency*, which runs
+// from one use point to the same or a later one, the contents are in fast
+// memory. At all other times they are at the range's *home*, in slow memory.
 //
-// Outside its stays in fast memory, a track's contents are at its *home*.
+//     position   0          1       2       3       4
+//     step       ...        read    write   ...     return
+//     %a         prefetch   [ residency ]   evict
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,17 +23,17 @@
 
 namespace smem::spaces {
 
-/// Orders all steps and gaps of a function. Node n of the flow graph has three:
-/// evictions end at 3n, prefetches start at 3n + 1, and the op runs at 3n + 2.
+/// A point in program order. Node n of the flow graph has three: evictions end
+/// at 3n, prefetches start at 3n + 1, and the op runs at 3n + 2.
 using Moment = int64_t;
 using solver::Interval;
 
-/// After all positions of steps and gaps.
+/// Greater than any position.
 inline constexpr unsigned kNoPosition = ~0U;
 
 struct OpStep {
   Operation *op;
-  unsigned body;
+  unsigned block;
   unsigned position;
   /// The op's nodes.
   unsigned first, last;
@@ -39,12 +42,13 @@ struct OpStep {
   /// The arithmetic between this step and the next.
   Time trailing = 0;
 
-  Moment getGap() const { return Moment{3} * first; }
-  Interval getSpan() const { return {getGap() + 2, Moment{3} * last + 3}; }
+  /// The first moment of its position.
+  Moment getEntry() const { return Moment{3} * first; }
+  Interval getSpan() const { return {getEntry() + 2, Moment{3} * last + 3}; }
 };
 
-struct Body {
-  Block *block;
+struct BlockInfo {
+  Block *ir;
   /// The last is the terminator.
   std::vector<unsigned> steps;
   std::optional<unsigned> parent;
@@ -52,12 +56,14 @@ struct Body {
   double runs = 1;
   double totalRuns = 1;
   unsigned depth = 0;
-  /// All threads pass each gap together.
-  bool hasGaps = false;
-  /// Some track may be prefetched in the trip before.
+  /// Copies can be inserted, since all threads pass each position together.
+  bool allowsCopies = false;
+  /// Some live range may be prefetched in the previous iteration.
   bool wraps = false;
-  /// For each gap, the time before it if all accesses were fast.
+  /// For each position, the time before it if all accesses were fast.
   std::vector<Time> elapsed;
+
+  unsigned getLastPosition() const { return steps.size() - 1; }
 };
 
 struct Use {
@@ -72,7 +78,7 @@ struct Use {
   bool takesEitherSpace = false;
 };
 
-struct Visit {
+struct UsePoint {
   unsigned position;
   /// Indices into the buffer's uses.
   SmallVector<unsigned, 1> uses;
@@ -84,29 +90,31 @@ struct Visit {
   bool isNeededAfter = false;
   /// Afterwards every byte may be read.
   bool fills = false;
-  /// The first gap at which the home has the contents that it needs.
+  /// The first position at which the home has the contents that it needs.
   unsigned earliest = 0;
-  /// The next steps that may access, and that may write, the same bytes under
-  /// another name.
+  /// The next steps that may access, and that may write, the same bytes through
+  /// an overlapping buffer.
   unsigned nextOverlap = kNoPosition;
   unsigned nextOverlappingWrite = kNoPosition;
 
-  /// Whether a stay can go on to `next`, if it has been written or not.
-  bool canHoldUntil(const Visit &next, bool isWritten) const {
+  /// Whether a residency can extend to `next`, given whether it is written.
+  bool canHoldUntil(const UsePoint &next, bool isWritten) const {
     return (isWritten ? nextOverlap : nextOverlappingWrite) > next.position;
   }
 };
 
-struct Track {
-  unsigned body;
+struct LiveRange {
+  unsigned block;
   Value home;
   int64_t size;
-  /// Stays of different layers of a buffer cannot overlap in time.
+  /// A layer is the whole buffer, or the tiles of one view, in one block.
+  /// Residencies of different layers of a buffer cannot overlap in time.
   unsigned layer;
-  /// Outer tracks have lower ranks, and whole buffers lower ones than tiles.
+  /// Outer ranges have lower ranks, and whole buffers lower ones than tiles.
   unsigned rank;
-  std::vector<Visit> visits;
-  /// It is a tile that a loop only reads, at an address known a trip ahead.
+  std::vector<UsePoint> points;
+  /// It is a tile that a loop only reads, at an address known one iteration
+  /// early.
   bool wraps = false;
   /// Its contents are the same in every call.
   bool isConstant = false;
@@ -144,15 +152,15 @@ struct Buffer {
   /// The fast memory, as its types spell it if they have it.
   Attribute fast;
   SmallVector<Member, 1> members;
-  /// The members, and all their views and merges.
+  /// The members, and all their views and phis.
   SmallVector<Value> values;
   int64_t size = 0;
   int64_t alignment = 1;
   std::optional<int64_t> pinnedOffset;
   /// In the order of their nodes.
   std::vector<Use> uses;
-  /// By rank, and the tracks of a layer together.
-  std::vector<Track> tracks;
+  /// By rank, and the ranges of a layer together.
+  std::vector<LiveRange> ranges;
   /// When it needs its bytes, if it is in fast memory for all its life.
   std::vector<Interval> lifetime;
   bool canBeWhole = false;
@@ -162,27 +170,31 @@ struct Buffer {
   /// An argument or a global.
   bool isExternal = false;
   /// A branch, a loop or a select passes it on.
-  bool hasMerges = false;
+  bool hasPhis = false;
   /// An allocation of it may run again.
-  bool renews = false;
+  bool reallocates = false;
   /// What keeps it, or all but its tiles, in slow memory.
   Reason reason = Reason::None;
-  /// Accesses under other names limit its stays.
+  /// Accesses to overlapping buffers limit its residencies.
   bool mayOverlap = false;
 
-  bool mayHaveStays() const {
-    return !mustBeWhole && !hasMerges && !uses.empty() &&
+  /// Nothing ties it to either memory, or to another buffer.
+  bool isUnconstrained() const {
+    return !mustBeWhole && !hasPhis && reason == Reason::None;
+  }
+  bool mayHaveResidencies() const {
+    return !mustBeWhole && !hasPhis && !uses.empty() &&
            (reason == Reason::None || reason == Reason::NoFixedSize);
   }
 };
 
 /// A synchronous copy that may become an asynchronous one.
-struct Link {
+struct SyncCopy {
   unsigned step;
   unsigned source, target;
   bool isTargetFast;
   int64_t size;
-  /// The gaps between which it may be in flight.
+  /// The positions between which it may be in flight.
   unsigned earliest, latest;
 };
 
@@ -193,12 +205,12 @@ struct Program {
   Moment end;
   std::vector<OpStep> steps;
   /// Each comes after the one around it.
-  std::vector<Body> bodies;
+  std::vector<BlockInfo> blocks;
   std::vector<Buffer> buffers;
-  std::vector<Link> links;
+  std::vector<SyncCopy> copies;
 
-  const OpStep &getStep(unsigned body, unsigned position) const {
-    return steps[bodies[body].steps[position]];
+  const OpStep &getStep(unsigned block, unsigned position) const {
+    return steps[blocks[block].steps[position]];
   }
 };
 

@@ -66,18 +66,18 @@ private:
     return stall;
   }
 
-  /// The second trip stands for all later ones.
-  Span repeat(Region &region, double trips, unsigned depth) {
-    constexpr unsigned kMaxDepthOfTwoTrips = 12;
+  /// The second iteration stands for all later ones.
+  Span repeat(Region &region, double tripCount, unsigned depth) {
+    constexpr unsigned kMaxDepthToRunTwice = 12;
     bool wasIdle = queue.empty();
-    Span trip = run(region, depth);
-    Span all = trip;
-    if (trip.hasCopies && !(wasIdle && queue.empty()) &&
-        depth < kMaxDepthOfTwoTrips)
-      trip = run(region, depth);
-    if (!trip.hasCopies)
-      advance(std::round(trip.spare * (trips - 1)));
-    all.add(trip, trips - 1);
+    Span iteration = run(region, depth);
+    Span all = iteration;
+    if (iteration.hasCopies && !(wasIdle && queue.empty()) &&
+        depth < kMaxDepthToRunTwice)
+      iteration = run(region, depth);
+    if (!iteration.hasCopies)
+      advance(std::round(iteration.spare * (tripCount - 1)));
+    all.add(iteration, tripCount - 1);
     return all;
   }
 

@@ -1,18 +1,14 @@
 //===- Allocate.cpp - The smem-allocate pass ------------------------------===//
 
 #include "Allocate.h"
-#include "Export.h"
-#include "smem/Analysis/BlockShapes.h"
-#include "smem/Analysis/Options.h"
-#include "smem/Analysis/Remarks.h"
+#include "smem/Describe/Remarks.h"
 #include "smem/Dialect/Attributes.h"
-#include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Linkage.h"
 #include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
+#include "smem/Planner/BlockShapes.h"
+#include "smem/Planner/Request.h"
 #include "smem/Transforms/Passes.h"
-
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 namespace smem {
 #define GEN_PASS_DEF_SMEMALLOCATE
@@ -43,7 +39,7 @@ static void tellAbout(const ModuleAnalysis &module,
       statistics::bufferBytes += size;
       addRemark(RemarkKind::RemarkAnalysis, "Buffer", buffer.site->loc, op,
                 "placed a buffer", {{"offset", extent.begin}, {"size", size}});
-      if (StringRef why = getDoubt(buffer); !why.empty())
+      if (StringRef why = explainAssumption(buffer); !why.empty())
         addRemark(RemarkKind::RemarkMissed, "Doubt", buffer.site->loc, op, why,
                   {{"size", size}});
     }
@@ -62,27 +58,24 @@ static void tellAbout(const ModuleAnalysis &module,
 
 namespace {
 
-/// Writes an allocation into the IR, over any earlier one.
 class Annotator {
 public:
   Annotator(const ModuleAnalysis &module, const Allocation &allocation,
-            Attribute space, StringRef target, const AllocationOptions &options)
-      : module(module), allocation(allocation), builder(space.getContext()),
-        space(space), target(target), options(options) {}
+            StringRef target, const AllocationOptions &options)
+      : module(module), allocation(allocation),
+        space(module.getModel().getSpace()), builder(space.getContext()),
+        target(target), options(options) {}
 
   void run() {
     for (const Function *root : module.getFunctions().getRoots())
       for (const Buffer &buffer : module.get(*root).uses.buffers)
         if (buffer.site && buffer.site->kind == Site::Kind::Global)
           ++numRoots[buffer.site];
-    for (ArrayRef<Function *> component :
-         module.getFunctions().getComponents()) {
-      for (const Function *function : component) {
-        if (!function->usesSpace && !function->isRoot)
-          continue;
-        annotateBuffers(*function);
-        annotateFunction(*function);
-      }
+    for (const Function *function : module.getFunctions().getCalleesFirst()) {
+      if (!function->usesSpace && !function->isRoot)
+        continue;
+      annotateBuffers(*function);
+      annotateFunction(*function);
     }
   }
 
@@ -145,8 +138,8 @@ private:
 
   const ModuleAnalysis &module;
   const Allocation &allocation;
-  Builder builder;
   Attribute space;
+  Builder builder;
   StringRef target;
   const AllocationOptions &options;
   /// For each global, how many roots place it.
@@ -178,11 +171,18 @@ static LogicalResult findUnplannedGlobals(Model &model, Operation *top,
   return success();
 }
 
+void smem::annotatePlan(const ModuleAnalysis &module,
+                        const Allocation &allocation, StringRef target,
+                        const AllocationOptions &options) {
+  Annotator(module, allocation, target, options).run();
+}
+
 LogicalResult smem::allocateModule(Operation *top, Attribute space,
                                    const AllocationOptions &options,
                                    StringRef target,
                                    const spaces::Options *moves,
-                                   StringRef exportFolder) {
+                                   StringRef exportFolder,
+                                   AnalysisCache *shared) {
   if (moves) {
     OwningOpRef<Operation *> copy =
         spaces::assignSpaces(top, space, options, *moves);
@@ -194,12 +194,12 @@ LogicalResult smem::allocateModule(Operation *top, Attribute space,
     top->getRegion(0).takeBody(copy.get()->getRegion(0));
     return success();
   }
-  AuthorsModel model(space);
-  std::unique_ptr<ModuleAnalysis> module = ModuleAnalysis::build(model, top);
+  AnalysisCache own(top);
+  const ModuleAnalysis *module = (shared ? *shared : own).getForPlanning(space);
   if (!module || failed(checkBlockShapes(*module, options.target)))
     return failure();
   SmallVector<Operation *> unplanned;
-  if (failed(findUnplannedGlobals(model, top, unplanned)))
+  if (failed(findUnplannedGlobals(module->getModel(), top, unplanned)))
     return failure();
   if (!exportFolder.empty() &&
       failed(exportProblems(*module, options, exportFolder)))
@@ -210,7 +210,7 @@ LogicalResult smem::allocateModule(Operation *top, Attribute space,
   for (Operation *global : unplanned)
     for (StringRef name : {kOffsetAttr, kSizeAttr})
       global->removeDiscardableAttr(name);
-  Annotator(*module, *allocation, model.getSpace(), target, options).run();
+  annotatePlan(*module, *allocation, target, options);
   tellAbout(*module, *allocation);
   return success();
 }
@@ -221,10 +221,9 @@ struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
   using Base::Base;
 
   void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<gpu::GPUDialect, SmemDialect>();
+    registerDialects(registry);
     if (spill)
       insertBlockOpDialects(registry);
-    registerUpstreamModels(registry);
   }
 
   LogicalResult plan() {
@@ -244,8 +243,13 @@ struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
       return emitError(getOperation()->getLoc(),
                        "spill is for the workgroup space; "
                        "for another, use smem-assign-spaces");
-    return allocateModule(getOperation(), planned, *options, target,
-                          spill ? &moves : nullptr, exportFolder);
+    auto &cache = getAnalysis<AnalysisCache>();
+    LogicalResult result =
+        allocateModule(getOperation(), planned, *options, target,
+                       spill ? &moves : nullptr, exportFolder, &cache);
+    if (!spill && cache.isReusable())
+      markAnalysesPreserved<AnalysisCache>();
+    return result;
   }
 
   void runOnOperation() override {

@@ -1,18 +1,30 @@
-//===- Allocate.h - What two passes share of the allocator ------*- C++ -*-===//
+//===- Allocate.h - The allocator as passes run it --------------*- C++ -*-===//
 
 #ifndef SMEM_LIB_TRANSFORMS_ALLOCATE_H
 #define SMEM_LIB_TRANSFORMS_ALLOCATE_H
 
+#include "smem/Analysis/AnalysisCache.h"
+#include "smem/Planner/Planner.h"
 #include "smem/Spaces/Assign.h"
 
 namespace smem {
+
+/// Writes `allocation` into the IR, over any earlier one.
+void annotatePlan(const ModuleAnalysis &module, const Allocation &allocation,
+                  StringRef target, const AllocationOptions &options);
 
 /// Places and annotates the buffers of `top`, or fails and changes nothing.
 /// With `moves`, it first assigns them to `space` or to slow memory.
 LogicalResult allocateModule(Operation *top, Attribute space,
                              const AllocationOptions &options, StringRef target,
                              const spaces::Options *moves,
-                             StringRef exportFolder = "");
+                             StringRef exportFolder = "",
+                             AnalysisCache *shared = nullptr);
+
+/// Writes the problem of each root, and of each callee with buffers of its own,
+/// to a file of `folder`, whether or not it fits.
+LogicalResult exportProblems(const ModuleAnalysis &module,
+                             AllocationOptions options, StringRef folder);
 
 } // namespace smem
 

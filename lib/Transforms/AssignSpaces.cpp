@@ -2,8 +2,9 @@
 
 #include "Allocate.h"
 
-#include "smem/Analysis/Options.h"
+#include "smem/Models/Linkage.h"
 #include "smem/Models/Spaces.h"
+#include "smem/Planner/Request.h"
 #include "smem/Transforms/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -16,13 +17,6 @@ namespace smem {
 
 using namespace mlir;
 using namespace smem;
-
-static bool hasKernels(Operation *top) {
-  auto check = [](Operation *op) {
-    return WalkResult(success(!isa<gpu::LaunchOp, gpu::GPUModuleOp>(op)));
-  };
-  return top->walk(check).wasInterrupted();
-}
 
 namespace {
 
@@ -104,7 +98,9 @@ struct AssignSpacesPass : smem::impl::SmemAssignSpacesBase<AssignSpacesPass> {
         readOptions({target, capacity}, top->getLoc());
     if (failed(options))
       return failure();
-    bool isForKernels = !target.empty() || hasKernels(top);
+    bool isForKernels =
+        !target.empty() ||
+        containsOp(top, llvm::IsaPred<gpu::LaunchOp, gpu::GPUModuleOp>);
     Attribute fast = readSpace(!space.empty() ? StringRef(space)
                                : isForKernels ? "workgroup"
                                               : "1",

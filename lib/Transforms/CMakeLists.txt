@@ -5,6 +5,7 @@ smem_add_library(SmemTransforms
   InsertBarriers.cpp
   Pipeline.cpp
   PlanHost.cpp
+  PrintAnalysis.cpp
   Report.cpp
   Verify.cpp
-  LINK SmemAnalysis SmemConversion SmemHost SmemSpaces SmemVerify)
+  LINK SmemDescribe SmemConversion SmemHost SmemSpaces SmemVerify)

@@ -1,6 +1,6 @@
 //===- Export.cpp - Write allocation problems as CSV ----------------------===//
 
-#include "Export.h"
+#include "Allocate.h"
 
 #include "smem/Report/Files.h"
 #include "smem/Solver/Csv.h"
@@ -73,25 +73,23 @@ LogicalResult smem::exportProblems(const ModuleAnalysis &module,
                                    AllocationOptions options,
                                    StringRef folder) {
   options.keepsProblems = true;
-  FailureOr<Allocation> allocation = placeLeast(module, options);
+  FailureOr<Allocation> allocation = placeSmallest(module, options);
   if (failed(allocation))
     return failure();
   // Some file systems do not tell letter cases apart.
   llvm::StringMap<unsigned> numUses;
-  for (ArrayRef<Function *> component : module.getFunctions().getComponents()) {
-    for (const Function *function : component) {
-      solver::Table table = makeTable(module.get(*function).uses.buffers,
-                                      allocation->at(function).problem);
-      if (table.rows.empty() && !function->isRoot)
-        continue;
-      std::string name = getStem(function->op);
-      if (unsigned count = ++numUses[StringRef(name).lower()]; count > 1)
-        name += "-" + std::to_string(count);
-      if (llvm::Error error = write(folder, name, table))
-        return emitError(function->op->getLoc())
-               << "cannot export this function's problem: "
-               << llvm::toString(std::move(error));
-    }
+  for (const Function *function : module.getFunctions().getCalleesFirst()) {
+    solver::Table table = makeTable(module.get(*function).uses.buffers,
+                                    allocation->at(function).problem);
+    if (table.rows.empty() && !function->isRoot)
+      continue;
+    std::string name = getStem(function->op);
+    if (unsigned count = ++numUses[StringRef(name).lower()]; count > 1)
+      name += "-" + std::to_string(count);
+    if (llvm::Error error = write(folder, name, table))
+      return emitError(function->op->getLoc())
+             << "cannot export this function's problem: "
+             << llvm::toString(std::move(error));
   }
   return success();
 }

@@ -1,11 +1,13 @@
 //===- InsertBarriers.cpp - The smem-insert-barriers pass -----------------===//
 
-#include "smem/Analysis/Barriers.h"
+#include "smem/Analysis/AnalysisCache.h"
 #include "smem/Analysis/RecordedPlan.h"
-#include "smem/Analysis/Remarks.h"
+#include "smem/Describe/Remarks.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Spaces.h"
+#include "smem/Planner/Barriers.h"
+#include "smem/Planner/Request.h"
 #include "smem/Transforms/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -34,7 +36,7 @@ static LogicalResult checkWritesArePlanned(const ModuleAnalysis &module) {
     const Aliases &aliases = module.get(*function).uses.aliases;
     auto isUnplanned = [&](Value value) {
       return isWorkgroupSpace(getSpaceOf(value.getType())) &&
-             aliases.getNames(value).empty();
+             aliases.lookup(value).empty();
     };
     auto writes = [&](const BufferEffect &effect) {
       return llvm::is_contained({BufferEffect::Kind::Write,
@@ -50,11 +52,9 @@ static LogicalResult checkWritesArePlanned(const ModuleAnalysis &module) {
       if (node.facts &&
           (llvm::any_of(node.facts->effects, writes) ||
            llvm::any_of(node.facts->async, startsWrite) ||
-           (node.facts->call &&
-            llvm::any_of(node.facts->call->arguments, [&](Value argument) {
-              return module.getModel().isReference(argument.getType()) &&
-                     isUnplanned(argument);
-            }))))
+           (node.facts->call && llvm::any_of(module.getModel().getReferences(
+                                                 node.facts->call->arguments),
+                                             isUnplanned))))
         return emitError(node.op->getLoc(),
                          "hazards=all cannot order the accesses to shared "
                          "memory that is not planned, so this op needs "
@@ -77,11 +77,9 @@ struct InsertBarriersPass
 
   void runOnOperation() override {
     Operation *top = getOperation();
-    if (hazards != "hand-overs" && hazards != "all") {
-      emitError(top->getLoc()) << "unknown hazards '" << hazards.getValue()
-                               << "'; use hand-overs or all";
+    FailureOr<bool> isAll = readHazards(hazards, top->getLoc());
+    if (failed(isAll))
       return signalPassFailure();
-    }
     auto checkSpill = [&](Operation *op) -> WalkResult {
       auto moved = op->getAttrOfType<DictionaryAttr>(kAssignmentAttr);
       if (!moved || !isWorkgroupSpace(moved.get("space")))
@@ -90,19 +88,19 @@ struct InsertBarriersPass
                        "hazards=all cannot order the accesses to a workspace, "
                        "so a kernel that spills needs barriers of its own");
     };
-    if (hazards == "all" && top->walk(checkSpill).wasInterrupted())
+    if (*isAll && top->walk(checkSpill).wasInterrupted())
       return signalPassFailure();
     std::vector<Insertion> insertions;
     for (Attribute space : getPlannedSpaces(top)) {
-      Model model(space);
-      auto module = ModuleAnalysis::build(model, top);
+      const ModuleAnalysis *module = getAnalysis<AnalysisCache>().get(space);
       if (!module ||
-          (hazards == "all" && isWorkgroupSpace(space) &&
+          (*isAll && isWorkgroupSpace(space) &&
            failed(checkWritesArePlanned(*module))) ||
-          failed(findInsertions(*module, readExtents, {hazards == "all"},
-                                insertions)))
+          failed(findInsertions(*module, readExtents, {*isAll}, insertions)))
         return signalPassFailure();
     }
+    if (insertions.empty())
+      markAllAnalysesPreserved();
     for (auto [before, kind] : insertions) {
       OpBuilder builder(before);
       create(builder, before->getLoc(), kind)

@@ -1,6 +1,7 @@
 //===- PlanHost.cpp - The passes for host functions -----------------------===//
 
 #include "smem/Host/Host.h"
+#include "smem/Models/Linkage.h"
 #include "smem/Report/Files.h"
 #include "smem/Transforms/Passes.h"
 
@@ -34,16 +35,11 @@ static LogicalResult writeReport(Location loc,
   return success();
 }
 
-static bool hasTensors(ModuleOp module) {
-  auto check = [](Operation *op) {
-    auto function = dyn_cast<func::FuncOp>(op);
-    TypeRange types = function ? TypeRange(function.getArgumentTypes())
-                               : TypeRange(op->getResults());
-    return llvm::any_of(types, llvm::IsaPred<TensorType>)
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
-  };
-  return module.walk(check).wasInterrupted();
+static bool hasTensors(Operation *op) {
+  auto function = dyn_cast<func::FuncOp>(op);
+  TypeRange types = function ? TypeRange(function.getArgumentTypes())
+                             : TypeRange(op->getResults());
+  return llvm::any_of(types, llvm::IsaPred<TensorType>);
 }
 
 namespace {
@@ -93,7 +89,7 @@ struct HostPipelinePass
 
   void runOnOperation() override {
     // The stock passes would also tidy up the output of an earlier run.
-    if (!hasTensors(getOperation()))
+    if (!containsOp(getOperation(), hasTensors))
       return finish(*OwningOpRef<ModuleOp>(getOperation().clone()));
     // A nested pipeline only runs on what lies within the pass's op.
     ModuleOp copy = getOperation().clone();

@@ -1,8 +1,8 @@
 //===- Report.cpp - The smem-report pass ----------------------------------===//
 
 #include "smem/Analysis/AllocationAnalysis.h"
-#include "smem/Analysis/Options.h"
 #include "smem/Models/Plan.h"
+#include "smem/Planner/Request.h"
 #include "smem/Report/Files.h"
 #include "smem/Transforms/Passes.h"
 

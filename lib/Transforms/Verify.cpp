@@ -1,6 +1,6 @@
 //===- Verify.cpp - The smem-verify pass ----------------------------------===//
 
-#include "smem/Analysis/Remarks.h"
+#include "smem/Describe/Remarks.h"
 #include "smem/Models/Model.h"
 #include "smem/Transforms/Passes.h"
 #include "smem/Verify/Verdict.h"

@@ -12,11 +12,10 @@ smem_add_library(SmemTriton
   Probe.cpp
   Purposes.cpp
   Queues.cpp
-  Repeats.cpp
   Replan.cpp
   ReplanPass.cpp
   StandIns.cpp
   TritonModel.cpp
   Verify.cpp
   WorkingCopy.cpp
-  LINK SmemAnalysis SmemVerify)
+  LINK SmemDescribe SmemVerify)

@@ -4,7 +4,7 @@
 #include "TritonModel.h"
 #include "WorkingCopy.h"
 
-#include "smem/Analysis/Description.h"
+#include "smem/Describe/Description.h"
 #include "smem/Dialect/Attributes.h"
 
 using namespace mlir;
@@ -42,7 +42,7 @@ struct TritonSource : DescriptionSource {
 
 } // namespace
 
-/// Puts the module's own offsets in place of those of the least plan.
+/// Puts the module's own offsets in place of those of the smallest plan.
 static void readOffsets(const FunctionAnalysis &analysis, int64_t kernelBytes,
                         FunctionAllocation &allocation) {
   allocation.size = analysis.function.isRoot ? kernelBytes : 0;
@@ -58,10 +58,10 @@ static void readOffsets(const FunctionAnalysis &analysis, int64_t kernelBytes,
   allocation.leastSize = std::min(allocation.leastSize, allocation.size);
 }
 
-/// No other placement is on offer, so none is spoken of.
+/// The module cannot be replanned, so the report mentions no other placement.
 static void noteObstacles(const WorkingCopy &copy, report::Arena &arena) {
   arena.leastBytes = arena.bytes;
-  arena.doubtBytes = 0;
+  arena.conservativeBytes = 0;
   arena.savings.clear();
   arena.hasAllSavings = false;
   for (const Reason &obstacle : copy.obstacles)
@@ -69,25 +69,28 @@ static void noteObstacles(const WorkingCopy &copy, report::Arena &arena) {
                           obstacle.message);
 }
 
-FailureOr<report::Report>
-triton::describePlan(ModuleOp module, const AllocationOptions &options) {
+FailureOr<WorkingCopy> triton::copyWithSizes(ModuleOp module) {
   FailureOr<WorkingCopy> copy = WorkingCopy::create(module);
-  if (failed(copy))
-    return failure();
-  if (!copy->hasSizes)
+  if (succeeded(copy) && !copy->hasSizes)
     return emitError(copy->obstacles.front().loc)
            << "cannot describe this module: "
            << copy->obstacles.front().message;
+  return copy;
+}
+
+FailureOr<report::Report>
+triton::describePlan(ModuleOp module, const AllocationOptions &options) {
+  FailureOr<WorkingCopy> copy = copyWithSizes(module);
+  if (failed(copy))
+    return failure();
   TritonModel model(*copy->module);
   auto analysis = ModuleAnalysis::build(model, *copy->module);
   if (!analysis)
     return failure();
   TritonSource source(*copy, Hardware::read(module, options));
   source.hardware.options.keepsProblems = true;
-  FailureOr<Allocation> allocation = placeAll(
-      *analysis, source.hardware.options, [](const Function &function) {
-        return PlacementGoal{{}, function.isRoot};
-      });
+  FailureOr<Allocation> allocation =
+      placeSmallest(*analysis, source.hardware.options, /*isSizeOnly=*/true);
   if (failed(allocation))
     return failure();
   for (auto &[function, own] : *allocation)

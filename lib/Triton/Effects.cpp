@@ -32,17 +32,15 @@ namespace {
 class EffectReader {
 public:
   EffectReader(TritonModel &model, Operation *op)
-      : model(model), queues(model.getQueues()), op(op) {
-    llvm::copy_if(op->getOperands(), std::back_inserter(buffers),
-                  [](Value value) { return isMemDesc(value.getType()); });
-  }
+      : buffers(model.getReferences(op->getOperands())), model(model),
+        queues(model.getQueues()), op(op) {}
 
   bool read();
-  void doubt();
+  void assumeWorstCase();
 
   OpEffects result;
   /// The operands that are descriptors.
-  SmallVector<Value, 4> buffers;
+  SmallVector<Value> buffers;
 
 private:
   bool add(Effect kind, ValueRange values) {
@@ -53,9 +51,10 @@ private:
   bool update(ValueRange values) {
     return add(Effect::Read, values) && add(Effect::Write, values);
   }
-  bool start(Event kind, StringRef queue, ValueRange values, bool byProxy) {
+  bool start(Event kind, StringRef queue, ValueRange values, bool byProxy,
+             Value predicate = {}) {
     for (Value value : values)
-      result.async.push_back({kind, queue, value, {}, 0, byProxy});
+      result.async.push_back({kind, queue, value, {}, 0, byProxy, predicate});
     return true;
   }
   bool commit(StringRef queue) {
@@ -65,10 +64,6 @@ private:
   bool waitGroups(StringRef queue, std::optional<int64_t> pending) {
     if (pending && *pending >= 0)
       result.async.push_back({Event::WaitGroups, queue, {}, {}, *pending});
-    return true;
-  }
-  bool waitKey(StringRef queue, Key key) {
-    result.async.push_back({Event::WaitKey, queue, {}, std::move(key)});
     return true;
   }
 
@@ -91,18 +86,17 @@ private:
 } // namespace
 
 bool EffectReader::aliasAll() {
-  for (Value view : op->getResults())
-    if (isMemDesc(view.getType()))
-      for (Value source : buffers)
-        result.effects.push_back({Effect::Alias, view, source});
+  for (Value view : model.getReferences(op->getResults()))
+    for (Value source : buffers)
+      result.effects.push_back({Effect::Alias, view, source});
   return true;
 }
 
 /// An unknown op may start an access of any kind and length, or hand the
 /// address to another block.
-void EffectReader::doubt() {
+void EffectReader::assumeWorstCase() {
   result = {};
-  result.isGuess = true;
+  result.isAssumed = true;
   update(buffers);
   add(Effect::Expose, buffers);
   if (op->getNumRegions() == 0)
@@ -157,9 +151,10 @@ bool EffectReader::readMbarrier(OpKind kind) {
   add(Effect::Write, buffers);
   Key key = getMbarrierKey(buffers.front());
   if (kind == OpKind::MbarrierInvalidate)
-    return waitKey(kMbarriers, std::move(key));
-  result.async.push_back(
-      {Event::Write, kMbarriers, buffers.front(), std::move(key)});
+    result.async.push_back({Event::WaitKey, kMbarriers, {}, std::move(key)});
+  else
+    result.async.push_back(
+        {Event::Write, kMbarriers, buffers.front(), std::move(key)});
   return true;
 }
 
@@ -176,10 +171,8 @@ bool EffectReader::readMbarrierWait() {
 bool EffectReader::startTracked(Event kind, ValueRange values,
                                 Value predicate) {
   StringRef queue = queues.getTracked(op);
-  for (Value value : values)
-    result.async.push_back(
-        {kind, queue, value, {}, 0, /*asyncProxy=*/true, predicate});
-  return commit(queue);
+  return start(kind, queue, values, /*byProxy=*/true, predicate) &&
+         commit(queue);
 }
 
 /// The last operands are the mbarrier, the destination and a predicate.
@@ -295,11 +288,11 @@ bool EffectReader::read() {
 OpEffects TritonModel::getEffects(Operation *op) {
   EffectReader reader(*this, op);
   if (!reader.read())
-    reader.doubt();
+    reader.assumeWorstCase();
   return std::move(reader.result);
 }
 
-bool TritonModel::isDoubtful(Operation *op) {
+bool TritonModel::hasUnknownEffects(Operation *op) {
   EffectReader reader(*this, op);
   return !reader.buffers.empty() && !reader.read();
 }

@@ -28,18 +28,16 @@ Hardware Hardware::read(ModuleOp module, AllocationOptions options) {
   return {std::move(options), std::nullopt};
 }
 
-std::optional<int64_t> Hardware::getRoom(int64_t least, int64_t bytes) const {
-  if (least >= bytes)
+std::optional<int64_t> Hardware::getRoom(int64_t smallest,
+                                         int64_t bytes) const {
+  if (smallest >= bytes)
     return std::nullopt;
   if (options.objective == Objective::Bytes)
-    return least;
-  int64_t blocks = getBlocks(least);
+    return smallest;
+  int64_t blocks = getBlocks(smallest);
   if (blocks <= getBlocks(bytes))
     return std::nullopt;
-  int64_t room = *options.getLimit();
-  if (options.target)
-    room = std::min(room, getMaxBytes(*options.target, blocks));
-  return std::clamp(room, least, bytes - 1);
+  return std::clamp(options.getRoom(blocks), smallest, bytes - 1);
 }
 
 int64_t Hardware::getBlocks(int64_t bytes) const {

@@ -9,17 +9,13 @@
 
 namespace smem::triton {
 
-class Hardware {
-public:
-  Hardware(AllocationOptions options, std::optional<int64_t> threads)
-      : options(std::move(options)), threads(threads) {}
-
+struct Hardware {
   /// Without a target in `options`, the module's is used.
   static Hardware read(mlir::ModuleOp module, AllocationOptions options);
 
-  /// The most bytes that are as good as `least`, if that is better than
+  /// The most bytes that are as good as `smallest`, if that is better than
   /// `bytes`.
-  std::optional<int64_t> getRoom(int64_t least, int64_t bytes) const;
+  std::optional<int64_t> getRoom(int64_t smallest, int64_t bytes) const;
 
   AllocationOptions options;
   std::optional<int64_t> threads;

@@ -105,6 +105,11 @@ std::optional<int64_t> triton::getInteger(Operation *op, StringRef name) {
   return integer.getValue().trySExtValue();
 }
 
+void triton::setI32(Operation *op, StringRef name, int64_t value) {
+  op->setDiscardableAttr(
+      name, Builder(op).getI32IntegerAttr(static_cast<int32_t>(value)));
+}
+
 StringRef triton::getString(Operation *op, StringRef name) {
   auto text = op->getAttrOfType<StringAttr>(name);
   return text ? text.strref() : "";
@@ -117,16 +122,12 @@ ArrayRef<int32_t> triton::getArray(Operation *op, StringRef name) {
 
 std::optional<int64_t> triton::getConstant(Value value) {
   Operation *op = value.getDefiningOp();
-  if (!op || op->getName().getStringRef() != "arith.constant")
-    return std::nullopt;
-  return getInteger(op, "value");
+  return isNamed(op, "arith.constant") ? getInteger(op, "value") : std::nullopt;
 }
 
 bool triton::contains(Operation *op, OpKind kind) {
-  auto check = [&](Operation *inner) {
-    return WalkResult(success(getKind(inner) != kind));
-  };
-  return op->walk(check).wasInterrupted();
+  return containsOp(op,
+                    [&](Operation *inner) { return getKind(inner) == kind; });
 }
 
 Operation *triton::createOp(OpBuilder &builder, Location loc, StringRef name,
@@ -148,7 +149,7 @@ Value triton::createConstant(OpBuilder &builder, Location loc,
 bool triton::isSharedBarrier(Operation *op) {
   if (getKind(op) != OpKind::Barrier || op->getNumOperands() != 0)
     return false;
-  if (op->getName().getStringRef() == "ttg.barrier")
+  if (isNamed(op, "ttg.barrier"))
     return (getInteger(op, "addrSpace").value_or(0) & kLocalAddressSpace) != 0;
   // Newer forms of `gpu.barrier` may name a narrower scope or other spaces.
   return !op->getAttr("address_spaces") && !op->getAttr("scope");

@@ -8,9 +8,7 @@
 #ifndef SMEM_LIB_TRITON_OPS_H
 #define SMEM_LIB_TRITON_OPS_H
 
-#include "smem/Dialect/Names.h"
-
-#include "mlir/IR/Builders.h"
+#include "smem/Models/Linkage.h"
 
 namespace smem::triton {
 
@@ -113,6 +111,7 @@ Value createConstant(mlir::OpBuilder &builder, Location loc,
 
 /// An integer or boolean attribute or property, if it fits 64 bits.
 std::optional<int64_t> getInteger(Operation *op, StringRef name);
+void setI32(Operation *op, StringRef name, int64_t value);
 /// Empty if there is none.
 StringRef getString(Operation *op, StringRef name);
 ArrayRef<int32_t> getArray(Operation *op, StringRef name);

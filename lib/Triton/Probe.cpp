@@ -27,13 +27,9 @@ static bool hasClusterLayouts(ModuleOp module) {
   auto mentionsOne = [](Type type) {
     return llvm::to_string(type).find("CGALayout") != std::string::npos;
   };
-  return module
-      .walk([&](Operation *op) {
-        return llvm::any_of(op->getResultTypes(), mentionsOne)
-                   ? WalkResult::interrupt()
-                   : WalkResult::advance();
-      })
-      .wasInterrupted();
+  return containsOp(module, [&](Operation *op) {
+    return llvm::any_of(op->getResultTypes(), mentionsOne);
+  });
 }
 
 /// One byte, which each block of a cluster has for itself.
@@ -116,17 +112,17 @@ static void createEmptyRegions(OpBuilder &builder, Operation *op,
 }
 
 /// Returns the results that must be used, or an atomic would need no scratch.
-static ValueRange createTwin(OpBuilder &builder, Operation *op,
-                             ValueRange inputs, ValueRange arguments) {
+static ValueRange createClone(OpBuilder &builder, Operation *op,
+                              ValueRange inputs, ValueRange arguments) {
   if (getKind(op) == OpKind::WarpSpecialize) {
     createEmptyRegions(builder, op, arguments);
     return {};
   }
   IRMapping mapping;
   mapping.map(inputs, arguments);
-  Operation *twin = builder.clone(*op, mapping);
-  twin->removeDiscardableAttr(kAllocationOffset);
-  return getKind(op) == OpKind::Allocate ? ValueRange() : twin->getResults();
+  Operation *clone = builder.clone(*op, mapping);
+  clone->removeDiscardableAttr(kAllocationOffset);
+  return getKind(op) == OpKind::Allocate ? ValueRange() : clone->getResults();
 }
 
 static void addFunction(ModuleOp probe, Operation *op, Type markerType,
@@ -138,23 +134,20 @@ static void addFunction(ModuleOp probe, Operation *op, Type markerType,
   Operation *marker =
       create(builder, "ttg.local_alloc", {}, markerType,
              builder.getNamedAttr("alignment", builder.getI32IntegerAttr(1)));
-  ValueRange results = createTwin(builder, op, inputs, body->getArguments());
+  ValueRange results = createClone(builder, op, inputs, body->getArguments());
   create(builder, "ttg.local_dealloc", marker->getResults());
   create(builder, "tt.return", results);
 
-  function->setDiscardableAttrs(
-      {builder.getNamedAttr("sym_name",
-                            builder.getStringAttr("probe" + Twine(number))),
-       builder.getNamedAttr("function_type",
-                            TypeAttr::get(builder.getFunctionType(
-                                body->getArgumentTypes(), results.getTypes()))),
-       builder.getNamedAttr(
-           kNumWarpsAttr,
-           builder.getI32IntegerAttr(static_cast<int32_t>(getNumWarps(op))))});
+  Type type =
+      builder.getFunctionType(body->getArgumentTypes(), results.getTypes());
+  function->setDiscardableAttr("sym_name",
+                               builder.getStringAttr("probe" + Twine(number)));
+  function->setDiscardableAttr("function_type", TypeAttr::get(type));
+  setI32(function, kNumWarpsAttr, getNumWarps(op));
 }
 
 /// Ops that agree in this have buffers of one size.
-static std::vector<const void *> getLikeness(Operation *op) {
+static std::vector<const void *> getSizeKey(Operation *op) {
   Builder builder(op);
   NamedAttrList attributes(op->getDiscardableAttrDictionary());
   attributes.erase(kAllocationOffset);
@@ -180,7 +173,7 @@ SizeProbe::SizeProbe(ModuleOp module) : module(module) {
         op == module || op->getNumSuccessors() != 0 ||
         (kind == OpKind::WarpSpecialize && !getPartitions(op)))
       return;
-    auto [entry, isNew] = numbers.try_emplace(getLikeness(op), measured.size());
+    auto [entry, isNew] = numbers.try_emplace(getSizeKey(op), measured.size());
     if (isNew) {
       if (!probe) {
         probe = ModuleOp::create(UnknownLoc::get(module.getContext()));
@@ -194,7 +187,7 @@ SizeProbe::SizeProbe(ModuleOp module) : module(module) {
   });
 }
 
-/// The lowest of the other buffers bounds the twin from above, unless the
+/// The lowest of the other buffers bounds the clone from above, unless the
 /// marker came first, which it only does beside one byte.
 static std::optional<int64_t> readSize(Operation &function) {
   if (function.getNumRegions() != 1 || function.getRegion(0).empty() ||
@@ -215,11 +208,6 @@ static std::optional<int64_t> readSize(Operation &function) {
   return *size > 0 ? size : std::nullopt;
 }
 
-static void setSize(Operation *op, int64_t size) {
-  op->setDiscardableAttr(kAllocationSize, Builder(op).getI32IntegerAttr(
-                                              static_cast<int32_t>(size)));
-}
-
 /// Gives each call in `function` its callee's size, and returns its own.
 static std::optional<int64_t>
 sizeFrames(ModuleOp module, Operation *function,
@@ -233,7 +221,7 @@ sizeFrames(ModuleOp module, Operation *function,
                                 ? SymbolTable::lookupSymbolIn(module, name)
                                 : nullptr)
       if (std::optional<int64_t> size = sizeFrames(module, callee, sizes))
-        setSize(op, *size);
+        setI32(op, kAllocationSize, *size);
     if (lacksSize(op))
       end.reset();
     else if (auto offset = getInteger(op, kAllocationOffset); offset && end)
@@ -248,8 +236,8 @@ void SizeProbe::record(ModuleOp allocated) {
   for (auto [ops, function] : llvm::zip(measured, allocated.getOps()))
     if (std::optional<int64_t> size = readSize(function))
       for (Operation *op : ops)
-        setSize(op,
-                std::min(*size, bytes - *getInteger(op, kAllocationOffset)));
+        setI32(op, kAllocationSize,
+               std::min(*size, bytes - *getInteger(op, kAllocationOffset)));
   DenseMap<Operation *, std::optional<int64_t>> sizes;
   for (Operation &function : module.getOps())
     sizeFrames(module, &function, sizes);

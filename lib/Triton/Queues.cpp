@@ -63,7 +63,17 @@ static bool followsFrom(Value condition, Value predicate) {
   return !condition || condition == predicate || getConstant(condition) == 1;
 }
 
-std::optional<MbarrierUse> triton::getMbarrierUse(Operation *op) {
+namespace {
+/// An mbarrier, and the predicate, if any, under which an op uses it.
+struct MbarrierUse {
+  Value mbarrier;
+  Value predicate;
+};
+} // namespace
+
+/// The mbarrier that a TMA load or a tcgen05 op signals or that a wait is for.
+/// Nothing if it has none for certain, or lacks the form that we know.
+static std::optional<MbarrierUse> getMbarrierUse(Operation *op) {
   ValueRange operands = op->getOperands();
   SmallVector<ValueRange> groups = getOperandGroups(op);
   switch (getKind(op)) {
@@ -115,15 +125,13 @@ static std::optional<MbarrierUse> findSignal(Operation *start) {
 }
 
 static bool mayWaitForMbarrier(Operation &op) {
-  auto check = [](Operation *inner) {
-    bool waits = llvm::is_contained({OpKind::MbarrierWait, OpKind::Call,
-                                     OpKind::InlineAssembly},
-                                    getKind(inner)) ||
-                 (getKind(inner) == OpKind::Unknown &&
-                  llvm::any_of(inner->getOperandTypes(), isMemDesc));
-    return waits ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return op.walk(check).wasInterrupted();
+  return containsOp(&op, [](Operation *inner) {
+    return llvm::is_contained(
+               {OpKind::MbarrierWait, OpKind::Call, OpKind::InlineAssembly},
+               getKind(inner)) ||
+           (getKind(inner) == OpKind::Unknown &&
+            llvm::any_of(inner->getOperandTypes(), isMemDesc));
+  });
 }
 
 namespace {
@@ -167,8 +175,7 @@ struct PossibleEnds {
 
   void addReads(Block &block) {
     for (Operation &op : block)
-      if (op.getName().getStringRef() == "ttg.local_load" ||
-          getKind(&op) == OpKind::Wgmma)
+      if (isNamed(&op, "ttg.local_load") || getKind(&op) == OpKind::Wgmma)
         for (Value operand : op.getOperands())
           if (Value whole = getWholeBuffer(operand))
             reads[whole].push_back(&op);

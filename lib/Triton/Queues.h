@@ -10,7 +10,7 @@ namespace smem::triton {
 class TritonModel;
 
 /// Sorts the asynchronous accesses of a `WorkingCopy` into the queues of
-/// `AsyncEvent`, so that a wait meets only those that it is proven to end.
+/// `AsyncEvent`, so that a wait applies only to those that it is proven to end.
 class Queues {
 public:
   Queues(TritonModel &model, Operation *module);
@@ -45,16 +45,6 @@ private:
   DenseMap<Operation *, StringRef> tracked;
   DenseMap<Operation *, SmallVector<StringRef, 1>> ended;
 };
-
-/// An mbarrier, and the predicate, if any, under which an op uses it.
-struct MbarrierUse {
-  Value mbarrier;
-  Value predicate;
-};
-
-/// The mbarrier that a TMA load or a tcgen05 op signals or that a wait is for.
-/// Nothing if it has none for certain, or lacks the form that we know.
-std::optional<MbarrierUse> getMbarrierUse(Operation *op);
 
 } // namespace smem::triton
 

@@ -3,14 +3,12 @@
 #include "smem/Triton/Replan.h"
 
 #include "Hardware.h"
-#include "Repeats.h"
 #include "TritonModel.h"
 #include "WorkingCopy.h"
 
-#include "smem/Analysis/Barriers.h"
 #include "smem/Dialect/Attributes.h"
-
-#include "llvm/ADT/SetVector.h"
+#include "smem/Planner/Barriers.h"
+#include "smem/Planner/Planner.h"
 
 #include <thread>
 
@@ -67,12 +65,61 @@ static Operation *createSync(Operation *before, Sync kind, BarrierOp barrier) {
                 {{"addrSpace", builder.getI32IntegerAttr(kLocalAddressSpace)}});
 }
 
+/// What must follow the waits of `module`, which is Triton's own IR, once its
+/// barriers or its fences are disturbed. In the order of insertion.
+///
+/// Triton's passes for barriers and fences note an asynchronous access where it
+/// starts, and forget all that they have noted at any barrier or fence:
+///
+///     wgmma b; BARRIER; wait; store b     gets no barrier before the store.
+///
+/// That BARRIER may be ours, or one of Triton's that ours has displaced. So if
+/// those passes are yet to run, every wait is followed by what we add anywhere.
+static std::vector<Insertion> findWaitSyncs(Operation *module, bool forBarriers,
+                                            bool forFences) {
+  bool hasUnknownAccess = false;
+  bool hasCopy = false;
+  bool hasAsyncProxy = false;
+  module->walk([&](Operation *op) {
+    OpKind kind = getKind(op);
+    hasUnknownAccess |= kind == OpKind::Unknown &&
+                        llvm::any_of(op->getOperandTypes(), isMemDesc);
+    hasCopy |= kind == OpKind::Copy;
+    hasAsyncProxy |=
+        llvm::is_contained({OpKind::Wgmma, OpKind::TmaLoad, OpKind::TmaStore,
+                            OpKind::Tcgen05Mma, OpKind::Tcgen05Copy},
+                           kind);
+  });
+
+  std::vector<Insertion> syncs;
+  module->walk([&](Operation *op) {
+    Operation *next = op->getBlock() ? op->getNextNode() : nullptr;
+    if (!next || op == module || op->getParentOp() == module)
+      return;
+    OpKind kind = getKind(op);
+    bool isUnknownWait = kind == OpKind::Unknown && hasUnknownAccess;
+    // A wait for an mbarrier needs none: it tells each thread about all of the
+    // access, and not just about that thread's part.
+    bool needsBarrier =
+        isUnknownWait ||
+        llvm::is_contained(
+            {OpKind::CopyWait, OpKind::WgmmaWait, OpKind::TmaStoreWait}, kind);
+    if (forBarriers && needsBarrier && !isSharedBarrier(next))
+      syncs.push_back({next, Sync::Barrier});
+    // Only a copy is asynchronous and yet of the generic proxy.
+    if (forFences && hasCopy && hasAsyncProxy &&
+        (kind == OpKind::CopyWait || kind == OpKind::MbarrierWait))
+      syncs.push_back({next, Sync::ProxyFence});
+  });
+  return syncs;
+}
+
 /// Why we take a buffer to be live for longer than Triton does.
-static StringRef explainDoubt(const BufferUses &uses, unsigned index) {
+static StringRef explainLongerLife(const BufferUses &uses, unsigned index) {
   if (uses.buffers[index].isExposed)
     return "an unknown op has this one";
-  bool isAsync = llvm::any_of(uses.inFlight, [&](NameAtNode flight) {
-    return llvm::is_contained(uses.getBuffers(flight.name), index);
+  bool isAsync = llvm::any_of(uses.inFlight, [&](AliasAtNode pending) {
+    return llvm::is_contained(uses.getBuffers(pending.alias), index);
   });
   return isAsync ? "an asynchronous access to this one may be in flight" : "";
 }
@@ -95,14 +142,14 @@ public:
     analysis = ModuleAnalysis::build(model, *copy.module);
     if (!analysis || failed(checkFrames()))
       return failure();
-    FailureOr<Allocation> least = place({std::nullopt, true}, false);
-    if (failed(least))
+    FailureOr<Allocation> smallest = place({std::nullopt, true}, false);
+    if (failed(smallest))
       return failure();
-    notePeak(*least);
+    notePeak(*smallest);
     if (!copy.obstacles.empty())
       return success();
-    noteDisputes(*least);
-    outcome.leastBytes = std::min(copy.bytes, getBytes(*least));
+    noteConflictingOverlaps(*smallest);
+    outcome.leastBytes = std::min(copy.bytes, getBytes(*smallest));
 
     std::optional<int64_t> room =
         hardware.getRoom(outcome.leastBytes, copy.bytes);
@@ -116,14 +163,6 @@ public:
   }
 
 private:
-  auto getFunctions() const {
-    SmallVector<const Function *> functions;
-    for (ArrayRef<Function *> component :
-         analysis->getFunctions().getComponents())
-      llvm::append_range(functions, component);
-    return functions;
-  }
-
   void listBuffers() {
     for (Operation *op : copy.buffers) {
       Operation *owner = copy.sources.at(op);
@@ -143,7 +182,7 @@ private:
 
   void noteUnknownOps() {
     copy.module->walk([&](Operation *op) {
-      if (getKind(op) == OpKind::Opaque || model.isDoubtful(op))
+      if (getKind(op) == OpKind::Opaque || model.hasUnknownEffects(op))
         outcome.reasons.push_back(
             {op->getLoc(), ("the buffers of '" +
                             copy.sources.at(op)->getName().getStringRef() +
@@ -156,7 +195,8 @@ private:
   /// Triton has one offset for each buffer, within the frame of its function.
   LogicalResult checkFrames() {
     DenseSet<Operation *> planned;
-    for (const Function *function : getFunctions()) {
+    for (const Function *function :
+         analysis->getFunctions().getCalleesFirst()) {
       if (function->isRecursive)
         return emitError(function->op->getLoc(), "this function is recursive");
       for (const Buffer &buffer : analysis->get(*function).uses.buffers) {
@@ -193,30 +233,26 @@ private:
   }
 
   void notePeak(const Allocation &allocation) {
-    llvm::SetVector<const Function *> functions;
-    for (const Function *root : analysis->getFunctions().getRoots())
-      if (allocation.at(root).size == getBytes(allocation))
-        functions.insert(root);
-    for (size_t next = 0; next < functions.size(); ++next) {
-      const Function *function = functions[next];
-      for (unsigned index : allocation.at(function).peak) {
-        const Buffer &buffer = analysis->get(*function).uses.buffers[index];
-        if (BufferAccount *account = getAccount(buffer))
-          account->isLiveAtPeak = true;
-        if (buffer.callee)
-          functions.insert(buffer.callee);
-      }
-    }
+    auto largest = llvm::filter_to_vector(
+        analysis->getFunctions().getRoots(), [&](const Function *root) {
+          return allocation.at(root).size == getBytes(allocation);
+        });
+    for (auto [function, index] :
+         getBuffersAtPeak(*analysis, allocation, largest))
+      if (BufferAccount *account =
+              getAccount(analysis->get(*function).uses.buffers[index]))
+        account->isLiveAtPeak = true;
   }
 
-  void noteDisputes(const Allocation &allocation) {
-    for (const Function *function : getFunctions()) {
+  void noteConflictingOverlaps(const Allocation &allocation) {
+    for (const Function *function :
+         analysis->getFunctions().getCalleesFirst()) {
       const BufferUses &uses = analysis->get(*function).uses;
       DenseSet<unsigned> noted;
-      for (auto [a, b] : allocation.at(function).disputes) {
-        if (explainDoubt(uses, a).empty())
+      for (auto [a, b] : allocation.at(function).conflictingOverlaps) {
+        if (explainLongerLife(uses, a).empty())
           std::swap(a, b);
-        StringRef why = explainDoubt(uses, a);
+        StringRef why = explainLongerLife(uses, a);
         if (noted.insert(a).second)
           outcome.reasons.push_back(
               {uses.buffers[a].site->loc,
@@ -235,7 +271,8 @@ private:
       edits.set(op, name, builder.getI32IntegerAttr(static_cast<int>(value)));
     };
     set(source, kSharedAttr, getBytes(allocation));
-    for (const Function *function : getFunctions()) {
+    for (const Function *function :
+         analysis->getFunctions().getCalleesFirst()) {
       for (auto [buffer, extent] :
            llvm::zip(analysis->get(*function).uses.buffers,
                      allocation.at(function).extents)) {
@@ -280,7 +317,7 @@ private:
       // From 3.9, new offsets alone change where Triton puts its fences.
       bool forFences = changed.fencesAdded != 0 || barrier == BarrierOp::Ttg;
       for (auto [place, kind] :
-           findRepeats(source, changed.barriersAdded != 0, forFences))
+           findWaitSyncs(source, changed.barriersAdded != 0, forFences))
         insert(place, kind);
     }
     if (barrier != BarrierOp::None && failed(verifyPlan(source)))
@@ -306,7 +343,7 @@ private:
 
 bool triton::mayGain(const AllocationOptions &options, int64_t bytes,
                      int64_t threads) {
-  return Hardware(options, threads).getRoom(0, bytes).has_value();
+  return Hardware{options, threads}.getRoom(0, bytes).has_value();
 }
 
 FailureOr<Outcome> triton::replan(ModuleOp module,
@@ -328,8 +365,8 @@ FailureOr<Outcome> triton::replan(ModuleOp module,
   if (!copy->hasSizes)
     return outcome;
 
-  // What would be an error in another compiler's IR is only doubt here. Other
-  // threads may be at work in this context.
+  // What would be an error in another compiler's IR is only a reason to change
+  // nothing here. Other threads may be at work in this context.
   ScopedDiagnosticHandler handler(
       module.getContext(),
       [&, thread = std::this_thread::get_id()](Diagnostic &diagnostic) {

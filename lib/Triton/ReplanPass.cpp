@@ -1,7 +1,7 @@
 //===- ReplanPass.cpp - The smem-triton-replan pass -----------------------===//
 
-#include "smem/Analysis/Options.h"
-#include "smem/Analysis/Remarks.h"
+#include "smem/Describe/Remarks.h"
+#include "smem/Planner/Request.h"
 #include "smem/Triton/Passes.h"
 #include "smem/Triton/Replan.h"
 

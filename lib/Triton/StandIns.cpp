@@ -6,6 +6,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "TritonModel.h"
+#include "WorkingCopy.h"
+
 #include "smem/Models/Plan.h"
 #include "smem/Triton/Passes.h"
 #include "smem/Triton/Replan.h"
@@ -121,6 +124,18 @@ struct TritonPlan : ForeignPlanInterface {
     if (auto module = dyn_cast<ModuleOp>(top))
       return triton::verifyPlan(module);
     return refuse(top);
+  }
+  LogicalResult withModel(
+      Operation *top,
+      function_ref<LogicalResult(Model &, Operation *)> use) const override {
+    auto module = dyn_cast<ModuleOp>(top);
+    if (!module)
+      return refuse(top);
+    FailureOr<triton::WorkingCopy> copy = triton::copyWithSizes(module);
+    if (failed(copy))
+      return failure();
+    triton::TritonModel model(*copy->module);
+    return use(model, *copy->module);
   }
   FailureOr<report::Report>
   describePlan(Operation *top, const Target *target,

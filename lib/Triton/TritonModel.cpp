@@ -34,9 +34,9 @@ LogicalResult TritonModel::getSites(Operation *op,
   site.size = *getInteger(op, kAllocationSize);
   site.alignment = *getInteger(op, kAllocationAlignment);
   site.pinnedOffset = getInteger(op, kPinnedOffsetAttr);
-  site.priorOffset = getInteger(op, kTritonOffsetAttr);
+  site.existingOffset = getInteger(op, kTritonOffsetAttr);
   // Opaque scratch is exposed, and so has one instance for the whole kernel.
-  site.renews = getKind(op) != OpKind::Opaque;
+  site.reallocates = getKind(op) != OpKind::Opaque;
   sites.push_back(site);
   return success();
 }

@@ -20,7 +20,7 @@ public:
   OpEffects getEffects(Operation *op) override;
 
   /// Whether `op` takes descriptors, and we do not know what it does to them.
-  bool isDoubtful(Operation *op);
+  bool hasUnknownEffects(Operation *op);
 
   // Layouts are opaque, so no access is known by its bytes.
   std::optional<Footprint> getFootprint(Operation *, Value) override {

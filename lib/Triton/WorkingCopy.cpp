@@ -84,7 +84,7 @@ static LogicalResult checkOp(Operation *op, int64_t sharedBytes) {
 }
 
 /// Assembly that takes no descriptor can still reach shared memory by name.
-static bool mayTouchSharedMemory(Operation *assembly) {
+static bool mayAccessSharedMemory(Operation *assembly) {
   return llvm::any_of(
       ArrayRef<StringRef>{"shared", "smem", "bar", "ds_", "lds", "matrix",
                           "wgmma", "tcgen05"},
@@ -159,10 +159,10 @@ public:
     if (!copy.hasSizes)
       return;
     // Inner ops go first, since an op may take those within it along.
-    for (Operation *op : llvm::reverse(ops))
+    for (Operation *op : llvm::reverse(llvm::drop_begin(ops)))
       rewrite(op);
     for (Operation *&op : copy.buffers)
-      op = heirs.lookup_or(op, op);
+      op = newOwners.lookup_or(op, op);
   }
 
 private:
@@ -181,10 +181,10 @@ private:
                                : "this buffer has several offsets");
       return;
     }
-    int64_t prior = getInteger(op, kTritonOffsetAttr).value_or(*offset);
+    int64_t tritonOffset = getInteger(op, kTritonOffsetAttr).value_or(*offset);
     setInteger(op, kAllocationSize, *size);
-    setInteger(op, kAllocationAlignment, getAlignment(op, prior));
-    setInteger(op, kTritonOffsetAttr, prior);
+    setInteger(op, kAllocationAlignment, getAlignment(op, tritonOffset));
+    setInteger(op, kTritonOffsetAttr, tritonOffset);
     op->removeDiscardableAttr(kPinnedOffsetAttr);
     copy.buffers.push_back(op);
     end = std::max(end, *offset + *size);
@@ -198,10 +198,11 @@ private:
     else if (kind == OpKind::Allocate && std::exchange(copy.hasSizes, false))
       addObstacle(op, "this buffer has no 'allocation.offset'");
     usesTensorMemory |= kind == OpKind::TensorMemoryAllocate;
-    if (kind == OpKind::ConditionalBarrier && !std::exchange(hasLag, true))
+    if (kind == OpKind::ConditionalBarrier &&
+        !std::exchange(hasConditionalBarrier, true))
       addObstacle(op, "from here some warps run a barrier ahead of the others, "
                       "so a new barrier would not order them");
-    if (kind == OpKind::InlineAssembly && mayTouchSharedMemory(op))
+    if (kind == OpKind::InlineAssembly && mayAccessSharedMemory(op))
       addObstacle(op, "this assembly may use shared memory or barriers");
   }
 
@@ -232,7 +233,7 @@ private:
   void createBarrier(Operation *origin) { create("ttg.local_barrier", origin); }
 
   /// Makes an op that takes over the buffer of `owner`.
-  void createHeir(StringRef name, Operation *owner) {
+  void createOwner(StringRef name, Operation *owner) {
     SmallVector<Type, 1> results;
     if (name != kScratchOp)
       results.push_back(
@@ -245,7 +246,7 @@ private:
                            kAllocationAlignment, kTritonOffsetAttr})
       if (Attribute value = from->removeDiscardableAttr(name))
         to->setDiscardableAttr(name, value);
-    heirs[from] = to;
+    newOwners[from] = to;
   }
 
   /// Scratch at offset 0 that the source has no attribute for.
@@ -264,7 +265,7 @@ private:
       return;
     builder.setInsertionPointToStart(&function->getRegion(0).front());
     if (hasBuffer(function))
-      createHeir(kStateOp, function);
+      createOwner(kStateOp, function);
     if (getString(function, "sym_visibility") == "private") {
       // Triton aligns a frame like scratch, whatever is in it.
       createFixedScratch(function, 0, kScratchAlignment);
@@ -279,7 +280,7 @@ private:
     Operation *partitions = getPartitions(op);
     ValueRange captures = getCaptures(op);
     if (hasBuffer(op))
-      createHeir(kScratchOp, op);
+      createOwner(kScratchOp, op);
     createBarrier(op);
     Operation *groups = create(kGroupsOp, op, op->getResultTypes(), {},
                                1 + partitions->getNumRegions());
@@ -298,15 +299,13 @@ private:
 
   /// Whether the regions of `op` only combine elements.
   static bool hasCombiners(Operation *op) {
-    auto isArithmetic = [&](Operation *inner) {
-      bool holds =
-          inner == op || (getKind(inner) == OpKind::Plain &&
-                          llvm::none_of(inner->getOperandTypes(), isMemDesc));
-      return holds ? WalkResult::advance() : WalkResult::interrupt();
+    auto isNotArithmetic = [&](Operation *inner) {
+      return inner != op && (getKind(inner) != OpKind::Plain ||
+                             llvm::any_of(inner->getOperandTypes(), isMemDesc));
     };
     return op->getNumRegions() != 0 && op->getNumSuccessors() == 0 &&
            llvm::is_contained({OpKind::Scratch, OpKind::Plain}, getKind(op)) &&
-           !op->walk(isArithmetic).wasInterrupted();
+           !containsOp(op, isNotArithmetic);
   }
 
   /// The op is kept until the end, so that no new one gets its address.
@@ -317,8 +316,6 @@ private:
   }
 
   void rewrite(Operation *op) {
-    if (op == *copy.module)
-      return;
     builder.setInsertionPoint(op);
     OpKind kind = getKind(op);
     if (kind == OpKind::Function)
@@ -328,7 +325,7 @@ private:
     if (hasBuffer(op) &&
         !llvm::is_contained({OpKind::Allocate, OpKind::Scratch, OpKind::Call},
                             kind))
-      return createHeir(kOpaqueOp, op);
+      return createOwner(kOpaqueOp, op);
     if (!hasCombiners(op))
       return;
     Operation *flat = create(op->getName().getStringRef(), op,
@@ -346,11 +343,11 @@ private:
   WorkingCopy &copy;
   OpBuilder builder;
   /// The ops that have taken over the buffers of others.
-  DenseMap<Operation *, Operation *> heirs;
+  DenseMap<Operation *, Operation *> newOwners;
   std::vector<OwningOpRef<Operation *>> discarded;
   int64_t end = 0;
   bool usesTensorMemory = false;
-  bool hasLag = false;
+  bool hasConditionalBarrier = false;
 };
 
 } // namespace

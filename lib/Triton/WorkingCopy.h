@@ -39,6 +39,9 @@ struct WorkingCopy {
   std::vector<Reason> obstacles;
 };
 
+/// Also fails, with a diagnostic, if the size of a buffer is missing.
+FailureOr<WorkingCopy> copyWithSizes(mlir::ModuleOp module);
+
 } // namespace smem::triton
 
 #endif // SMEM_LIB_TRITON_WORKINGCOPY_H

@@ -1,6 +1,7 @@
 smem_add_library(SmemVerify
+  Aliases.cpp
+  DeadAliases.cpp
   DeadContents.cpp
-  DeadNames.cpp
   Deadlocks.cpp
   Divergence.cpp
   Enumerate.cpp
@@ -11,7 +12,6 @@ smem_add_library(SmemVerify
   Hazards.cpp
   Layout.cpp
   Linearize.cpp
-  Naming.cpp
   Overwrites.cpp
   Report.cpp
   Sets.cpp
@@ -19,7 +19,7 @@ smem_add_library(SmemVerify
   Spaces/Contents.cpp
   Spaces/Homes.cpp
   Spaces/Places.cpp
-  Spaces/Refills.cpp
+  Spaces/SplitOverwrites.cpp
   Summarize.cpp
   Terms.cpp
   Translate.cpp

@@ -13,12 +13,12 @@ namespace smem::verify {
 
 /// Two accesses that the plan must not allow.
 struct Finding {
-  /// A function's report is of its first kind, since the later ones often
-  /// follow from it.
+  /// Only a finding of the earliest kind is reported, since those of later
+  /// kinds often follow from it.
   enum Kind {
     Exposed,
-    Together,
-    Merged,
+    SameOp,
+    SamePhi,
     Escaped,
     InFlight,
     Overwritten,
@@ -50,6 +50,10 @@ void reportFinding(const Program &program, const Finding &finding);
 /// Checks the attributes of a function, and that its arena fits.
 LogicalResult checkArena(Surroundings &surroundings, const Function &graph);
 
+/// For a function with a `smem.assignment`, checks that each read sees the
+/// latest write to its buffer in either memory, and that callers do.
+LogicalResult checkAssignment(const Context &context, const Function &function);
+
 /// Checks that all threads reach each inserted barrier.
 LogicalResult checkInsertedBarriers(const Context &context,
                                     const Function &function);
@@ -57,11 +61,11 @@ LogicalResult checkInsertedBarriers(const Context &context,
 /// Checks that no inserted barrier holds back a signal that threads wait for.
 LogicalResult checkWaits(const Context &context);
 
-/// Those of `ops`, in `function`, that some threads may run only after others
-/// have gone on in the text: a barrier before them could deadlock.
-DenseSet<Operation *> findStalledOps(const Context &context,
-                                     const Function &function,
-                                     const DenseSet<Operation *> &ops);
+/// Those of `ops`, in `function`, at which some threads may still be waiting
+/// for others, so that a barrier before them could deadlock.
+DenseSet<Operation *>
+findOpsWithWaitingThreads(const Context &context, const Function &function,
+                          const DenseSet<Operation *> &ops);
 
 /// Reads the plan into the buffers, and checks their sizes, bounds and pins.
 LogicalResult placeBuffers(Program &program);

@@ -8,20 +8,21 @@ using namespace mlir;
 using namespace smem;
 using namespace smem::verify;
 
-/// One just before an op in which all threads meet is as good as the author's.
+/// A barrier just before an op that synchronises all threads anyway counts as
+/// the author's.
 static bool isInsertedBarrier(const Function &function, Operation *op) {
   if (function.getEffects(op).sync != Sync::Barrier ||
       !op->hasAttr(kInsertedAttr))
     return false;
   Operation *next = op->getNextNode();
-  return !next || !function.getEffects(next).meetsInside;
+  return !next || !function.getEffects(next).synchronizesInside;
 }
 
 namespace {
 
-/// What some path has met since the author's last barrier.
-struct Past {
-  /// A wait that may hold some threads, and an inserted barrier after one.
+/// What some path has passed since the author's last barrier.
+struct WaitState {
+  /// A wait that may block some threads, and an inserted barrier after one.
   Operation *wait = nullptr;
   Operation *barrier = nullptr;
   /// Set if the threads of just this role have been through all those waits.
@@ -32,7 +33,7 @@ struct Past {
   unsigned getRank() const { return barrier ? 2 : wait ? 1 : 0; }
 
   /// Returns whether that has changed anything that matters.
-  bool add(const Past &other) {
+  bool add(const WaitState &other) {
     if (!other.wait)
       return false;
     auto before = std::tuple(getRank(), role, group);
@@ -46,16 +47,16 @@ struct Past {
   }
 };
 
-/// What a function does, given a past of some rank.
+/// What a function does, given an entry state of some rank.
 struct Outcome {
-  Past atReturn;
-  /// The end of a faulty path, and what lies behind it.
+  WaitState atReturn;
+  /// The end of a faulty path, and the state just before it.
   Operation *signal = nullptr;
-  Past atSignal;
+  WaitState atSignal;
 };
 
-/// What holds threads back.
-enum class Hold {
+/// What blocks threads.
+enum class Blocker {
   /// A wait, until a signal.
   Wait,
   /// A loop that polls, until any write.
@@ -64,15 +65,15 @@ enum class Hold {
   BlockBarrier,
 };
 
-/// Searches for a path from a wait that may hold some threads, over an inserted
-/// barrier, to a signal of other threads. The first may wait for ever for the
-/// signal, and the others for them.
+/// Searches for a path from a wait that may block some threads, over an
+/// inserted barrier, to a signal of other threads. The first may wait for ever
+/// for the signal, and the others for them.
 class DeadlockSearch {
 public:
-  /// With `trials`, barriers are imagined before those ops and nowhere else.
-  DeadlockSearch(const Context &context, Hold hold,
+  /// With `trials`, barriers are assumed before those ops and nowhere else.
+  DeadlockSearch(const Context &context, Blocker blocker,
                  const DenseSet<Operation *> *trials)
-      : context(context), model(context.module.model), hold(hold),
+      : context(context), model(context.module.model), blocker(blocker),
         trials(trials) {}
 
   /// Has no signal if there is no such path.
@@ -84,39 +85,39 @@ public:
           if (function->isCalled || rank == isWaitedFor(*function))
             summarize(*function, rank);
     for (const Function &function : context.module.functions) {
-      Outcome effect = effects[{&function, isWaitedFor(function)}];
-      if (effect.signal)
-        return effect;
-      if (isWaitedFor(function) && effect.atReturn.barrier)
-        return {{}, function.op, effect.atReturn};
+      Outcome outcome = outcomes[{&function, isWaitedFor(function)}];
+      if (outcome.signal)
+        return outcome;
+      if (isWaitedFor(function) && outcome.atReturn.barrier)
+        return {{}, function.op, outcome.atReturn};
     }
     return {};
   }
 
 private:
-  /// Unknown callers may hold some threads, and signal after the return.
+  /// Unknown callers may block some threads, and signal after the return.
   bool isWaitedFor(const Function &function) const {
-    return hold == Hold::Wait && function.isRoot &&
+    return blocker == Blocker::Wait && function.isRoot &&
            model.hasUnknownCallers(function.op);
   }
 
   bool passTogether(const Function &function, Operation *op,
                     Block *uniformBlock) const {
-    return !context.divergence.getStretch(uniformBlock) &&
+    return !context.divergence.isDivergent(uniformBlock) &&
            model.releasesTogether(op, function.getEffects(op).sync,
                                   [&](Value value) {
                                     return context.divergence.isUniform(value);
                                   });
   }
 
-  /// Whether `op` holds some threads while others of its own scope go on or,
+  /// Whether `op` blocks some threads while others of its own scope go on or,
   /// with `beyondGroup`, others of the block.
-  bool holds(const Function &function, Operation *op,
-             std::optional<Channel> channel, bool beyondGroup) const {
+  bool blocksThreads(const Function &function, Operation *op,
+                     std::optional<Channel> channel, bool beyondGroup) const {
     const OpEffects &own = function.getEffects(op);
-    if (hold == Hold::Poll)
-      return own.polls && context.divergence.getStretch(op->getBlock());
-    bool applies = hold == Hold::BlockBarrier
+    if (blocker == Blocker::Poll)
+      return own.polls && context.divergence.isDivergent(op->getBlock());
+    bool applies = blocker == Blocker::BlockBarrier
                        ? own.usesBlockBarrier && isSignal(own.sync)
                        : isWait(own.sync) &&
                              (!channel || model.getChannel(op) == *channel);
@@ -124,8 +125,9 @@ private:
                        !passTogether(function, op, op->getBlock()));
   }
 
-  /// In a callee's effect, the callee itself stands for the caller's ops.
-  static Past resolve(Past inner, const Past &outer, const Function &callee) {
+  /// In a callee's outcome, the callee itself stands for the caller's ops.
+  static WaitState resolve(WaitState inner, const WaitState &outer,
+                           const Function &callee) {
     if (inner.wait == callee.op) {
       inner.wait = outer.wait;
       inner.role = outer.role;
@@ -141,69 +143,72 @@ private:
 
   /// Whether the threads that run `op` have all been through the waits.
   bool hasPassed(const Function &function, Operation *op,
-                 const Past &past) const {
-    return (past.role && past.role == model.getRole(op)) ||
-           (past.group &&
-            past.group == function.blocks.lookup(op->getBlock()).group);
+                 const WaitState &state) const {
+    return (state.role && state.role == model.getRole(op)) ||
+           (state.group &&
+            state.group == function.blocks.lookup(op->getBlock()).group);
   }
 
-  /// The past just after `op`, which holds threads.
-  Past getHeld(const Function &function, Operation *op) const {
-    Past past{op};
-    if (hold != Hold::Wait)
-      return past;
+  /// The state just after `op`, which blocks threads.
+  WaitState getStateAfter(const Function &function, Operation *op) const {
+    WaitState state{op};
+    if (blocker != Blocker::Wait)
+      return state;
     if (passTogether(function, op, op->getBlock()))
-      past.group = function.blocks.lookup(op->getBlock()).group;
+      state.group = function.blocks.lookup(op->getBlock()).group;
     else if (std::optional<Role> role = model.getRole(op);
              role && passTogether(function, op, op->getParentOp()->getBlock()))
-      past.role = role;
-    return past;
+      state.role = role;
+    return state;
   }
 
-  void passCall(const Function &function, Operation *op, const Function &callee,
-                Past &past, Outcome &effect) {
-    auto found = effects.find({&callee, past.getRank()});
-    if (found == effects.end())
+  void transferCall(const Function &function, Operation *op,
+                    const Function &callee, WaitState &state,
+                    Outcome &outcome) {
+    auto found = outcomes.find({&callee, state.getRank()});
+    if (found == outcomes.end())
       return;
     Outcome inner = found->second;
     if (inner.signal &&
-        !(hasPassed(function, op, past) && inner.atSignal.wait == callee.op))
-      effect = {effect.atReturn, inner.signal,
-                resolve(inner.atSignal, past, callee)};
-    past = resolve(inner.atReturn, past, callee);
+        !(hasPassed(function, op, state) && inner.atSignal.wait == callee.op))
+      outcome = {outcome.atReturn, inner.signal,
+                 resolve(inner.atSignal, state, callee)};
+    state = resolve(inner.atReturn, state, callee);
   }
 
   /// With a `channel`, only its waits count, and the signals that can end them.
-  void pass(const Function &function, Operation *op,
-            std::optional<Channel> channel, Past &past, Outcome &effect) {
+  void transfer(const Function &function, Operation *op,
+                std::optional<Channel> channel, WaitState &state,
+                Outcome &outcome) {
     const OpEffects &own = function.getEffects(op);
     bool isInserted = isInsertedBarrier(function, op);
-    if (past.wait && (trials ? trials->contains(op) : isInserted)) {
-      past.barrier = op;
-      if (hold != Hold::Wait)
-        effect = {effect.atReturn, op, past};
+    if (state.wait && (trials ? trials->contains(op) : isInserted)) {
+      state.barrier = op;
+      if (blocker != Blocker::Wait)
+        outcome = {outcome.atReturn, op, state};
     }
     if (const Function *callee = context.module.getCallee(op)) {
-      passCall(function, op, *callee, past, effect);
-    } else if (own.meetsInside || (own.sync == Sync::Barrier && !isInserted) ||
-               (hold == Hold::BlockBarrier && own.usesBlockBarrier &&
+      transferCall(function, op, *callee, state, outcome);
+    } else if (own.synchronizesInside ||
+               (own.sync == Sync::Barrier && !isInserted) ||
+               (blocker == Blocker::BlockBarrier && own.usesBlockBarrier &&
                 isWait(own.sync) &&
                 passTogether(function, op, op->getBlock()))) {
-      past = {};
-    } else if (hold == Hold::Wait && isSignal(own.sync) && past.barrier &&
-               !hasPassed(function, op, past)) {
+      state = {};
+    } else if (blocker == Blocker::Wait && isSignal(own.sync) &&
+               state.barrier && !hasPassed(function, op, state)) {
       Channel signalled = model.getChannel(op);
       if (!channel || !*channel || !signalled || signalled == *channel)
-        effect = {effect.atReturn, op, past};
+        outcome = {outcome.atReturn, op, state};
     }
-    if (holds(function, op, channel, /*beyondGroup=*/false))
-      past.add(getHeld(function, op));
+    if (blocksThreads(function, op, channel, /*beyondGroup=*/false))
+      state.add(getStateAfter(function, op));
   }
 
   /// Channels are only told apart if there seems to be a fault.
   void summarize(const Function &function, unsigned rank) {
-    Outcome effect = follow(function, rank, std::nullopt);
-    if (effect.signal && hold == Hold::Wait) {
+    Outcome outcome = follow(function, rank, std::nullopt);
+    if (outcome.signal && blocker == Blocker::Wait) {
       llvm::SetVector<Channel> channels;
       channels.insert(nullptr);
       for (const Function::Node &node : function.nodes)
@@ -212,81 +217,79 @@ private:
             channels.insert(model.getChannel(op));
       for (Channel channel : channels) {
         Outcome found = follow(function, rank, channel);
-        effect = {effect.atReturn, found.signal, found.atSignal};
+        outcome = {outcome.atReturn, found.signal, found.atSignal};
         if (found.signal)
           break;
       }
     }
-    effects[{&function, rank}] = effect;
+    outcomes[{&function, rank}] = outcome;
   }
 
   Outcome follow(const Function &function, unsigned rank,
                  std::optional<Channel> channel) {
-    Outcome effect;
-    std::vector<Past> entries(function.nodes.size());
+    Outcome outcome;
+    std::vector<WaitState> entries(function.nodes.size());
     entries[0] = {rank > 0 ? function.op : nullptr,
                   rank > 1 ? function.op : nullptr};
     // The groups of a concurrent op leave it one by one.
     for (auto [node, entry] : llvm::zip(function.nodes, entries))
       if (model.isConcurrent(node.resumes))
-        node.resumes->walk([&, &past = entry](Operation *op) {
-          if (holds(function, op, channel, /*beyondGroup=*/true))
-            past.add(getHeld(function, op));
+        node.resumes->walk([&, &state = entry](Operation *op) {
+          if (blocksThreads(function, op, channel, /*beyondGroup=*/true))
+            state.add(getStateAfter(function, op));
         });
     for (bool hasChanged = true; std::exchange(hasChanged, false);) {
       for (unsigned index : function.order) {
         const Function::Node &node = function.nodes[index];
-        Past past = entries[index];
+        WaitState state = entries[index];
         for (Operation *op : node.ops)
-          pass(function, op, channel, past, effect);
+          transfer(function, op, channel, state, outcome);
         if (node.edges.empty())
-          effect.atReturn.add(past);
+          outcome.atReturn.add(state);
         for (unsigned edge : node.edges)
-          hasChanged |= entries[function.edges[edge].target].add(past);
+          hasChanged |= entries[function.edges[edge].target].add(state);
       }
     }
-    return effect;
+    return outcome;
   }
 
   const Context &context;
   Model &model;
-  Hold hold;
+  Blocker blocker;
   const DenseSet<Operation *> *trials;
-  DenseMap<std::pair<const Function *, unsigned>, Outcome> effects;
+  DenseMap<std::pair<const Function *, unsigned>, Outcome> outcomes;
 };
 
 } // namespace
 
-/// The kinds of hold that the module may have.
-static SmallVector<Hold, 3> getHolds(const Module &module) {
-  llvm::SmallSetVector<Hold, 3> holds;
+/// The kinds of blocker that the module may have.
+static std::set<Blocker> getBlockers(const Module &module) {
+  std::set<Blocker> blockers;
   for (const Function &function : module.functions) {
     if (!module.model.hasThreads(function.op))
       continue;
     if (function.isRoot && module.model.hasUnknownCallers(function.op))
-      holds.insert(Hold::Wait);
+      blockers.insert(Blocker::Wait);
     for (const OpEffects &effects : llvm::make_second_range(function.effects)) {
       if (isWait(effects.sync))
-        holds.insert(Hold::Wait);
+        blockers.insert(Blocker::Wait);
       if (effects.polls)
-        holds.insert(Hold::Poll);
+        blockers.insert(Blocker::Poll);
       if (effects.usesBlockBarrier)
-        holds.insert(Hold::BlockBarrier);
+        blockers.insert(Blocker::BlockBarrier);
     }
   }
-  SmallVector<Hold, 3> sorted = holds.takeVector();
-  llvm::sort(sorted);
-  return sorted;
+  return blockers;
 }
 
 LogicalResult verify::checkWaits(const Context &context) {
-  for (Hold hold : getHolds(context.module)) {
-    Outcome found = DeadlockSearch(context, hold, nullptr).run();
+  for (Blocker blocker : getBlockers(context.module)) {
+    Outcome found = DeadlockSearch(context, blocker, nullptr).run();
     if (!found.signal)
       continue;
     Operation *wait = found.atSignal.wait;
     InFlightDiagnostic error = emitError(found.atSignal.barrier->getLoc());
-    if (hold == Hold::BlockBarrier) {
+    if (blocker == Blocker::BlockBarrier) {
       error << "this inserted barrier is the block's, which some threads may "
                "still be using";
       error.attachNote(wait->getLoc()) << "they use it here";
@@ -299,7 +302,7 @@ LogicalResult verify::checkWaits(const Context &context) {
       error << "some threads may never reach this inserted barrier, since they "
                "wait for others that are held at it";
       error.attachNote(wait->getLoc()) << "they wait here";
-      if (hold == Hold::Wait)
+      if (blocker == Blocker::Wait)
         error.attachNote(found.signal->getLoc()) << "for this op";
     }
     return error;
@@ -307,10 +310,11 @@ LogicalResult verify::checkWaits(const Context &context) {
   return success();
 }
 
-DenseSet<Operation *> verify::findStalledOps(const Context &context,
-                                             const Function &function,
-                                             const DenseSet<Operation *> &ops) {
-  // Ops with no synchronisation between them are stalled together.
+DenseSet<Operation *>
+verify::findOpsWithWaitingThreads(const Context &context,
+                                  const Function &function,
+                                  const DenseSet<Operation *> &ops) {
+  // Ops with no synchronisation between them have the same answer.
   DenseMap<Operation *, SmallVector<Operation *, 1>> runs;
   for (const Function::Node &node : function.nodes) {
     Operation *first = nullptr;
@@ -318,28 +322,28 @@ DenseSet<Operation *> verify::findStalledOps(const Context &context,
       const OpEffects &effects = function.getEffects(op);
       if (ops.contains(op))
         runs[first = first ? first : op].push_back(op);
-      if (effects.sync != Sync::None || effects.meetsInside || effects.polls ||
-          context.module.getCallee(op))
+      if (effects.sync != Sync::None || effects.synchronizesInside ||
+          effects.polls || context.module.getCallee(op))
         first = nullptr;
     }
   }
   DenseSet<Operation *> trials(llvm::from_range, llvm::make_first_range(runs));
-  DenseSet<Operation *> stalled;
-  for (Hold hold : getHolds(context.module)) {
+  DenseSet<Operation *> found;
+  for (Blocker kind : getBlockers(context.module)) {
     while (Operation *first =
-               DeadlockSearch(context, hold, &trials).run().atSignal.barrier) {
+               DeadlockSearch(context, kind, &trials).run().atSignal.barrier) {
       trials.erase(first);
-      stalled.insert_range(runs[first]);
+      found.insert_range(runs[first]);
     }
   }
-  return stalled;
+  return found;
 }
 
 LogicalResult verify::checkInsertedBarriers(const Context &context,
                                             const Function &function) {
   for (unsigned index : function.order) {
     const Function::Node &node = function.nodes[index];
-    if (!context.divergence.getStretch(node.block))
+    if (!context.divergence.isDivergent(node.block))
       continue;
     for (Operation *op : node.ops)
       if (isInsertedBarrier(function, op))

@@ -1,4 +1,4 @@
-//===- Divergence.cpp - Where threads may go different ways ---------------===//
+//===- Divergence.cpp - Where threads may diverge -------------------------===//
 
 #include "Divergence.h"
 
@@ -14,14 +14,14 @@ Divergence::Divergence(const Module &module)
     seed(function);
   while (!newValues.empty() || !newBlocks.empty()) {
     if (newValues.empty())
-      spread(newBlocks.pop_back_val());
+      propagate(newBlocks.pop_back_val());
     else
-      spread(newValues.pop_back_val());
+      propagate(newValues.pop_back_val());
   }
 }
 
-Stretch Divergence::getStretch(Block *block) const {
-  return divergent.contains(block) ? stretches.getLeaderValue(block) : nullptr;
+DivergentRegion Divergence::getRegion(Block *block) const {
+  return isDivergent(block) ? regions.getLeaderValue(block) : nullptr;
 }
 
 void Divergence::seed(const Function &function) {
@@ -30,7 +30,7 @@ void Divergence::seed(const Function &function) {
     for (const Function::Node &node : function.nodes)
       if (node.resumes &&
           model.getRegionFlow(node.resumes) == RegionFlow::Parallel)
-        markChoice(node.resumes);
+        markBranch(node.resumes);
     return;
   }
   for (const Function::Edge &edge : function.edges)
@@ -77,7 +77,7 @@ void Divergence::seed(const Function &function, Operation *op) {
       isOnlyThreadId(function, op))
     return;
   if (decides)
-    markChoice(op);
+    markBranch(op);
   for (Value result : op->getResults())
     markVarying(result);
 }
@@ -88,10 +88,10 @@ void Divergence::seedRegions(const Function &function, Operation *op) {
       function.blocks.lookup(op->getBlock()).group) {
     if (flow != RegionFlow::Branching ||
         model.getUniformity(op) == Uniformity::Varying)
-      markChoice(op);
+      markBranch(op);
     return;
   }
-  markMixed(op->getResults());
+  markSyncDependent(op->getResults());
   for (const Jump &jump : model.getEntries(op))
     if (jump.block)
       for (Value index :
@@ -104,28 +104,28 @@ void Divergence::markVarying(Value value) {
     newValues.push_back(value);
 }
 
-void Divergence::markMixed(ValueRange values) {
+void Divergence::markSyncDependent(ValueRange values) {
   for (Value value : values) {
-    mixed.insert(value);
+    syncDependent.insert(value);
     markVarying(value);
   }
 }
 
-void Divergence::markBlock(Block *block, Stretch stretch) {
-  stretches.unionSets(stretch, block);
+void Divergence::markBlock(Block *block, DivergentRegion cause) {
+  regions.unionSets(cause, block);
   if (divergent.insert(block).second)
     newBlocks.push_back(block);
 }
 
-void Divergence::markRegions(Operation *op, Stretch stretch) {
+void Divergence::markRegions(Operation *op, DivergentRegion cause) {
   for (Region &region : op->getRegions())
     for (Block &block : region)
-      markBlock(&block, stretch);
+      markBlock(&block, cause);
 }
 
 void Divergence::markCallee(Operation *op) {
   Function *callee = module.getCallee(op);
-  if (callee && choices.insert(callee->op).second)
+  if (callee && branches.insert(callee->op).second)
     markRegions(callee->op, callee->op);
 }
 
@@ -151,13 +151,13 @@ void Divergence::markExit(const Function &function) {
 }
 
 /// Threads may choose different regions or successors of `op`.
-void Divergence::markChoice(Operation *op) {
-  if (!choices.insert(op).second)
+void Divergence::markBranch(Operation *op) {
+  if (!branches.insert(op).second)
     return;
   markRegions(op, op);
-  markMixed(op->getResults());
+  markSyncDependent(op->getResults());
   for (Block *successor : op->getSuccessors())
-    markMixed(successor->getArguments());
+    markSyncDependent(successor->getArguments());
   if (op->getNumSuccessors() > 1)
     markUntilJoin(op);
 }
@@ -184,12 +184,12 @@ void Divergence::markReachable(Operation *branch) {
   while (!stack.empty()) {
     Block *block = stack.pop_back_val();
     markBlock(block, branch);
-    if (neverRejoined.insert(block).second)
+    if (neverReconverged.insert(block).second)
       llvm::append_range(stack, block->getSuccessors());
   }
 }
 
-void Divergence::spread(Value value) {
+void Divergence::propagate(Value value) {
   if (auto found = flows.find(value); found != flows.end())
     for (Value target : found->second)
       markVarying(target);
@@ -197,10 +197,10 @@ void Divergence::spread(Value value) {
   const Function *function = threaded.lookup(value.getParentBlock());
   for (OpOperand &use : value.getUses())
     if (function && function == threaded.lookup(use.getOwner()->getBlock()))
-      spread(use);
+      propagate(use);
 }
 
-void Divergence::spread(OpOperand &use) {
+void Divergence::propagate(OpOperand &use) {
   Operation *op = use.getOwner();
   if (model.isFunction(op))
     return;
@@ -215,21 +215,21 @@ void Divergence::spread(OpOperand &use) {
     return;
   }
 
-  bool isChoice = op->getNumRegions() != 0 || op->getNumSuccessors() != 0;
-  if (!isChoice && !op->hasTrait<OpTrait::IsTerminator>()) {
+  bool isBranch = op->getNumRegions() != 0 || op->getNumSuccessors() != 0;
+  if (!isBranch && !op->hasTrait<OpTrait::IsTerminator>()) {
     for (Value result : op->getResults())
       markVarying(result);
   } else if (llvm::is_contained(model.getControlOperands(op), use.get())) {
-    markChoice(isChoice ? op : op->getParentOp());
+    markBranch(isBranch ? op : op->getParentOp());
   }
 }
 
-void Divergence::spread(Block *block) {
-  markMixed(block->getArguments());
+void Divergence::propagate(Block *block) {
+  markSyncDependent(block->getArguments());
   for (Operation &op : *block) {
     if (model.isFunction(&op))
       continue;
-    markMixed(op.getResults());
+    markSyncDependent(op.getResults());
     markRegions(&op, block);
     markCallee(&op);
     if (model.isReturn(&op))
@@ -238,17 +238,17 @@ void Divergence::spread(Block *block) {
         function && function->getEffects(&op).sync == Sync::Exit)
       markExit(*function);
     if (op.getNumSuccessors() != 0) {
-      stretches.unionSets(block, &op);
-      markChoice(&op);
+      regions.unionSets(block, &op);
+      markBranch(&op);
     }
   }
   Operation *parent = block->getParentOp();
   if (!block->hasNoSuccessors() || model.isFunction(parent))
     return;
-  // Threads that leave a region apart only meet again after its op.
-  markMixed(parent->getResults());
-  if (!choices.contains(parent) &&
+  // Threads that leave a region separately only reconverge after its op.
+  markSyncDependent(parent->getResults());
+  if (!branches.contains(parent) &&
       llvm::any_of(model.getExits(*block),
                    [](const Jump &jump) { return jump.block; }))
-    markChoice(parent);
+    markBranch(parent);
 }

@@ -1,4 +1,4 @@
-//===- Divergence.h - Where threads may go different ways -------*- C++ -*-===//
+//===- Divergence.h - Where threads may diverge -----------------*- C++ -*-===//
 
 #ifndef SMEM_LIB_VERIFY_DIVERGENCE_H
 #define SMEM_LIB_VERIFY_DIVERGENCE_H
@@ -10,11 +10,12 @@
 
 namespace smem::verify {
 
-/// Stands for a stretch of code in which threads may be anywhere at once.
-using Stretch = const void *;
+/// Identifies a divergent region: code in which different threads may be at
+/// different places at once.
+using DivergentRegion = const void *;
 
-/// Spreads doubt from the values on which threads may differ, to the code that
-/// depends on them, and into callees.
+/// Propagates divergence from the values on which threads may differ, to the
+/// code that depends on them, and into callees.
 class Divergence {
 public:
   explicit Divergence(const Module &module);
@@ -23,10 +24,13 @@ public:
 
   /// Whether threads may have come to `value`, a block argument or a result, by
   /// different jumps.
-  bool isMixed(Value value) const { return mixed.contains(value); }
+  bool isSyncDependent(Value value) const {
+    return syncDependent.contains(value);
+  }
 
   /// Null if all threads of the block, or of the group, run `block` together.
-  Stretch getStretch(Block *block) const;
+  DivergentRegion getRegion(Block *block) const;
+  bool isDivergent(Block *block) const { return divergent.contains(block); }
 
 private:
   void seed(const Function &function);
@@ -34,19 +38,19 @@ private:
   void seedRegions(const Function &function, Operation *op);
 
   void markVarying(Value value);
-  void markMixed(ValueRange values);
-  void markBlock(Block *block, Stretch stretch);
-  void markRegions(Operation *op, Stretch stretch);
+  void markSyncDependent(ValueRange values);
+  void markBlock(Block *block, DivergentRegion cause);
+  void markRegions(Operation *op, DivergentRegion cause);
   void markCallee(Operation *op);
   void markReturned(Operation *exit, std::optional<unsigned> index);
   void markExit(const Function &function);
-  void markChoice(Operation *op);
+  void markBranch(Operation *op);
   void markUntilJoin(Operation *branch);
   void markReachable(Operation *branch);
 
-  void spread(Value value);
-  void spread(mlir::OpOperand &use);
-  void spread(Block *block);
+  void propagate(Value value);
+  void propagate(mlir::OpOperand &use);
+  void propagate(Block *block);
 
   const Module &module;
   Model &model;
@@ -57,11 +61,11 @@ private:
   DenseMap<Operation *, SmallVector<Operation *, 1>> calls;
   mlir::PostDominanceInfo postDominance;
 
-  DenseSet<Value> varying, mixed;
-  DenseSet<Block *> divergent, neverRejoined;
-  DenseSet<Operation *> choices;
+  DenseSet<Value> varying, syncDependent;
+  DenseSet<Block *> divergent, neverReconverged;
+  DenseSet<Operation *> branches;
   DenseSet<const Function *> exited;
-  llvm::EquivalenceClasses<Stretch> stretches;
+  llvm::EquivalenceClasses<DivergentRegion> regions;
   SmallVector<Value> newValues;
   SmallVector<Block *> newBlocks;
 };

@@ -1,4 +1,4 @@
-//===- Enumerate.cpp - Try every thread and every trip --------------------===//
+//===- Enumerate.cpp - Try every thread and every iteration ---------------===//
 
 #include "Shapes.h"
 
@@ -11,9 +11,9 @@ namespace {
 
 class Enumeration {
 public:
-  Enumeration(Terms &terms, const Shape &shape, bool doubtfulGuard)
+  Enumeration(Terms &terms, const Shape &shape, bool unknownGuard)
       : terms(terms), shape(shape), start(terms.getFormula(shape.start)),
-        doubtfulGuard(doubtfulGuard) {}
+        unknownGuard(unknownGuard) {}
 
   Runs run(ArrayRef<Scope> scopes, const Threads &threads) {
     prepare(scopes);
@@ -38,7 +38,7 @@ private:
   struct Level {
     TermId variable;
     Formula lower, upper, step;
-    /// If not, one trip stands for all.
+    /// If not, one iteration stands for all.
     bool isVariableUsed;
   };
 
@@ -82,7 +82,7 @@ private:
   /// The outermost level is the last.
   void visitLevels(ArrayRef<Level> rest) {
     for (; !rest.empty() && !rest.back().variable; rest = rest.drop_back())
-      if (!terms.evaluate(rest.back().lower).value_or(doubtfulGuard))
+      if (!terms.evaluate(rest.back().lower).value_or(unknownGuard))
         return;
     if (!rest.empty())
       return visitLoop(rest.back(), rest.drop_back());
@@ -140,7 +140,7 @@ private:
   Terms &terms;
   const Shape &shape;
   Formula start;
-  bool doubtfulGuard;
+  bool unknownGuard;
   SmallVector<Level, 0> levels;
   DenseSet<TermId> isUsed;
   /// Several threads do the same as the one that is visited.
@@ -153,6 +153,6 @@ private:
 } // namespace
 
 Runs verify::findRuns(Terms &terms, const Shape &shape, ArrayRef<Scope> scopes,
-                      const Threads &threads, bool doubtfulGuard) {
-  return Enumeration(terms, shape, doubtfulGuard).run(scopes, threads);
+                      const Threads &threads, bool unknownGuard) {
+  return Enumeration(terms, shape, unknownGuard).run(scopes, threads);
 }

@@ -7,7 +7,7 @@ using namespace smem::verify;
 
 Key Facts::getKey(const Fact &fact) {
   auto [entry, isNew] = factIds.try_emplace(
-      {fact.buffer, fact.isLatest, fact.names, fact.access, fact.flight},
+      {fact.buffer, fact.isLatest, fact.aliases, fact.access, fact.pending},
       facts.size());
   if (isNew)
     facts.push_back(fact);
@@ -16,6 +16,13 @@ Key Facts::getKey(const Fact &fact) {
 
 Set Facts::add(Set set, const Fact &fact) {
   return insert(set, getKey(fact), program.buffers[fact.buffer].bytes);
+}
+
+SmallVector<Fact> Facts::withAccess(Set set, unsigned access) const {
+  SmallVector<Fact> accessed;
+  for (Key key : getKeys(set))
+    accessed.emplace_back((*this)[key]).access = access;
+  return accessed;
 }
 
 Set Facts::rewrite(Set set, Rule rule, function_ref<bool(Fact &)> change) {
@@ -32,11 +39,11 @@ Set Facts::rewrite(Set set, Rule rule, function_ref<bool(Fact &)> change) {
   });
 }
 
-bool Facts::isBound(const Fact &fact, Name name) const {
-  const NameInfo &info = program.names[name];
-  if (info.kind == NameInfo::Own)
+bool Facts::isBound(const Fact &fact, Alias alias) const {
+  const AliasInfo &info = program.aliases[alias];
+  if (info.kind == AliasInfo::Own)
     return fact.isLatest && program.sets.contains(info.buffers, fact.buffer);
-  return program.sets.contains(fact.names, name);
+  return program.sets.contains(fact.aliases, alias);
 }
 
 Set Facts::getLatest(Set set, unsigned buffer) {
@@ -44,28 +51,29 @@ Set Facts::getLatest(Set set, unsigned buffer) {
                  [](Fact &fact) { return fact.isLatest; });
 }
 
-Set Facts::getBound(Set set, Name name) {
+Set Facts::getBound(Set set, Alias alias) {
   Set bound = 0;
-  for (Key buffer : program.getBuffers(set ? name : 0)) {
-    if (program.names[name].kind == NameInfo::Own)
+  for (Key buffer : program.getBuffers(set ? alias : 0)) {
+    if (program.aliases[alias].kind == AliasInfo::Own)
       return getLatest(set, buffer);
     bound =
-        unite(bound, rewrite(getAbout(set, buffer), {Rule::HasName, name},
-                             [&](Fact &fact) { return isBound(fact, name); }));
+        unite(bound, rewrite(getAbout(set, buffer), {Rule::HasAlias, alias},
+                             [&](Fact &fact) { return isBound(fact, alias); }));
   }
   return bound;
 }
 
-Set Facts::getRivals(Set set, const Fact &fact) {
+Set Facts::getOverlappingOthers(Set set, const Fact &fact) {
   set = getOverlapping(set, program.buffers[fact.buffer].bytes);
   if (std::optional<int64_t> shift = program.buffers[fact.buffer].shift) {
     set = rewrite(set, {Rule::LacksShift, *shift}, [&](Fact &other) {
       return program.buffers[other.buffer].shift != shift;
     });
   }
-  if (fact.names) {
-    set = rewrite(set, {Rule::LacksNames, fact.names}, [&](Fact &other) {
-      return program.sets.subtract(other.names, fact.names) == other.names;
+  if (fact.aliases) {
+    set = rewrite(set, {Rule::LacksAliases, fact.aliases}, [&](Fact &other) {
+      return program.sets.subtract(other.aliases, fact.aliases) ==
+             other.aliases;
     });
   }
   return fact.isLatest ? subtract(set, getLatest(set, fact.buffer)) : set;

@@ -1,16 +1,21 @@
 //===- Facts.h - What may hold for the instances of buffers -----*- C++ -*-===//
 //
-// A fact is about one instance of a buffer on one path. It tells the instance
-// by its buffer, by whether it is the latest, and by exactly the names that are
-// bound to it on that path:
+// The elements of the lattice of Flow.h, which is forward and joins by union.
 //
-//   %p = scf.if %c { yield %a } else { yield %b }
+// A *fact* is about one instance of a buffer on one path, and perhaps about an
+// access to it. It identifies the instance by its buffer, by whether it is the
+// latest, and by the exact set of phis that are bound to it on that path. A
+// transfer function adds facts, removes them, or rewrites each one of a set.
 //
-//   after the first arm    a{p}  b{}
-//   after the second       a{}   b{p}
+//                                 facts
+//     %a = alloc                  a{}
+//     %b = alloc                  a{}   b{}
+//     %p = if %c { yield %a }     a{p}  b{}
+//          else  { yield %b }     a{}   b{p}
+//     store %p[%i]                a{p}  b{}  a{}  b{p}
 //
-// A name is bound to one instance at a time, so a{p} and b{p} never meet, and a
-// write through %p harms neither.
+// A phi is bound to one instance at a time, so a{p} and b{p} never hold on the
+// same path, and the write through %p does not make one overwrite the other.
 //
 //===----------------------------------------------------------------------===//
 
@@ -25,42 +30,44 @@ struct Fact {
   unsigned buffer = 0;
   bool isLatest = true;
   /// In the sets of the program.
-  Set names = 0;
+  Set aliases = 0;
   unsigned access = 0;
-  unsigned flight = 0;
+  /// 0 unless the access is in flight.
+  unsigned pending = 0;
 };
 
-struct Flight {
+/// What can end an access that is in flight.
+struct PendingAccess {
   unsigned queue = 0;
   /// How many groups were closed after its own.
   int64_t groups = kOpenGroup;
-  /// For each part of the key, the names that have its value.
+  /// For each part of the key, the aliases that have its value.
   SmallVector<Set, 2> key;
   /// The conditions that are false, and true, in the thread that started it.
   std::array<Set, 2> conditions = {};
 
-  bool operator<(const Flight &other) const {
+  bool operator<(const PendingAccess &other) const {
     return std::tie(queue, groups, key, conditions) <
            std::tie(other.queue, other.groups, other.key, other.conditions);
   }
 };
 
-/// Tells the functions apart that are applied to sets, so that their results
-/// can be remembered.
+/// Identifies a function that is applied to sets, so that its results can be
+/// cached.
 struct Rule {
   enum Kind {
     IsLatest,
-    HasName,
-    LacksNames,
+    HasAlias,
+    LacksAliases,
     LacksShift,
     Writes,
     IsOrdinary,
     IsFreed,
     OtherThread,
-    Land,
-    Retire,
-    Unname,
-    Blur,
+    Complete,
+    MarkOld,
+    DropAliases,
+    DivergentJoin,
     /// What a step does. The first parameter is the step.
     OfStep,
     /// What steps of one kind do. The parameters are the kind and its operands.
@@ -77,11 +84,15 @@ public:
   Fact operator[](Key key) const { return facts[static_cast<uint32_t>(key)]; }
   Set add(Set set, const Fact &fact);
   bool has(Set set, const Fact &fact) { return contains(set, getKey(fact)); }
+  /// The facts of `set`, each with `access` in place of its own.
+  SmallVector<Fact> withAccess(Set set, unsigned access) const;
 
-  const Flight &getFlight(const Fact &fact) const {
-    return flights[fact.flight];
+  const PendingAccess &getPending(const Fact &fact) const {
+    return pendingAccesses[fact.pending];
   }
-  unsigned addFlight(const Flight &flight) { return flights.insert(flight); }
+  unsigned addPending(const PendingAccess &pending) {
+    return pendingAccesses.insert(pending);
+  }
 
   /// `change` returns whether the fact is kept. It must not change the buffer.
   Set rewrite(Set set, Rule rule, function_ref<bool(Fact &)> change);
@@ -89,25 +100,25 @@ public:
   Set getAbout(Set set, unsigned buffer) const {
     return getGroup(set, program.buffers[buffer].rank);
   }
-  Set getSteadyNames(const Fact &fact) {
-    return program.sets.intersect(fact.names, program.steadyNames);
+  Set getLatest(Set set, unsigned buffer);
+  Set getUniformPhis(const Fact &fact) {
+    return program.sets.intersect(fact.aliases, program.uniformPhis);
   }
-  bool isBound(const Fact &fact, Name name) const;
-  /// The facts about the instances that `name` is bound to.
-  Set getBound(Set set, Name name);
-  /// The facts about other instances than that of `fact`, on its bytes, and
-  /// for which no host compiler answers.
-  Set getRivals(Set set, const Fact &fact);
+  bool isBound(const Fact &fact, Alias alias) const;
+  /// The facts about the instances that `alias` is bound to.
+  Set getBound(Set set, Alias alias);
+  /// The facts about other instances that overlap that of `fact`, unless a host
+  /// compiler orders the two.
+  Set getOverlappingOthers(Set set, const Fact &fact);
 
 private:
   Key getKey(const Fact &fact);
-  Set getLatest(Set set, unsigned buffer);
 
   Program &program;
   std::vector<Fact> facts;
   DenseMap<std::tuple<unsigned, unsigned, Set, unsigned, unsigned>, unsigned>
       factIds;
-  llvm::UniqueVector<Flight> flights;
+  llvm::UniqueVector<PendingAccess> pendingAccesses;
   DenseMap<std::tuple<int, int64_t, int64_t, int64_t>, unsigned> ruleIds;
 };
 

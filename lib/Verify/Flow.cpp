@@ -1,6 +1,8 @@
-//===- Flow.cpp - Carry facts forwards through a function -----------------===//
+//===- Flow.cpp - The verifier's main flow analysis -----------------------===//
 
 #include "Flow.h"
+
+#include "smem/Dialect/Assert.h"
 
 #include "llvm/ADT/BitVector.h"
 
@@ -14,10 +16,11 @@ static int64_t getAddress(const void *pointer) {
   return reinterpret_cast<intptr_t>(pointer);
 }
 
-//===--- Instances and names ----------------------------------------------===//
+//===--- Instances and aliases --------------------------------------------===//
 
-/// The contents of an instance that no name reaches are of no more interest,
-/// but its accesses are. `rule` must leave its last parameter free.
+/// Applies `change` to all facts about `buffer`. Of an instance that no alias
+/// reaches any more, only the accesses are kept. `rule` must leave its last
+/// parameter free.
 void Flow::changeInstances(unsigned buffer, Rule rule, State &state,
                            function_ref<void(Fact &)> change) {
   for (auto [part, set] : llvm::enumerate(state.parts)) {
@@ -26,7 +29,7 @@ void Flow::changeInstances(unsigned buffer, Rule rule, State &state,
     Set before = facts.getAbout(set, buffer);
     Set after = facts.rewrite(before, rule, [&](Fact &fact) {
       change(fact);
-      return isAccess || fact.isLatest || fact.names;
+      return isAccess || fact.isLatest || fact.aliases;
     });
     if (after != before)
       set = facts.unite(facts.subtract(set, before), after);
@@ -35,39 +38,39 @@ void Flow::changeInstances(unsigned buffer, Rule rule, State &state,
                                                buffer)) > kMaxVariants;
 }
 
-void Flow::renew(unsigned buffer, State &state) {
+void Flow::reallocate(unsigned buffer, State &state) {
   Set instances = state[State::Instances];
-  bool isUnnamed = facts.getAbout(instances, buffer) == facts.add(0, {buffer});
-  if (isUnnamed)
+  bool hasNoPhi = facts.getAbout(instances, buffer) == facts.add(0, {buffer});
+  if (hasNoPhi)
     state[State::Instances] = 0;
-  changeInstances(buffer, {Rule::Retire}, state,
+  changeInstances(buffer, {Rule::MarkOld}, state,
                   [](Fact &fact) { fact.isLatest = false; });
   state[State::Instances] =
-      isUnnamed ? instances : facts.add(state[State::Instances], {buffer});
+      hasNoPhi ? instances : facts.add(state[State::Instances], {buffer});
 }
 
-Set Flow::rename(Set names, Binds binds, function_ref<bool(Name)> isBound) {
+Set Flow::rebind(Set aliases, Binds binds, function_ref<bool(Alias)> isBound) {
   Sets &sets = program.sets;
-  for (Name target : llvm::make_second_range(binds))
-    if (sets.contains(names, target))
-      names = sets.subtract(names, sets.insert(0, target));
+  for (Alias target : llvm::make_second_range(binds))
+    if (sets.contains(aliases, target))
+      aliases = sets.erase(aliases, target);
   for (auto [source, target] : binds)
     if (source && isBound(source))
-      names = sets.insert(names, target);
-  return names;
+      aliases = sets.insert(aliases, target);
+  return aliases;
 }
 
 void Flow::bind(Binds binds, State &state) {
   Set buffers = 0;
   bool bindsKey = false;
-  for (Name target : llvm::make_second_range(binds)) {
-    buffers = program.sets.unite(buffers, program.names[target].buffers);
-    bindsKey |= program.names[target].kind == NameInfo::Key;
+  for (Alias target : llvm::make_second_range(binds)) {
+    buffers = program.sets.unite(buffers, program.aliases[target].buffers);
+    bindsKey |= program.aliases[target].kind == AliasInfo::Key;
   }
   Rule rule{Rule::OfStep, getAddress(binds.data())};
   for (Key buffer : program.sets.getKeys(buffers)) {
     changeInstances(buffer, rule, state, [&](Fact &fact) {
-      fact.names = rename(fact.names, binds, [&](Name source) {
+      fact.aliases = rebind(fact.aliases, binds, [&](Alias source) {
         return facts.isBound(fact, source);
       });
     });
@@ -75,15 +78,15 @@ void Flow::bind(Binds binds, State &state) {
   if (!bindsKey)
     return;
   rule.b = 1;
-  Set &flights = state[State::InFlight];
-  size_t before = facts.getSize(flights);
-  flights = facts.rewrite(flights, rule, [&](Fact &fact) {
-    Flight flight = facts.getFlight(fact);
-    for (Set &names : llvm::concat<Set>(flight.key, flight.conditions))
-      names = rename(names, binds, [&](Name source) {
-        return program.sets.contains(names, source);
+  Set &inFlight = state[State::InFlight];
+  size_t before = facts.getSize(inFlight);
+  inFlight = facts.rewrite(inFlight, rule, [&](Fact &fact) {
+    PendingAccess pending = facts.getPending(fact);
+    for (Set &aliases : llvm::concat<Set>(pending.key, pending.conditions))
+      aliases = rebind(aliases, binds, [&](Alias source) {
+        return program.sets.contains(aliases, source);
       });
-    fact.flight = facts.addFlight(flight);
+    fact.pending = facts.addPending(pending);
     return true;
   });
   isTooComplex |= before > kMaxVariants * 64 + program.accesses.size();
@@ -91,26 +94,27 @@ void Flow::bind(Binds binds, State &state) {
 
 void Flow::choose(const Step &step, State &state) {
   State before = std::exchange(state, {});
-  for (const std::pair<Name, Name> &choice : step.binds) {
+  for (const std::pair<Alias, Alias> &choice : step.binds) {
     State after = before;
     bind(choice, after);
-    for (auto [set, more] : llvm::zip(state.parts, after.parts))
-      set = facts.unite(set, more);
+    join(state, after);
   }
 }
 
 /// What one thread did to an instance also holds for the threads that came by
-/// another path, so the name reaches that instance on all of them. Paths on
-/// which it has other steady names cannot be taken at the same time.
-void Flow::blur(Name name, State &state) {
-  for (Key key : facts.getKeys(facts.getBound(state[State::Instances], name))) {
+/// another path, so the phi is bound to that instance on all of them. Paths on
+/// which the instance has other uniform phis cannot be taken at the same time.
+void Flow::joinDivergent(Alias alias, State &state) {
+  for (Key key :
+       facts.getKeys(facts.getBound(state[State::Instances], alias))) {
     Fact bound = facts[key];
-    Set steady = facts.getSteadyNames(bound);
-    Rule rule{Rule::Blur, steady, int64_t(name) * 2 + bound.isLatest};
+    Set uniform = facts.getUniformPhis(bound);
+    Rule rule{Rule::DivergentJoin, uniform,
+              int64_t(alias) * 2 + bound.isLatest};
     changeInstances(bound.buffer, rule, state, [&](Fact &fact) {
       if (fact.isLatest == bound.isLatest &&
-          facts.getSteadyNames(fact) == steady)
-        fact.names = program.sets.insert(fact.names, name);
+          facts.getUniformPhis(fact) == uniform)
+        fact.aliases = program.sets.insert(fact.aliases, alias);
     });
   }
 }
@@ -118,58 +122,56 @@ void Flow::blur(Name name, State &state) {
 //===--- Contents and accesses --------------------------------------------===//
 
 SmallVector<Fact> Flow::getAccessed(const Step &step, const State &state) {
-  SmallVector<Fact> accessed;
-  Set bound = facts.getBound(state[State::Instances], program.getName(step));
-  for (Key key : facts.getKeys(bound))
-    accessed.emplace_back(facts[key]).access = step.access;
-  return accessed;
+  Set bound = facts.getBound(state[State::Instances], program.getAlias(step));
+  return facts.withAccess(bound, step.access);
 }
 
-void Flow::write(Name name, State &state) {
-  Set written = facts.getBound(state[State::Instances], name);
+void Flow::write(Alias alias, State &state) {
+  Set written = facts.getBound(state[State::Instances], alias);
   for (Key key : facts.getKeys(written)) {
-    Set victims = facts.getRivals(state[State::Owners], facts[key]);
-    state[State::Lost] = facts.unite(state[State::Lost], victims);
-    state[State::Owners] = facts.subtract(state[State::Owners], victims);
+    Set overwritten =
+        facts.getOverlappingOthers(state[State::Owners], facts[key]);
+    state[State::Lost] = facts.unite(state[State::Lost], overwritten);
+    state[State::Owners] = facts.subtract(state[State::Owners], overwritten);
   }
   state[State::Owners] = facts.unite(state[State::Owners], written);
 }
 
-void Flow::forget(Name name, State &state) {
+void Flow::forget(Alias alias, State &state) {
   for (State::Part part : {State::Owners, State::Lost})
     state[part] =
-        facts.subtract(state[part], facts.getBound(state[part], name));
+        facts.subtract(state[part], facts.getBound(state[part], alias));
 }
 
-void Flow::abandon(Set live, State &state) {
+void Flow::dropDead(Set live, State &state) {
   Sets &sets = program.sets;
   auto isLive = [&](Fact &fact) {
-    return sets.intersect(fact.names, live) ||
+    return sets.intersect(fact.aliases, live) ||
            (fact.isLatest &&
             sets.contains(live, program.buffers[fact.buffer].own));
   };
   for (State::Part part : {State::Owners, State::Lost})
-    state[part] =
-        facts.rewrite(state[part], {Rule::OfKind, Step::Abandon, live}, isLive);
+    state[part] = facts.rewrite(state[part],
+                                {Rule::OfKind, Step::DropDead, live}, isLive);
 }
 
-void Flow::leave(const Step &step, State::Part part, State &state) {
+void Flow::addAccessed(const Step &step, State::Part part, State &state) {
   for (const Fact &fact : getAccessed(step, state))
     state[part] = facts.add(state[part], fact);
 }
 
 /// Accesses through the escaped address may have gone on until here.
 void Flow::free(const Step &step, State &state) {
-  Set &flights = state[State::InFlight];
+  Set &inFlight = state[State::InFlight];
   for (Key key :
-       facts.getKeys(facts.getBound(flights, program.getName(step)))) {
+       facts.getKeys(facts.getBound(inFlight, program.getAlias(step)))) {
     Fact fact = facts[key];
-    if (facts.getFlight(fact).queue != kEscaped)
+    if (facts.getPending(fact).queue != kEscaped)
       continue;
-    flights = facts.subtract(flights, facts.add(0, fact));
-    fact.flight = facts.addFlight({kEscapedAndFreed, 0});
-    flights = facts.add(flights, fact);
-    fact.flight = 0;
+    inFlight = facts.subtract(inFlight, facts.add(0, fact));
+    fact.pending = facts.addPending({kEscapedAndFreed, 0});
+    inFlight = facts.add(inFlight, fact);
+    fact.pending = 0;
     fact.access = step.access;
     if (module.model.hasThreads(program.function.op))
       state[State::Unsynced] = facts.add(state[State::Unsynced], fact);
@@ -179,60 +181,61 @@ void Flow::free(const Step &step, State &state) {
 //===--- Accesses in flight -----------------------------------------------===//
 
 void Flow::start(const Step &step, State &state) {
-  Flight flight{step.queue, step.count};
-  for (Name part : step.key)
-    flight.key.push_back(program.sets.insert(0, part));
-  for (auto [name, holds] : step.conditions)
-    flight.conditions[holds] =
-        program.sets.insert(flight.conditions[holds], name);
+  PendingAccess pending{step.queue, step.count};
+  for (Alias part : step.key)
+    pending.key.push_back(program.sets.insert(0, part));
+  for (auto [alias, holds] : step.conditions)
+    pending.conditions[holds] =
+        program.sets.insert(pending.conditions[holds], alias);
   for (Fact fact : getAccessed(step, state)) {
-    fact.flight = facts.addFlight(flight);
+    fact.pending = facts.addPending(pending);
     state[State::InFlight] = facts.add(state[State::InFlight], fact);
   }
 }
 
-/// Counts stop where no wait tells them apart, so that loops settle.
+/// Counts saturate where no wait tells them apart, so that loops reach a fixed
+/// point.
 void Flow::commit(unsigned queue, State &state) {
-  int64_t most = std::min(module.queues.begin()[queue - kFirstQueue].second,
-                          kMaxPendingGroups);
+  int64_t limit = std::min(module.queues.begin()[queue - kFirstQueue].second,
+                           kMaxPendingGroups);
   state[State::InFlight] =
       facts.rewrite(state[State::InFlight], {Rule::OfKind, Step::Commit, queue},
                     [&](Fact &fact) {
-                      Flight flight = facts.getFlight(fact);
-                      if (flight.queue == queue && flight.groups < most) {
-                        ++flight.groups;
-                        fact.flight = facts.addFlight(flight);
+                      PendingAccess pending = facts.getPending(fact);
+                      if (pending.queue == queue && pending.groups < limit) {
+                        ++pending.groups;
+                        fact.pending = facts.addPending(pending);
                       }
                       return true;
                     });
 }
 
-static bool isEndedBy(const Flight &flight, const Step &step,
+static bool isEndedBy(const PendingAccess &pending, const Step &step,
                       const Sets &sets) {
-  if (flight.queue != step.queue)
+  if (pending.queue != step.queue)
     return false;
   if (step.kind == Step::Drain)
-    return (flight.groups == kOpenGroup) == (step.count == kOpenGroup);
+    return (pending.groups == kOpenGroup) == (step.count == kOpenGroup);
   if (step.kind == Step::WaitGroups)
-    return flight.groups != kOpenGroup && flight.groups >= step.count;
+    return pending.groups != kOpenGroup && pending.groups >= step.count;
   return !step.key.empty() &&
-         llvm::equal(flight.key, step.key, [&](Set names, Name part) {
-           return sets.contains(names, part);
+         llvm::equal(pending.key, step.key, [&](Set aliases, Alias part) {
+           return sets.contains(aliases, part);
          });
 }
 
-/// Only the waiting thread knows that an access has ended, so a hand-over still
-/// needs a barrier from here.
+/// Only the waiting thread knows that an access has ended, so reuse of its
+/// bytes still needs a barrier after the wait.
 void Flow::wait(const Step &step, State &state) {
   Rule rule = step.kind == Step::WaitKey
                   ? Rule{Rule::OfStep, getAddress(&step)}
                   : Rule{Rule::OfKind, step.kind, step.queue, step.count};
   Set ended = facts.rewrite(state[State::InFlight], rule, [&](Fact &fact) {
-    return isEndedBy(facts.getFlight(fact), step, program.sets);
+    return isEndedBy(facts.getPending(fact), step, program.sets);
   });
   state[State::InFlight] = facts.subtract(state[State::InFlight], ended);
-  ended = facts.rewrite(ended, {Rule::Land}, [](Fact &fact) {
-    fact.flight = 0;
+  ended = facts.rewrite(ended, {Rule::Complete}, [](Fact &fact) {
+    fact.pending = 0;
     return true;
   });
   if (module.model.hasThreads(program.function.op))
@@ -246,33 +249,43 @@ void Flow::wait(const Step &step, State &state) {
 }
 
 void Flow::assume(const Step &step, State &state) {
-  std::pair<Name, bool> condition = step.conditions.front();
+  std::pair<Alias, bool> condition = step.conditions.front();
   state[State::InFlight] = facts.rewrite(
       state[State::InFlight],
       {Rule::OfKind, Step::Assume, condition.first, condition.second},
       [&](Fact &fact) {
         return !program.sets.contains(
-            facts.getFlight(fact).conditions[!condition.second],
+            facts.getPending(fact).conditions[!condition.second],
             condition.first);
       });
 }
 
 //===--- The whole function -----------------------------------------------===//
 
+/// Returns whether `into` has changed.
+bool Flow::join(State &into, const State &from) {
+  State before = into;
+  for (auto [set, more] : llvm::zip(into.parts, from.parts))
+    set = facts.unite(set, more);
+  return into.parts != before.parts;
+}
+
 void Flow::apply(const Step &step, State &state) {
-  Name name = program.getName(step);
+  Alias alias = program.getAlias(step);
   auto move = [&](State::Part from, State::Part to) {
     state[to] = facts.unite(state[to], std::exchange(state[from], 0));
   };
   switch (step.kind) {
-  case Step::Renew:
-    return renew(program.getBuffers(name).front(), state);
+  case Step::Reallocate:
+    SMEM_ASSERT(program.aliases[alias].kind == AliasInfo::Own,
+                "a buffer is reallocated through its own alias");
+    return reallocate(program.getBuffers(alias).front(), state);
   case Step::Use:
     if (program.accesses[step.access].writes)
-      write(name, state);
+      write(alias, state);
     return;
-  case Step::Take:
-  case Step::TakeByProxy:
+  case Step::NeedBarrier:
+  case Step::NeedFence:
   case Step::Return:
     return;
   case Step::Fence:
@@ -281,10 +294,10 @@ void Flow::apply(const Step &step, State &state) {
   case Step::Barrier:
     state[State::Unsynced] = 0;
     return;
-  case Step::Leave:
-    return leave(step, State::Unsynced, state);
-  case Step::LeaveUnfenced:
-    return leave(step, State::Unfenced, state);
+  case Step::MarkUnsynced:
+    return addAccessed(step, State::Unsynced, state);
+  case Step::MarkUnfenced:
+    return addAccessed(step, State::Unfenced, state);
   case Step::Start:
     return start(step, state);
   case Step::Commit:
@@ -296,15 +309,15 @@ void Flow::apply(const Step &step, State &state) {
   case Step::Free:
     return free(step, state);
   case Step::Overwrite:
-    return forget(name, state);
-  case Step::Abandon:
-    return abandon(step.live, state);
+    return forget(alias, state);
+  case Step::DropDead:
+    return dropDead(step.live, state);
   case Step::Bind:
     return bind(step.binds, state);
   case Step::Choose:
     return choose(step, state);
-  case Step::Blur:
-    return blur(name, state);
+  case Step::DivergentJoin:
+    return joinDivergent(alias, state);
   case Step::Assume:
     return assume(step, state);
   case Step::EnterGroup:
@@ -335,10 +348,10 @@ State Flow::makeInitialState() {
   for (unsigned buffer = 1; buffer < program.buffers.size(); ++buffer)
     state[State::Instances] = facts.add(state[State::Instances], {buffer});
   state[State::Unsynced] = state[State::Unfenced] = facts.add(0, {});
-  for (auto [access, queue, groups] : program.probeFlights)
+  for (auto [access, queue, groups] : program.pendingProbes)
     state[State::InFlight] =
         facts.add(state[State::InFlight],
-                  {0, true, 0, access, facts.addFlight({queue, groups})});
+                  {0, true, 0, access, facts.addPending({queue, groups})});
   return state;
 }
 
@@ -347,22 +360,17 @@ State Flow::makeInitialState() {
 bool Flow::solve() {
   entries.assign(program.nodes.size(), {});
   entries[0] = makeInitialState();
-  llvm::BitVector isDue(program.nodes.size(), true);
-  while (isDue.any()) {
-    for (int node = isDue.find_first(); node >= 0;
-         node = isDue.find_next(node)) {
-      isDue.reset(node);
+  llvm::BitVector isQueued(program.nodes.size(), true);
+  while (isQueued.any()) {
+    for (int node = isQueued.find_first(); node >= 0;
+         node = isQueued.find_next(node)) {
+      isQueued.reset(node);
       State state = replay(node, nullptr);
       if (isTooComplex)
         return false;
-      for (unsigned successor : program.nodes[node].successors) {
-        State before = entries[successor];
-        for (auto [set, more] :
-             llvm::zip(entries[successor].parts, state.parts))
-          set = facts.unite(set, more);
-        if (entries[successor].parts != before.parts)
-          isDue.set(successor);
-      }
+      for (unsigned successor : program.nodes[node].successors)
+        if (join(entries[successor], state))
+          isQueued.set(successor);
     }
   }
   return true;

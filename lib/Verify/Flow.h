@@ -1,4 +1,24 @@
-//===- Flow.h - Carry facts forwards through a function ---------*- C++ -*-===//
+//===- Flow.h - The verifier's main flow analysis ---------------*- C++ -*-===//
+//
+// A dense, forward analysis. Hazards.cpp then checks each step against the
+// state before it.
+//
+// Lattice: a `State`, with one set of facts (Facts.h) for each of its parts.
+// Join: union, so a fact holds if it does on at least one path.
+// Transfer (`apply`):
+//  - A write makes its instance an owner, and other owners of its bytes lost.
+//  - A complete overwrite first removes its instance from both of those sets.
+//  - An access is unsynced until the next barrier. An asynchronous one is in
+//    flight until its wait, and unsynced from there.
+//  - Reallocating a buffer or binding a phi rewrites the facts about it.
+//
+//     %a and %b overlap    Owners  Lost  Unsynced
+//     store %a[%i]         a             write of a
+//     gpu.barrier          a
+//     store %b[%i]         b       a     write of b
+//     load %a[%j]          an error: %a is lost
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef SMEM_LIB_VERIFY_FLOW_H
 #define SMEM_LIB_VERIFY_FLOW_H
@@ -10,7 +30,7 @@ namespace smem::verify {
 /// What holds at a point, on at least one path to it.
 struct State {
   enum Part {
-    /// The instances that there are,
+    /// The instances that exist,
     Instances,
     /// those that own their bytes, because they were written last,
     Owners,
@@ -22,7 +42,7 @@ struct State {
     Unsynced,
     /// In a concurrent region: the accesses from before it,
     Inherited,
-    /// and those that are behind a barrier of the group alone.
+    /// and those that only a barrier of the group has followed.
     GroupSynced,
     /// The ordinary accesses since the last proxy fence.
     Unfenced,
@@ -34,7 +54,7 @@ struct State {
   Set operator[](Part part) const { return parts[part]; }
 };
 
-/// No buffer may have more combinations of names than this at one point.
+/// No buffer may have more combinations of aliases than this at one point.
 inline constexpr size_t kMaxVariants = 1024;
 
 class Flow {
@@ -42,7 +62,7 @@ public:
   Flow(const Module &module, Program &program)
       : facts(program), module(module), program(program) {}
 
-  /// Finds the state at each node. False if names combine in too many ways.
+  /// Finds the state at each node. False if aliases combine in too many ways.
   bool solve();
 
   const State &getEntry(unsigned node) const { return entries[node]; }
@@ -59,13 +79,14 @@ public:
 
 private:
   State makeInitialState();
+  bool join(State &into, const State &from);
   void apply(const Step &step, State &state);
 
-  void renew(unsigned buffer, State &state);
-  void write(Name name, State &state);
-  void forget(Name name, State &state);
-  void abandon(Set live, State &state);
-  void leave(const Step &step, State::Part part, State &state);
+  void reallocate(unsigned buffer, State &state);
+  void write(Alias alias, State &state);
+  void forget(Alias alias, State &state);
+  void dropDead(Set live, State &state);
+  void addAccessed(const Step &step, State::Part part, State &state);
   void free(const Step &step, State &state);
 
   void start(const Step &step, State &state);
@@ -73,11 +94,11 @@ private:
   void wait(const Step &step, State &state);
   void assume(const Step &step, State &state);
 
-  using Binds = ArrayRef<std::pair<Name, Name>>;
-  Set rename(Set names, Binds binds, function_ref<bool(Name)> isBound);
+  using Binds = ArrayRef<std::pair<Alias, Alias>>;
+  Set rebind(Set aliases, Binds binds, function_ref<bool(Alias)> isBound);
   void bind(Binds binds, State &state);
   void choose(const Step &step, State &state);
-  void blur(Name name, State &state);
+  void joinDivergent(Alias alias, State &state);
   void changeInstances(unsigned buffer, Rule rule, State &state,
                        function_ref<void(Fact &)> change);
 

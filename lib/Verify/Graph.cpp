@@ -56,7 +56,7 @@ private:
     return function.nodes.size() - 1;
   }
 
-  void addRegion(Region &region, Function::Surroundings around) {
+  void addRegion(Region &region, Function::BlockInfo around) {
     for (Block &block : region) {
       blocks.push_back(&block);
       firstNode[&block] = addNode(&block, nullptr);
@@ -67,7 +67,7 @@ private:
   void addRegions(Operation *op) {
     RegionFlow flow = model.getRegionFlow(op);
     for (Region &region : op->getRegions()) {
-      Function::Surroundings around = function.blocks.lookup(op->getBlock());
+      Function::BlockInfo around = function.blocks.lookup(op->getBlock());
       around.condition = nullptr;
       around.isParallel |= flow == RegionFlow::Parallel;
       if (flow == RegionFlow::Concurrent && around.groupDepth++ == 0)
@@ -98,7 +98,7 @@ private:
   }
 
   void setCondition(const Jump &onlyWayIn) {
-    Function::Surroundings &around = function.blocks[onlyWayIn.block];
+    Function::BlockInfo &around = function.blocks[onlyWayIn.block];
     around.condition = onlyWayIn.condition;
     around.conditionHolds = onlyWayIn.conditionHolds;
   }

@@ -4,6 +4,7 @@
 #define SMEM_LIB_VERIFY_GRAPH_H
 
 #include "smem/Models/Model.h"
+#include "smem/Models/Sizes.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
@@ -11,8 +12,6 @@
 #include <deque>
 
 namespace smem::verify {
-
-using BlockSize = std::optional<std::array<int64_t, 3>>;
 
 /// A function as a flat graph: each block is cut after every op with regions.
 struct Function {
@@ -27,7 +26,7 @@ struct Function {
     unsigned target;
     Jump jump;
   };
-  struct Surroundings {
+  struct BlockInfo {
     /// The outermost concurrent region, and how many there are.
     Region *group = nullptr;
     unsigned groupDepth = 0;
@@ -46,7 +45,7 @@ struct Function {
   std::vector<Edge> edges;
   /// The nodes that can run, in reverse post-order.
   std::vector<unsigned> order;
-  DenseMap<Block *, Surroundings> blocks;
+  DenseMap<Block *, BlockInfo> blocks;
   /// Only for ops that have any.
   DenseMap<Operation *, OpEffects> effects;
   llvm::MapVector<Operation *, SmallVector<Site, 1>> sites;

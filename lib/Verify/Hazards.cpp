@@ -1,22 +1,22 @@
 //===- Hazards.cpp - Check each step against the state --------------------===//
 
 #include "Checks.h"
-#include "LiveNames.h"
+#include "LiveAliases.h"
 
 using namespace smem;
 using namespace smem::verify;
 
 namespace {
 
-/// Code whose accesses may all happen at once.
-struct Zone {
+/// A divergent or a concurrent region, whose accesses may all happen at once.
+struct UnorderedCode {
   Set accesses = 0;
   /// Those to instances that have been replaced since.
   Set replaced = 0;
   /// What is in flight on entering it.
-  Set flights = 0;
+  Set inFlight = 0;
   /// By buffer, the last step that made an instance.
-  DenseMap<unsigned, unsigned> renewals;
+  DenseMap<unsigned, unsigned> reallocations;
 };
 
 class HazardSearch {
@@ -42,17 +42,17 @@ private:
   void findEarlierCall();
   void checkEarlierCall(const Step &step, const State &state);
   void checkUse(const Step &step, const State &state);
-  void checkFlights(const Fact &fact, Set flights);
-  void checkZones(const Fact &fact);
-  void checkZone(Finding::Kind kind, const Zone &zone, const Fact &fact);
-  void checkRenewal(const Step &step);
+  void checkInFlight(const Fact &fact, Set inFlight);
+  void checkUnordered(const Fact &fact);
+  void checkAgainst(Finding::Kind kind, const UnorderedCode &code,
+                    const Fact &fact);
+  void checkReallocation(const Step &step);
   void checkBypasses(const Fact &made, bool acrossGroups);
-  bool isUsedFrom(unsigned start, Name own);
+  bool isUsedFrom(unsigned start, Alias own);
   void checkReturn(const Step &step, const State &state);
-  void checkHandOver(const Fact &fact, const State &state);
   void checkBinds(const Step &step, const State &state);
-  void checkBlur(const Step &step, const State &state);
-  void findCulprit(Finding &finding);
+  void checkDivergentJoin(const Step &step, const State &state);
+  void findOverwriter(Finding &finding);
 
   Program &program;
   Shapes &shapes;
@@ -65,13 +65,13 @@ private:
   unsigned node = 0;
   /// The accesses of the current op so far.
   Operation *currentOp = nullptr;
-  Set together = 0;
+  Set inCurrentOp = 0;
   std::vector<SmallVector<unsigned, 2>> predecessors;
   DenseSet<Block *> blocksWithBarriers;
-  /// Of buffers' own names, which facts do not list.
-  std::optional<LiveNames> liveOwnNames;
-  std::map<Stretch, Zone> stretches;
-  std::map<Region *, Zone> groups;
+  /// Of buffers' own aliases, which facts do not list.
+  std::optional<LiveAliases> liveOwnAliases;
+  std::map<DivergentRegion, UnorderedCode> divergentRegions;
+  std::map<Region *, UnorderedCode> groups;
   /// The node and the step of the read that `result` is about.
   std::pair<unsigned, const Step *> lostRead;
 };
@@ -83,7 +83,7 @@ static bool isBarrier(const Step &step) {
 }
 
 Set HazardSearch::getConflicts(Set set, const Fact &fact) {
-  set = facts.getRivals(set, fact);
+  set = facts.getOverlappingOthers(set, fact);
   if (program.accesses[fact.access].writes)
     return set;
   return facts.rewrite(set, {Rule::Writes}, [&](Fact &other) {
@@ -94,105 +94,104 @@ Set HazardSearch::getConflicts(Set set, const Fact &fact) {
 void HazardSearch::checkExposures() {
   Set all = flow.getEntry(0)[State::Instances];
   for (unsigned access : program.exposures) {
-    for (Key buffer : program.getBuffers(program.accesses[access].name)) {
+    for (Key buffer : program.getBuffers(program.accesses[access].alias)) {
       Fact fact{static_cast<unsigned>(buffer), true, 0, access};
-      flag(Finding::Exposed, fact, facts.getRivals(all, fact));
+      flag(Finding::Exposed, fact, facts.getOverlappingOthers(all, fact));
     }
   }
 }
 
-void HazardSearch::checkFlights(const Fact &fact, Set flights) {
-  flights = getConflicts(flights, fact);
+void HazardSearch::checkInFlight(const Fact &fact, Set inFlight) {
+  inFlight = getConflicts(inFlight, fact);
   Set freed = facts.rewrite(
-      facts.getAbout(flights, fact.buffer), {Rule::IsFreed}, [&](Fact &other) {
-        return facts.getFlight(other).queue == kEscapedAndFreed;
+      facts.getAbout(inFlight, fact.buffer), {Rule::IsFreed}, [&](Fact &other) {
+        return facts.getPending(other).queue == kEscapedAndFreed;
       });
-  flights = facts.subtract(flights, freed);
-  if (!flights)
+  inFlight = facts.subtract(inFlight, freed);
+  if (!inFlight)
     return;
-  unsigned queue = facts.getFlight(facts[facts.getFirst(flights)]).queue;
+  unsigned queue = facts.getPending(facts[facts.getFirst(inFlight)]).queue;
   flag(queue < kAroundRegions ? Finding::Escaped : Finding::InFlight, fact,
-       flights);
+       inFlight);
 }
 
-/// Names change within a zone, so only their age tells two instances apart.
-void HazardSearch::checkZone(Finding::Kind kind, const Zone &zone,
-                             const Fact &fact) {
-  Set conflicts = getConflicts(zone.accesses, fact);
+/// Phis are rebound within such code, so only their age tells two instances
+/// apart.
+void HazardSearch::checkAgainst(Finding::Kind kind, const UnorderedCode &code,
+                                const Fact &fact) {
+  Set conflicts = getConflicts(code.accesses, fact);
   Set own = facts.getAbout(conflicts, fact.buffer);
   flag(kind, fact, facts.subtract(conflicts, own));
-  own = facts.subtract(own, zone.replaced);
+  own = facts.subtract(own, code.replaced);
   if (!fact.isLatest)
-    own = facts.rewrite(own, {Rule::IsLatest},
-                        [](Fact &other) { return other.isLatest; });
+    own = facts.getLatest(own, fact.buffer);
   flag(kind, fact, own);
 }
 
-void HazardSearch::checkZones(const Fact &fact) {
-  auto enter = [&](Zone &zone) {
+void HazardSearch::checkUnordered(const Fact &fact) {
+  auto enter = [&](UnorderedCode &code) {
     // The thread that waits for an access may be the last to get there.
-    checkFlights(fact,
-                 facts.subtract(zone.flights,
-                                facts.getAbout(zone.flights, fact.buffer)));
-    zone.accesses = facts.add(zone.accesses, fact);
+    checkInFlight(fact,
+                  facts.subtract(code.inFlight,
+                                 facts.getAbout(code.inFlight, fact.buffer)));
+    code.accesses = facts.add(code.accesses, fact);
   };
-  if (Stretch stretch = program.nodes[node].stretch) {
-    checkZone(Finding::Divergent, stretches[stretch], fact);
-    enter(stretches[stretch]);
+  if (DivergentRegion region = program.nodes[node].divergentRegion) {
+    checkAgainst(Finding::Divergent, divergentRegions[region], fact);
+    enter(divergentRegions[region]);
   }
   if (Region *group = program.nodes[node].group) {
     for (Region &other : group->getParentOp()->getRegions())
       if (&other != group)
-        checkZone(Finding::Concurrent, groups[&other], fact);
+        checkAgainst(Finding::Concurrent, groups[&other], fact);
     enter(groups[group]);
   }
 }
 
-bool HazardSearch::isUsedFrom(unsigned start, Name own) {
+bool HazardSearch::isUsedFrom(unsigned start, Alias own) {
   Sets &sets = program.sets;
-  if (!liveOwnNames)
-    liveOwnNames.emplace(program, [&](const Step &step, Set live) {
-      Name name = program.getName(step);
-      if (step.kind == Step::Renew)
-        return sets.subtract(live, sets.insert(0, name));
-      SmallVector<Name> used(llvm::make_first_range(step.binds));
+  if (!liveOwnAliases)
+    liveOwnAliases.emplace(program, [&](const Step &step, Set live) {
+      Alias alias = program.getAlias(step);
+      if (step.kind == Step::Reallocate)
+        return sets.erase(live, alias);
+      SmallVector<Alias> used(llvm::make_first_range(step.binds));
       if (step.kind == Step::Return)
         llvm::append_range(used, step.key);
       if (step.kind == Step::Use || step.kind == Step::Start)
-        used.push_back(name);
-      for (Name each : used)
-        if (each && program.names[each].kind == NameInfo::Own)
+        used.push_back(alias);
+      for (Alias each : used)
+        if (each && program.aliases[each].kind == AliasInfo::Own)
           live = sets.insert(live, each);
       return live;
     });
-  return sets.contains(liveOwnNames->getBefore(start), own);
+  return sets.contains(liveOwnAliases->getBefore(start), own);
 }
 
 /// A caller takes all results that come from one allocation for one instance.
 void HazardSearch::checkReturn(const Step &step, const State &state) {
   Set earlier = 0;
-  for (Name name : step.key) {
-    Set bound = facts.getBound(state[State::Instances], name);
-    for (Key key : facts.getKeys(bound)) {
-      Fact fact = facts[key];
-      fact.access = step.access;
-      flag(Finding::Together, fact,
-           facts.getAbout(facts.getRivals(earlier, fact), fact.buffer));
-    }
+  for (Alias alias : step.key) {
+    Set bound = facts.getBound(state[State::Instances], alias);
+    for (const Fact &fact : facts.withAccess(bound, step.access))
+      flag(Finding::SameOp, fact,
+           facts.getAbout(facts.getOverlappingOthers(earlier, fact),
+                          fact.buffer));
     earlier = facts.unite(earlier, bound);
   }
 }
 
-/// Threads that take a path past the making of an instance must take no other
-/// instance along, for on that path it would still count as the latest.
+/// Threads that bypass a reallocation must keep no older instance of its
+/// buffer, since on their path that would still count as the latest.
 void HazardSearch::checkBypasses(const Fact &made, bool acrossGroups) {
-  auto isApart = [&](unsigned index) {
+  auto isUnordered = [&](unsigned index) {
     const Program::Node &other = program.nodes[index];
-    return acrossGroups ? other.group != nullptr : other.stretch != nullptr;
+    return acrossGroups ? other.group != nullptr
+                        : other.divergentRegion != nullptr;
   };
   // All threads of the block, or of the group, take a path that has a barrier.
   auto goesOn = [&](unsigned index) {
-    return isApart(index) &&
+    return isUnordered(index) &&
            (acrossGroups ||
             llvm::none_of(program.nodes[index].steps, isBarrier));
   };
@@ -207,7 +206,7 @@ void HazardSearch::checkBypasses(const Fact &made, bool acrossGroups) {
   for (unsigned branch : leading) {
     ArrayRef<unsigned> edges = program.nodes[branch].successors;
     auto leads = [&](unsigned edge) { return leading.contains(edge); };
-    if ((acrossGroups && isApart(branch)) || llvm::none_of(edges, leads))
+    if ((acrossGroups && isUnordered(branch)) || llvm::none_of(edges, leads))
       continue;
     for (unsigned edge : edges) {
       if (leads(edge))
@@ -216,19 +215,19 @@ void HazardSearch::checkBypasses(const Fact &made, bool acrossGroups) {
         flag(Finding::Bypassed, made, facts.add(0, made));
       Set instances = flow.replay(edge, nullptr)[State::Instances];
       for (Key key : facts.getKeys(facts.getAbout(instances, made.buffer)))
-        if (facts[key].names)
+        if (facts[key].aliases)
           flag(Finding::Bypassed, made, facts.add(0, facts[key]));
     }
   }
 }
 
 /// Two calls can each make an instance of one buffer, on paths of their own.
-void HazardSearch::checkRenewal(const Step &step) {
+void HazardSearch::checkReallocation(const Step &step) {
   auto buffer =
-      static_cast<unsigned>(program.getBuffers(program.getName(step)).front());
+      static_cast<unsigned>(program.getBuffers(program.getAlias(step)).front());
   Operation *op = program.accesses[step.access].op;
-  auto compare = [&](Finding::Kind kind, const Zone &zone) {
-    unsigned earlier = zone.renewals.lookup(buffer);
+  auto compare = [&](Finding::Kind kind, const UnorderedCode &code) {
+    unsigned earlier = code.reallocations.lookup(buffer);
     if (earlier &&
         !program.accesses[earlier].op->getBlock()->findAncestorOpInBlock(*op))
       flag(kind, {buffer, true, 0, step.access},
@@ -237,37 +236,35 @@ void HazardSearch::checkRenewal(const Step &step) {
   if (!program.buffers[buffer].shift)
     for (bool acrossGroups : {false, true})
       checkBypasses({buffer, true, 0, step.access}, acrossGroups);
-  if (Stretch stretch = program.nodes[node].stretch) {
-    Zone &zone = stretches[stretch];
-    compare(Finding::Divergent, zone);
-    zone.renewals[buffer] = step.access;
-    zone.replaced =
-        facts.unite(zone.replaced, facts.getAbout(zone.accesses, buffer));
+  if (DivergentRegion region = program.nodes[node].divergentRegion) {
+    UnorderedCode &code = divergentRegions[region];
+    compare(Finding::Divergent, code);
+    code.reallocations[buffer] = step.access;
+    code.replaced =
+        facts.unite(code.replaced, facts.getAbout(code.accesses, buffer));
   }
   if (Region *group = program.nodes[node].group) {
     for (Region &other : group->getParentOp()->getRegions())
       if (&other != group)
         compare(Finding::Concurrent, groups[&other]);
-    groups[group].renewals[buffer] = step.access;
+    groups[group].reallocations[buffer] = step.access;
   }
 }
 
 void HazardSearch::checkUse(const Step &step, const State &state) {
   const Access &access = program.accesses[step.access];
   if (std::exchange(currentOp, access.op) != access.op)
-    together = 0;
+    inCurrentOp = 0;
   for (const Fact &fact : flow.getAccessed(step, state)) {
-    flag(Finding::Together, fact, getConflicts(together, fact));
-    together = facts.add(together, fact);
-    checkFlights(fact, state[State::InFlight]);
-    checkZones(fact);
+    flag(Finding::SameOp, fact, getConflicts(inCurrentOp, fact));
+    inCurrentOp = facts.add(inCurrentOp, fact);
+    checkInFlight(fact, state[State::InFlight]);
+    checkUnordered(fact);
   }
   if (!access.reads)
     return;
-  for (Key key :
-       facts.getKeys(facts.getBound(state[State::Lost], access.name))) {
-    Fact lost = facts[key];
-    lost.access = step.access;
+  Set bound = facts.getBound(state[State::Lost], access.alias);
+  for (const Fact &lost : facts.withAccess(bound, step.access)) {
     result.overwritten.insert(lost.buffer);
     if (wants(Finding::Overwritten)) {
       result.first = {Finding::Overwritten, lost, {lost.buffer}};
@@ -294,38 +291,31 @@ Set HazardSearch::getOtherThreads(Set set, const Fact &fact) {
                        isOtherThread);
 }
 
-void HazardSearch::checkHandOver(const Fact &fact, const State &state) {
-  for (State::Part part : {State::Unsynced, State::Inherited})
-    flag(Finding::Unsynced, fact, getOtherThreads(state[part], fact));
-}
-
-/// Instances with a name in common are taken not to harm each other, so those
-/// that get one on the same path must lie apart.
+/// Instances with a phi in common are assumed not to conflict, so those that
+/// get one on the same path must not overlap.
 void HazardSearch::checkBinds(const Step &step, const State &state) {
-  llvm::SmallDenseMap<Name, Set> earlier;
-  llvm::SmallDenseMap<Name, unsigned> sourceCount;
+  llvm::SmallDenseMap<Alias, Set> earlier;
+  llvm::SmallDenseMap<Alias, unsigned> sourceCount;
   for (auto [source, target] : step.binds)
     sourceCount[target] += source != 0;
   for (auto [source, target] : step.binds) {
     if (sourceCount.lookup(target) < 2)
       continue;
     Set bound = facts.getBound(state[State::Instances], source);
-    for (Key key : facts.getKeys(bound)) {
-      Fact fact = facts[key];
-      fact.access = step.access;
-      flag(Finding::Merged, fact, facts.getRivals(earlier[target], fact));
-    }
+    for (const Fact &fact : facts.withAccess(bound, step.access))
+      flag(Finding::SamePhi, fact,
+           facts.getOverlappingOthers(earlier[target], fact));
     earlier[target] = facts.unite(earlier[target], bound);
   }
 }
 
-/// The same for instances that different threads reach through one name.
-void HazardSearch::checkBlur(const Step &step, const State &state) {
+/// The same for instances that different threads reach through one phi.
+void HazardSearch::checkDivergentJoin(const Step &step, const State &state) {
   Set earlier = 0;
   for (Fact fact : flow.getAccessed(step, state)) {
-    fact.names = facts.getSteadyNames(fact);
-    Set rivals = facts.getRivals(earlier, fact);
-    flag(Finding::Merged, fact, facts.subtract(rivals, facts.add(0, fact)));
+    fact.aliases = facts.getUniformPhis(fact);
+    Set others = facts.getOverlappingOthers(earlier, fact);
+    flag(Finding::SamePhi, fact, facts.subtract(others, facts.add(0, fact)));
     earlier = facts.add(earlier, fact);
   }
 }
@@ -338,8 +328,8 @@ void HazardSearch::findEarlierCall() {
     for (State::Part part : {State::InFlight, State::Unsynced, State::Unfenced})
       earlierCall[part] = facts.unite(
           earlierCall[part],
-          facts.rewrite(state[part], {Rule::Unname}, [](Fact &fact) {
-            fact.names = 0;
+          facts.rewrite(state[part], {Rule::DropAliases}, [](Fact &fact) {
+            fact.aliases = 0;
             return fact.buffer != 0;
           }));
   }
@@ -355,8 +345,8 @@ void HazardSearch::checkEarlierCall(const Step &step, const State &state) {
                             facts.getAbout(earlierCall[part], fact.buffer));
     };
     if (step.kind == Step::Use) {
-      checkFlights(fact, getOthers(State::InFlight));
-    } else if (step.kind == Step::TakeByProxy) {
+      checkInFlight(fact, getOthers(State::InFlight));
+    } else if (step.kind == Step::NeedFence) {
       if (hasProbe(State::Unfenced))
         flag(Finding::Unfenced, fact,
              getConflicts(getOthers(State::Unfenced), fact));
@@ -369,32 +359,34 @@ void HazardSearch::checkEarlierCall(const Step &step, const State &state) {
 
 void HazardSearch::check(const Step &step, const State &state) {
   if (earlierCall.parts != State().parts &&
-      llvm::is_contained({Step::Use, Step::Take, Step::TakeByProxy}, step.kind))
+      llvm::is_contained({Step::Use, Step::NeedBarrier, Step::NeedFence},
+                         step.kind))
     checkEarlierCall(step, state);
   if (step.kind == Step::Use) {
     checkUse(step, state);
-  } else if (step.kind == Step::Take && wants(Finding::Unsynced)) {
+  } else if (step.kind == Step::NeedBarrier && wants(Finding::Unsynced)) {
     for (const Fact &fact : flow.getAccessed(step, state))
-      checkHandOver(fact, state);
-  } else if (step.kind == Step::TakeByProxy) {
+      for (State::Part part : {State::Unsynced, State::Inherited})
+        flag(Finding::Unsynced, fact, getOtherThreads(state[part], fact));
+  } else if (step.kind == Step::NeedFence) {
     for (const Fact &fact : flow.getAccessed(step, state))
       flag(Finding::Unfenced, fact, getConflicts(state[State::Unfenced], fact));
-  } else if (step.kind == Step::Renew) {
-    checkRenewal(step);
+  } else if (step.kind == Step::Reallocate) {
+    checkReallocation(step);
   } else if (step.kind == Step::Return) {
     checkReturn(step, state);
   } else if (step.kind == Step::Bind) {
     checkBinds(step, state);
-  } else if (step.kind == Step::Blur) {
-    checkBlur(step, state);
+  } else if (step.kind == Step::DivergentJoin) {
+    checkDivergentJoin(step, state);
   } else if (step.kind == Step::EnterGroup) {
-    groups[program.nodes[node].group].flights = state[State::InFlight];
+    groups[program.nodes[node].group].inFlight = state[State::InFlight];
   }
 }
 
 /// States do not say who overwrote a buffer. This searches back from the read
 /// for the nearest write that took its bytes.
-void HazardSearch::findCulprit(Finding &finding) {
+void HazardSearch::findOverwriter(Finding &finding) {
   auto search = [&](unsigned index, const Step *end) {
     flow.replay(index, [&](const Step &step, const State &state) {
       if ((end && &step >= end) || step.kind != Step::Use ||
@@ -402,7 +394,7 @@ void HazardSearch::findCulprit(Finding &finding) {
         return;
       Set owners = facts.getAbout(state[State::Owners], finding.here.buffer);
       for (const Fact &fact : flow.getAccessed(step, state))
-        if (facts.getRivals(owners, fact))
+        if (facts.getOverlappingOthers(owners, fact))
           finding.other = fact;
     });
   };
@@ -427,17 +419,17 @@ Findings HazardSearch::run(bool hasUnknownCallers) {
     findEarlierCall();
   checkExposures();
   for (auto [index, entered] : llvm::enumerate(program.nodes)) {
-    if (!entered.entersStretch)
+    if (!entered.entersDivergentRegion)
       continue;
-    Set &flights = stretches[entered.stretch].flights;
-    flights = facts.unite(flights, flow.getEntry(index)[State::InFlight]);
+    Set &inFlight = divergentRegions[entered.divergentRegion].inFlight;
+    inFlight = facts.unite(inFlight, flow.getEntry(index)[State::InFlight]);
   }
   for (node = 0; node < program.nodes.size(); ++node)
     flow.replay(node, [&](const Step &step, const State &state) {
       check(step, state);
     });
   if (result.first && result.first->kind == Finding::Overwritten)
-    findCulprit(*result.first);
+    findOverwriter(*result.first);
   return std::move(result);
 }
 

@@ -124,8 +124,8 @@ static LogicalResult place(Operation *function, Buffer &buffer) {
                                  << ", but placed at " << *offset;
   buffer.bytes = {*offset, *offset + site.size};
   buffer.isPlaced = true;
-  if (site.priorOffset)
-    buffer.shift = *offset - *site.priorOffset;
+  if (site.existingOffset)
+    buffer.shift = *offset - *site.existingOffset;
   return success();
 }
 
@@ -214,7 +214,7 @@ LogicalResult verify::checkAlignments(Model &model, const Program &program,
                                              buffer.site->op, summary)))
       return failure();
   for (const Program::NeededAlignment &need : program.alignments) {
-    SmallVector<Key> buffers = program.getBuffers(need.name);
+    SmallVector<Key> buffers = program.getBuffers(need.alias);
     for (Key buffer : buffers)
       if (failed(checkAlignment(program.buffers[buffer], need.alignment.bytes,
                                 need.user, summary)))

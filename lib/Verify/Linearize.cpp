@@ -34,12 +34,12 @@ public:
     if (!starts || upper.kind != Term::Constant || !isSmall(upper.value) ||
         step.kind != Term::Constant || step.value <= 0)
       return false;
-    auto getTrips = [&](int64_t start) {
+    auto getTripCount = [&](int64_t start) {
       return llvm::divideCeilSigned(upper.value - start, step.value);
     };
-    int64_t trips = getTrips(starts->begin);
-    addCounter(loop.variable, trips, *lower, step.value);
-    return trips > 0 && trips == getTrips(starts->end - 1);
+    int64_t tripCount = getTripCount(starts->begin);
+    addCounter(loop.variable, tripCount, *lower, step.value);
+    return tripCount > 0 && tripCount == getTripCount(starts->end - 1);
   }
 
   std::optional<Shape> expand(Shape shape) {

@@ -1,5 +1,6 @@
 //===- Overwrites.cpp - Where old contents surely end ---------------------===//
 
+#include "CandidateWrites.h"
 #include "Checks.h"
 
 #include "smem/Dialect/Attributes.h"
@@ -43,19 +44,18 @@ private:
   std::map<int64_t, int64_t> gaps;
 };
 
-class OverwriteSearch {
+class OverwriteSearch : CandidateWrites {
 public:
   OverwriteSearch(const Context &context, const Program &program,
                   Shapes &shapes, TranslationOptions &options)
-      : context(context), model(context.module.model),
-        divergence(context.divergence), program(program), shapes(shapes),
-        options(options), reads(program.buffers.size()) {}
+      : CandidateWrites(context, program.function.op, shapes,
+                        program.buffers.size()),
+        context(context), program(program), options(options) {}
 
   void run(const DenseSet<unsigned> &wanted) {
-    number(program.function.op);
     for (const Access &access : program.accesses)
       if (access.reads)
-        for (Key buffer : program.getBuffers(access.name))
+        for (Key buffer : program.getBuffers(access.alias))
           reads[buffer].push_back(spans.lookup(access.op).begin);
     for (std::vector<int64_t> &positions : reads)
       llvm::sort(positions);
@@ -63,46 +63,27 @@ public:
     DenseSet<Operation *> ops;
     for (const Access &access : program.accesses) {
       if (access.writes && !access.reads && access.operand &&
-          llvm::any_of(program.getBuffers(access.name),
+          llvm::any_of(program.getBuffers(access.alias),
                        [&](Key buffer) { return wanted.contains(buffer); })) {
         writes.push_back(&access);
         ops.insert(access.op);
       }
     }
-    // A stalled write may come after a read that follows it in the text.
-    DenseSet<Operation *> stalled =
-        findStalledOps(context, program.function, ops);
+    // A thread that is still waiting may write after a read that follows in the
+    // text.
+    DenseSet<Operation *> delayed =
+        findOpsWithWaitingThreads(context, program.function, ops);
     for (const Access *access : writes)
-      if (!stalled.contains(access->op))
+      if (!delayed.contains(access->op))
         addWrite(*access);
     for (auto &[place, offered] : candidates)
       search(place.first, offered);
   }
 
 private:
-  /// The name that is written, and the value from which addresses count.
-  using Target = std::pair<Name, Value>;
-  struct Write {
-    /// The op of the searched block that is, or holds, the write.
-    Operation *op;
-    Value root;
-    ShapeId shape;
-  };
-
-  /// Gives each op the range of positions of itself and the ops within it.
-  void number(Operation *top) {
-    int64_t position = 0;
-    top->walk([&](Operation *op, const WalkStage &stage) {
-      if (stage.isBeforeAllRegions())
-        spans[op].begin = position++;
-      if (stage.isAfterAllRegions())
-        spans[op].end = position;
-    });
-  }
-
   bool isWhole(Value value) const {
-    Name name = program.nameOf.lookup(value);
-    return name && program.names[name].isWhole;
+    Alias alias = program.aliasOf.lookup(value);
+    return alias && program.aliases[alias].isWhole;
   }
 
   std::optional<Footprint> getFootprint(const Access &access) {
@@ -116,55 +97,21 @@ private:
 
   void addWrite(const Access &access) {
     std::optional<Footprint> footprint = getFootprint(access);
-    if (!footprint || !program.isExact(access.name))
+    if (!footprint || !program.isExact(access.alias))
       return;
     Value root = footprint->root;
     if (!isWhole(root) &&
-        (!getNamedSource(program, root) || !divergence.isUniform(root)))
+        (!getAliasValue(program, root) || !divergence.isUniform(root)))
       return;
     // Each use of a global has a value of its own.
     bool isGlobal =
         root.getDefiningOp() && model.getReferencedGlobal(root.getDefiningOp());
-    Target target(access.name, isGlobal ? nullptr : root);
-    for (Operation *op = access.op;; op = op->getParentOp()) {
-      offer({op, root, shapes.get(*footprint, op->getBlock())}, target);
-      if (!isInBothArms(op->getBlock(), *footprint, target))
-        break;
-    }
+    offer(access.op, *footprint, {access.alias, isGlobal ? nullptr : root});
   }
 
-  bool canLeave(Block *block, Target target) {
-    return shapes.isTransparent(block) &&
-           (!target.second || target.second.getParentBlock() != block);
-  }
-
-  /// Offers the write to each block around it from which it can be enumerated.
-  void offer(Write write, Target target) {
-    for (; write.shape; write.op = write.op->getParentOp()) {
-      Block *block = write.op->getBlock();
-      if (!divergence.getStretch(block))
-        candidates[{block, target}].push_back(write);
-      if (!canLeave(block, target))
-        break;
-    }
-  }
-
-  /// Notes a write in `block`. If that is an arm, and the other has the same
-  /// write, the branch makes it whatever the condition.
-  bool isInBothArms(Block *block, const Footprint &footprint, Target target) {
-    if (!canLeave(block, target) || !shapes.terms.getGuard(block))
-      return false;
-    Operation *branch = block->getParentOp();
-    ShapeId shape = shapes.get(footprint, branch->getBlock());
-    return firstArms.try_emplace({branch, target, shape}, block)
-               .first->second != block;
-  }
-
-  bool isRead(ArrayRef<Key> buffers, int64_t begin, int64_t end) const {
-    return llvm::any_of(buffers, [&](Key buffer) {
-      auto next = llvm::lower_bound(reads[buffer], begin);
-      return next != reads[buffer].end() && *next < end;
-    });
+  bool isAnyRead(ArrayRef<Key> buffers, int64_t begin, int64_t end) const {
+    return llvm::any_of(buffers,
+                        [&](Key buffer) { return isRead(buffer, begin, end); });
   }
 
   /// The elements of an allocated value, or else all bytes. A view that holds
@@ -177,7 +124,7 @@ private:
                             : std::nullopt;
     if (ShapeId shape = elements ? shapes.get(*elements, block) : 0) {
       std::shared_ptr<const Runs> all =
-          shapes.getSureRuns(shape, shapes.terms.getDepth(block));
+          shapes.getRuns(shape, shapes.terms.getDepth(block));
       if (all->isComplete) {
         for (const Run &run : all->runs)
           gaps.add(run.bytes);
@@ -195,14 +142,14 @@ private:
       return spans.lookup(a.op).begin > spans.lookup(b.op).begin;
     });
     SmallVector<Key> buffers = program.getBuffers(
-        program.nameOf.lookup(getNamedSource(program, writes.front().root)));
+        program.aliasOf.lookup(getAliasValue(program, writes.front().root)));
     std::optional<Gaps> gaps;
     int64_t later = 0;
     for (const Write &write : writes) {
       ByteRange span = spans.lookup(write.op);
-      if (gaps && isRead(buffers, span.begin, later))
+      if (gaps && isAnyRead(buffers, span.begin, later))
         gaps.reset();
-      if (isRead(buffers, span.begin, span.end))
+      if (isAnyRead(buffers, span.begin, span.end))
         continue;
       later = span.begin;
       if (!gaps)
@@ -210,7 +157,7 @@ private:
       if (gaps->isEmpty())
         continue;
       std::shared_ptr<const Runs> written =
-          shapes.getSureRuns(write.shape, shapes.terms.getDepth(block));
+          shapes.getRuns(write.shape, shapes.terms.getDepth(block));
       for (const Run &run : written->runs)
         gaps->fill(run.bytes);
       if (gaps->isEmpty())
@@ -219,16 +166,8 @@ private:
   }
 
   const Context &context;
-  Model &model;
-  const Divergence &divergence;
   const Program &program;
-  Shapes &shapes;
   TranslationOptions &options;
-  DenseMap<Operation *, ByteRange> spans;
-  /// By buffer, the positions of the ops that may read it.
-  std::vector<std::vector<int64_t>> reads;
-  DenseMap<std::tuple<Operation *, Target, ShapeId>, Block *> firstArms;
-  llvm::MapVector<std::pair<Block *, Target>, SmallVector<Write>> candidates;
 };
 
 } // namespace

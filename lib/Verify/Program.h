@@ -1,9 +1,10 @@
 //===- Program.h - A function as steps on buffers ---------------*- C++ -*-===//
 //
 // A function is translated into a few kinds of step, on which everything else
-// works. Steps reach buffers through names. Each buffer has a name of its own,
-// for its latest instance. A block argument, a select or a call's result is a
-// further name, bound to an instance anew on each path. Views have none.
+// works. Steps reach buffers through *aliases*. Each buffer has an alias of its
+// own, for its latest instance. A block argument, a select or a call's result
+// is a *phi*: an alias that each path binds to an instance. Views have no
+// alias.
 //
 //===----------------------------------------------------------------------===//
 
@@ -36,43 +37,45 @@ struct Port {
   }
 };
 
-/// 0 is no name. Keys of asynchronous accesses and conditions have names too.
-using Name = unsigned;
+/// 0 is no alias. Keys of asynchronous accesses and conditions have aliases
+/// too.
+using Alias = unsigned;
 
 struct Buffer {
   Port port;
   Location loc;
   std::optional<Site> site;
-  Name own = 0;
+  Alias own = 0;
   /// A buffer that callers place gets bytes here that no other has.
   ByteRange bytes;
   bool isPlaced = false;
-  /// How far it lies from the prior offset of its site.
+  /// How far it lies from the existing offset of its site.
   std::optional<int64_t> shift;
   /// The position among the function's buffers, by offset.
   uint32_t rank = 0;
 };
 
-struct NameInfo {
-  enum Kind { Own, Merge, Key, ConstantKey };
+struct AliasInfo {
+  enum Kind { Own, Phi, Key, ConstantKey };
   Kind kind = Own;
   /// The buffers that it may be bound to.
   Set buffers = 0;
   /// It is the allocated value itself, and not a view.
   bool isWhole = true;
   /// It may refer to other memory, while it is bound to a buffer.
-  bool isDoubtful = false;
+  bool isUncertain = false;
   /// On some paths it refers to memory that is not planned, and to no buffer.
   bool mayBeUnbound = false;
   /// It may be bound to several instances on one path.
-  bool isPlural = false;
-  /// A merge that all threads bind together, so that it has the same instance
-  /// on all paths that they take at once.
-  bool isSteady = false;
-  /// For another merge, the nearest steady ones that may be passed to it.
-  Set steadySources = 0;
-  /// For a uniform select: the other merges behind it. They stay bound as long
-  /// as it does, since they show which of its instances never meet.
+  bool isMultiValued = false;
+  /// A phi that all threads bind together, so that it has the same instance on
+  /// all paths that they take at once.
+  bool isUniform = false;
+  /// For any other phi, the nearest uniform ones that may be passed to it.
+  Set uniformSources = 0;
+  /// For a uniform select: the other phis that it chooses from. They stay bound
+  /// as long as it does, since they show which of its instances exclude each
+  /// other.
   std::optional<Set> chosenFrom;
 };
 
@@ -80,7 +83,7 @@ struct Access {
   Operation *op = nullptr;
   /// For a call, the op in a callee that makes the access.
   Operation *origin = nullptr;
-  Name name = 0;
+  Alias alias = 0;
   bool reads = false;
   bool writes = false;
   bool byProxy = false;
@@ -110,53 +113,53 @@ struct Step {
   /// The effects of a call happen in this order.
   enum Kind {
     /// The buffer of `access` gets a new instance.
-    Renew,
+    Reallocate,
     /// `access` reads or changes the contents.
     Use,
     /// `access` must follow a barrier, if the bytes were another buffer's.
-    Take,
+    NeedBarrier,
     /// The same for a proxy fence.
-    TakeByProxy,
+    NeedFence,
     Fence,
     Barrier,
     /// Ends the accesses of `queue` that are in no group, or those in one.
     Drain,
-    /// `access` is not yet behind a barrier.
-    Leave,
-    LeaveUnfenced,
+    /// No barrier has followed `access` yet, or no proxy fence.
+    MarkUnsynced,
+    MarkUnfenced,
     /// `access` is in flight in `queue`, with `count` groups after its own.
     Start,
     Commit,
     WaitGroups,
     WaitKey,
     Free,
-    /// The old contents of `name` end.
+    /// The old contents of `alias` end.
     Overwrite,
-    /// So do those of all instances that no `live` name is bound to.
-    Abandon,
+    /// So do those of all instances that no `live` alias is bound to.
+    DropDead,
     /// Makes all `binds` at once.
     Bind,
     /// Makes one of the `binds`, the same in all threads.
     Choose,
-    /// Threads that bound `name` on different paths have come together.
-    Blur,
+    /// Threads that bound `alias` on different paths have reconverged.
+    DivergentJoin,
     /// This path is only taken under the `conditions`.
     Assume,
     EnterGroup,
     GroupBarrier,
     LeaveGroup,
-    /// The function returns the names of `key`.
+    /// The function returns the aliases of `key`.
     Return,
   };
   Kind kind;
-  /// Steps without an access of their own have one for its op and its name.
+  /// Steps without an access of their own have one for its op and its alias.
   unsigned access = 0;
   unsigned queue = 0;
   int64_t count = 0;
-  SmallVector<Name, 0> key;
-  SmallVector<std::pair<Name, bool>, 0> conditions;
+  SmallVector<Alias, 0> key;
+  SmallVector<std::pair<Alias, bool>, 0> conditions;
   /// (source, target). Without a source the target is bound to nothing.
-  SmallVector<std::pair<Name, Name>, 0> binds;
+  SmallVector<std::pair<Alias, Alias>, 0> binds;
   Set live = 0;
 };
 
@@ -166,14 +169,14 @@ struct Program {
     SmallVector<unsigned, 2> successors;
     /// Null for an edge.
     Block *block = nullptr;
-    Stretch stretch = nullptr;
-    bool entersStretch = false;
+    DivergentRegion divergentRegion = nullptr;
+    bool entersDivergentRegion = false;
     Region *group = nullptr;
     /// The op by which the function is left here.
     Operation *exit = nullptr;
   };
   struct NeededAlignment {
-    Name name;
+    Alias alias;
     Operation *user;
     Alignment alignment;
   };
@@ -183,44 +186,44 @@ struct Program {
     Operation *op;
   };
   /// An access of the probe that is in flight when the function starts.
-  struct ProbeFlight {
+  struct PendingProbe {
     unsigned access, queue;
     int64_t groups;
   };
 
   explicit Program(const Function &function) : function(function) {}
 
-  Name getName(const Step &step) const { return accesses[step.access].name; }
-  SmallVector<Key> getBuffers(Name name) const {
-    return sets.getKeys(names[name].buffers);
+  Alias getAlias(const Step &step) const { return accesses[step.access].alias; }
+  SmallVector<Key> getBuffers(Alias alias) const {
+    return sets.getKeys(aliases[alias].buffers);
   }
-  /// Whether whatever happens to `name` surely happens to each instance that it
-  /// is bound to.
-  bool isExact(Name name) const {
-    const NameInfo &info = names[name];
-    return !info.isDoubtful &&
-           (!info.isPlural || sets.getSize(info.buffers) == 1);
+  /// Whether whatever happens to `alias` surely happens to each instance that
+  /// it is bound to.
+  bool isExact(Alias alias) const {
+    const AliasInfo &info = aliases[alias];
+    return !info.isUncertain &&
+           (!info.isMultiValued || sets.getSize(info.buffers) == 1);
   }
 
   const Function &function;
   /// Buffer 0 is the probe.
   std::vector<Buffer> buffers;
-  std::vector<NameInfo> names = {NameInfo()};
-  /// The values that are names themselves.
-  DenseMap<Value, Name> nameOf;
+  std::vector<AliasInfo> aliases = {AliasInfo()};
+  /// The values that are aliases themselves.
+  DenseMap<Value, Alias> aliasOf;
   /// Access 0 is none.
   std::vector<Access> accesses = {Access()};
   /// In reverse post-order, with a node for each edge too.
   std::vector<Node> nodes;
-  Set steadyNames = 0;
-  /// Holds sets of buffers and of names.
+  Set uniformPhis = 0;
+  /// Holds sets of buffers and of aliases.
   Sets sets;
 
   std::vector<NeededAlignment> alignments;
   /// Accesses to the buffers that other blocks can reach.
   std::vector<unsigned> exposures;
-  std::vector<std::pair<Result, Name>> results;
-  std::vector<ProbeFlight> probeFlights;
+  std::vector<std::pair<Result, Alias>> results;
+  std::vector<PendingProbe> pendingProbes;
 };
 
 /// What a call does, in steps on the ports of its callee. All members only
@@ -248,7 +251,7 @@ struct Summary {
   /// The results that are not always the allocated value of a port.
   std::set<unsigned> partialResults;
   /// Those of them that may not even be a view of it.
-  std::set<unsigned> doubtfulResults;
+  std::set<unsigned> uncertainResults;
   bool maySkipBarrier = false;
   bool maySkipFence = false;
   /// (queue, groups): the caller's accesses that may still be in flight at the
@@ -257,7 +260,7 @@ struct Summary {
 
   size_t getSize() const {
     return entries.size() + alignments.size() + exposures.size() +
-           results.size() + partialResults.size() + doubtfulResults.size() +
+           results.size() + partialResults.size() + uncertainResults.size() +
            maySkipBarrier + maySkipFence + stillInFlight.size() +
            endedLate.size();
   }
@@ -275,9 +278,9 @@ struct Context {
 };
 
 struct TranslationOptions {
-  /// The names, as values, whose old contents end just before each op.
+  /// The aliases, as values, whose old contents end just before each op.
   DenseMap<Operation *, SmallVector<Value, 1>> overwrites;
-  /// Forgets on which paths names were bound, which bounds the work.
+  /// Forgets on which paths phis were bound, which bounds the work.
   bool isCoarse = false;
 };
 
@@ -285,15 +288,15 @@ struct TranslationOptions {
 void translate(Context &context, Shapes &shapes,
                const TranslationOptions &options, Program &program);
 
-/// Unbinds each name as soon as no step needs it, and removes the steps that
-/// only serve such names.
-void releaseDeadNames(Program &program);
+/// Unbinds each alias as soon as no step needs it, and removes the steps that
+/// only serve such aliases.
+void releaseDeadAliases(Program &program);
 
-/// Adds the steps that abandon contents before threads may part.
-void abandonDeadContents(Program &program);
+/// Adds the steps that drop dead contents before threads may diverge.
+void dropDeadContents(Program &program);
 
-/// The value that is a name, and of which `value` is a view; null if none.
-Value getNamedSource(const Program &program, Value value);
+/// The value that is an alias, and of which `value` is a view; null if none.
+Value getAliasValue(const Program &program, Value value);
 
 /// Finds the complete overwrites of the buffers in `wanted`.
 void findOverwrites(const Context &context, const Program &program,

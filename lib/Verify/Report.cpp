@@ -23,9 +23,9 @@ static Wording getWording(Finding::Kind kind) {
   case Finding::Exposed:
     return {"'{0}' lets other blocks reach {2}, which another buffer shares",
             nullptr};
-  case Finding::Together:
+  case Finding::SameOp:
     return {"'{0}' uses two buffers at once that share {2}", nullptr};
-  case Finding::Merged:
+  case Finding::SamePhi:
     return {"a value from '{0}' refers to two buffers at once that share {2}",
             nullptr};
   case Finding::Escaped:

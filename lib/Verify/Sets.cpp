@@ -2,23 +2,25 @@
 
 #include "Sets.h"
 
+#include "smem/Dialect/Assert.h"
+
 #include "llvm/ADT/bit.h"
 
 using namespace smem;
 using namespace smem::verify;
 
-/// Looks `key` up in `memory`, or else computes its value. Small sets are
-/// quicker to work on again than to remember.
+/// Looks `key` up in `cache`, or else computes its value. Small sets are
+/// quicker to work on again than to cache.
 template <typename Map, typename Compute>
-static Set remember(Map &memory, typename Map::key_type key, size_t size,
-                    Compute compute) {
-  constexpr size_t kLeastSize = 8;
-  if (size < kLeastSize)
+static Set memoize(Map &cache, typename Map::key_type key, size_t size,
+                   Compute compute) {
+  constexpr size_t kMinSize = 8;
+  if (size < kMinSize)
     return compute();
-  if (auto found = memory.find(key); found != memory.end())
+  if (auto found = cache.find(key); found != cache.end())
     return found->second;
   Set result = compute();
-  memory.try_emplace(key, result);
+  cache.try_emplace(key, result);
   return result;
 }
 
@@ -59,7 +61,7 @@ Set Sets::unite(Set a, Set b) {
   Node x = nodes[a], y = nodes[b];
   if (!x.covers(y.prefix))
     return makeBranch(a, b);
-  return remember(unions, {a, b}, std::min(x.size, y.size), [&] {
+  return memoize(unions, {a, b}, std::min(x.size, y.size), [&] {
     if (x.bit == y.bit) {
       Set left = unite(x.left, y.left);
       return makeBranch(left, unite(x.right, y.right));
@@ -78,7 +80,7 @@ Set Sets::subtract(Set a, Set b) {
     return y.covers(x.prefix) ? subtract(a, y.getChild(x.prefix)) : a;
   if (!x.covers(y.prefix))
     return a;
-  return remember(differences, {a, b}, std::min(x.size, y.size), [&] {
+  return memoize(differences, {a, b}, std::min(x.size, y.size), [&] {
     if (x.bit == y.bit) {
       Set left = subtract(x.left, y.left);
       return makeBranch(left, subtract(x.right, y.right));
@@ -99,7 +101,7 @@ Set Sets::getOverlapping(Set set, ByteRange bytes) {
     return 0;
   if (node.bit >> 32 == 0)
     return set;
-  return remember(overlaps, {set, bytes.begin, bytes.end}, node.size, [&] {
+  return memoize(overlaps, {set, bytes.begin, bytes.end}, node.size, [&] {
     Set left = getOverlapping(node.left, bytes);
     return makeBranch(left, getOverlapping(node.right, bytes));
   });
@@ -114,7 +116,7 @@ Set Sets::map(Set set, unsigned rule,
     std::optional<Key> key = image(node.prefix);
     return key ? makeLeaf(*key, node.hull) : 0;
   }
-  return remember(images, {set, rule}, node.size, [&] {
+  return memoize(images, {set, rule}, node.size, [&] {
     Set left = map(node.left, rule, image);
     Set right = map(node.right, rule, image);
     return left == node.left && right == node.right ? set : unite(left, right);
@@ -128,6 +130,7 @@ bool Sets::contains(Set set, Key key) const {
 }
 
 Key Sets::getFirst(Set set) const {
+  SMEM_ASSERT(set != 0, "only a set with keys has a first one");
   while (nodes[set].bit)
     set = nodes[set].left;
   return nodes[set].prefix;

@@ -2,8 +2,8 @@
 //
 // The verifier keeps a state at every branch, and neighbouring states differ in
 // a few facts. Sets are therefore radix trees in which equal subtrees are one
-// node, and results for large subtrees are remembered: an operation costs about
-// as much as its operands differ from those of an earlier one.
+// node, and results for large subtrees are cached: an operation costs about as
+// much as its operands differ from those of an earlier one.
 //
 //===----------------------------------------------------------------------===//
 
@@ -37,6 +37,7 @@ using Key = uint64_t;
 class Sets {
 public:
   Set insert(Set set, Key key, ByteRange bytes = {});
+  Set erase(Set set, Key key) { return subtract(set, insert(0, key)); }
   Set unite(Set a, Set b);
   Set subtract(Set a, Set b);
   Set intersect(Set a, Set b) { return subtract(a, subtract(a, b)); }

@@ -76,8 +76,9 @@ Threads Shapes::getThreads(Region *group) {
   return threads;
 }
 
-/// A block of any size has thread 0, and shares out all trips of a loop that
-/// starts at a thread id and steps by the size. That id then has no one value.
+/// A block of any size has thread 0, and shares out all iterations of a loop
+/// that starts at a thread id and steps by the size. That id then has no one
+/// value.
 void Shapes::spreadOverAnyBlock(SmallVectorImpl<Scope> &around,
                                 Threads &threads) {
   for (int64_t dimension = 0; dimension < 3; ++dimension) {
@@ -114,9 +115,9 @@ Runs Shapes::findSureRuns(const Shape &shape, unsigned depth) {
     spreadOverAnyBlock(around, threads);
   if (std::optional<Shape> linear = linearize(terms, shape, around, threads)) {
     lengthenRun(*linear);
-    return findRuns(terms, *linear, {}, {}, /*doubtfulGuard=*/false);
+    return findRuns(terms, *linear, {}, {}, /*unknownGuard=*/false);
   }
-  return findRuns(terms, shape, around, threads, /*doubtfulGuard=*/false);
+  return findRuns(terms, shape, around, threads, /*unknownGuard=*/false);
 }
 
 /// Leaving out a loop that the address does not depend on only adds points.
@@ -140,7 +141,7 @@ Runs Shapes::findPossibleRuns(const Shape &shape) {
   Region *group =
       dropUnusedLoops(terms, shape.start, around) ? nullptr : shape.group;
   Threads threads = getThreads(group);
-  Runs result = findRuns(terms, shape, around, threads, /*doubtfulGuard=*/true);
+  Runs result = findRuns(terms, shape, around, threads, /*unknownGuard=*/true);
   result.group = group;
   if (threads.empty())
     for (Run &run : result.runs)

@@ -8,7 +8,7 @@
 
 namespace smem::verify {
 
-/// No more points than this, over threads, loop trips and rows, are visited for
+/// No more points than this, over threads, iterations and rows, are visited for
 /// one access.
 inline constexpr int64_t kMaxPoints = int64_t(1) << 23;
 
@@ -60,14 +60,14 @@ struct Runs {
   int64_t end = 0;
   /// No point had to be left out.
   bool isComplete = true;
-  /// Whose threads the runs name; null for the whole block's.
+  /// The group whose threads make the runs; null for the whole block's.
   Region *group = nullptr;
 };
 
 /// The leaves that tell threads apart, each with its extent.
 using Threads = SmallVector<std::pair<TermId, int64_t>, 3>;
 
-/// Answers questions about footprints by trying every thread and trip.
+/// Answers questions about footprints by trying every thread and iteration.
 class Shapes {
 public:
   Shapes(const Model &model, const Function &function)
@@ -80,12 +80,10 @@ public:
 
   /// Bytes that surely are accessed each time that all threads run the block
   /// at `depth` around the shape.
-  std::shared_ptr<const Runs> getSureRuns(ShapeId id, unsigned depth) {
-    return getRuns(id, depth);
-  }
+  std::shared_ptr<const Runs> getRuns(ShapeId id, unsigned depth);
 
-  /// Whether no two threads can meet on a byte of `shared`, one through `a` and
-  /// one through `b`. These count from `baseA` and `baseB`.
+  /// Whether no two threads can access the same byte of `shared`, one through
+  /// `a` and one through `b`. These count from `baseA` and `baseB`.
   bool isSameThread(ShapeId a, int64_t baseA, ShapeId b, int64_t baseB,
                     ByteRange shared);
 
@@ -97,7 +95,6 @@ private:
 
   unsigned getScope(Block *block);
   SmallVector<Scope> getScopes(const Shape &shape, unsigned depth) const;
-  std::shared_ptr<const Runs> getRuns(ShapeId id, unsigned depth);
   Runs findSureRuns(const Shape &shape, unsigned depth);
   Runs findPossibleRuns(const Shape &shape);
   Threads getThreads(Region *group);
@@ -115,14 +112,14 @@ private:
       sameThread;
 };
 
-/// Visits `shape` for all `threads` and all trips of the loops of `scopes`. A
-/// guard without a value counts as `doubtfulGuard`.
+/// Visits `shape` for all `threads` and all iterations of the loops of
+/// `scopes`. A guard without a value counts as `unknownGuard`.
 Runs findRuns(Terms &terms, const Shape &shape, ArrayRef<Scope> scopes,
-              const Threads &threads, bool doubtfulGuard);
+              const Threads &threads, bool unknownGuard);
 
 /// Rewrites `shape`, over all `threads` and the loops of `scopes`, as a shape
 /// with a constant start and more dimensions, sorted by stride. Only where the
-/// address is linear, and each loop has the same number of trips every time.
+/// address is linear, and each loop has the same trip count every time.
 std::optional<Shape> linearize(Terms &terms, const Shape &shape,
                                ArrayRef<Scope> scopes, const Threads &threads);
 

@@ -1,8 +1,8 @@
 //===- Summarize.cpp - What callers must know of a function ---------------===//
 //
 // The probe stands for the caller's buffers. It is accessed just before the
-// function starts, so an access that finds it without a barrier in between may
-// come that soon after one of the caller's.
+// function starts, so while that access is unsynced, no barrier separates the
+// function's accesses from the caller's.
 //
 //===----------------------------------------------------------------------===//
 
@@ -34,7 +34,7 @@ public:
     }
     for (unsigned index : program.exposures) {
       const Access &access = program.accesses[index];
-      for (Key buffer : program.getBuffers(access.name))
+      for (Key buffer : program.getBuffers(access.alias))
         summary.exposures.try_emplace(program.buffers[buffer].port,
                                       getOrigin(access));
     }
@@ -44,15 +44,16 @@ public:
   }
 
 private:
-  void add(Step::Kind kind, const Fact &fact, const Flight &flight = {}) {
+  void add(Step::Kind kind, const Fact &fact,
+           const PendingAccess &pending = {}) {
     const Access &access = program.accesses[fact.access];
     Port port = program.buffers[fact.buffer].port;
     // Each call makes a new frame anyway.
     if (port.kind == Port::Probe ||
-        (kind == Step::Renew && port.kind == Port::Frame))
+        (kind == Step::Reallocate && port.kind == Port::Frame))
       return;
     summary.entries.try_emplace({kind, port, access.reads, access.writes,
-                                 access.byProxy, flight.queue, flight.groups},
+                                 access.byProxy, pending.queue, pending.groups},
                                 getOrigin(access));
   }
 
@@ -62,10 +63,11 @@ private:
 
   void addStep(const Step &step, const State &state) {
     bool isVisible =
-        step.kind == Step::Renew || step.kind == Step::Use ||
-        (step.kind == Step::Take && (hasProbe(state, State::Unsynced) ||
-                                     hasProbe(state, State::Inherited))) ||
-        (step.kind == Step::TakeByProxy && hasProbe(state, State::Unfenced));
+        step.kind == Step::Reallocate || step.kind == Step::Use ||
+        (step.kind == Step::NeedBarrier &&
+         (hasProbe(state, State::Unsynced) ||
+          hasProbe(state, State::Inherited))) ||
+        (step.kind == Step::NeedFence && hasProbe(state, State::Unfenced));
     if (isVisible)
       for (const Fact &fact : flow.getAccessed(step, state))
         add(step.kind, fact);
@@ -87,20 +89,20 @@ private:
     summary.maySkipBarrier |= hasProbe(state, State::Unsynced);
     summary.maySkipFence |= hasProbe(state, State::Unfenced);
     for (Key key : facts.getKeys(state[State::Unsynced]))
-      add(Step::Leave, facts[key]);
+      add(Step::MarkUnsynced, facts[key]);
     for (Key key : facts.getKeys(state[State::Unfenced]))
-      add(Step::LeaveUnfenced, facts[key]);
+      add(Step::MarkUnfenced, facts[key]);
 
     DenseSet<unsigned> inFlight;
     for (Key key : facts.getKeys(state[State::InFlight])) {
       Fact fact = facts[key];
       inFlight.insert(fact.access);
-      add(Step::Start, fact, facts.getFlight(fact));
+      add(Step::Start, fact, facts.getPending(fact));
       if (failed(
               checkMayOutlive(fact.buffer, program.accesses[fact.access].op)))
         return failure();
     }
-    for (auto [access, queue, groups] : program.probeFlights) {
+    for (auto [access, queue, groups] : program.pendingProbes) {
       if (inFlight.contains(access))
         summary.stillInFlight.emplace(queue, groups);
       if (hasProbe(state, State::Unsynced, access))
@@ -109,14 +111,14 @@ private:
     return success();
   }
 
-  LogicalResult addResult(const Program::Result &result, Name name) {
-    const NameInfo &info = program.names[name];
-    if (info.isDoubtful || !getNamedSource(program, result.value))
-      summary.doubtfulResults.insert(result.index);
-    if (info.isDoubtful || !info.isWhole ||
-        !program.nameOf.contains(result.value))
+  LogicalResult addResult(const Program::Result &result, Alias alias) {
+    const AliasInfo &info = program.aliases[alias];
+    if (info.isUncertain || !getAliasValue(program, result.value))
+      summary.uncertainResults.insert(result.index);
+    if (info.isUncertain || !info.isWhole ||
+        !program.aliasOf.contains(result.value))
       summary.partialResults.insert(result.index);
-    for (Key buffer : program.getBuffers(name)) {
+    for (Key buffer : program.getBuffers(alias)) {
       if (failed(checkMayOutlive(buffer, result.op)))
         return failure();
       summary.results.emplace(result.index, program.buffers[buffer].port);

@@ -5,7 +5,6 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IntegerSet.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -160,10 +159,10 @@ TermId Terms::translateAffine(OpResult result) {
   };
   if (auto apply = dyn_cast<affine::AffineApplyOp>(op))
     return reduce(Term::Add, apply.getMap(), op->getOperands());
-  if (auto least = dyn_cast<affine::AffineMinOp>(op))
-    return reduce(Term::MinS, least.getMap(), op->getOperands());
-  if (auto greatest = dyn_cast<affine::AffineMaxOp>(op))
-    return reduce(Term::MaxS, greatest.getMap(), op->getOperands());
+  if (auto minimum = dyn_cast<affine::AffineMinOp>(op))
+    return reduce(Term::MinS, minimum.getMap(), op->getOperands());
+  if (auto maximum = dyn_cast<affine::AffineMaxOp>(op))
+    return reduce(Term::MaxS, maximum.getMap(), op->getOperands());
   if (auto join = dyn_cast<affine::AffineLinearizeIndexOp>(op)) {
     TermId sum = get(join.getMultiIndex().front());
     SmallVector<OpFoldResult> basis = join.getPaddedBasis();
@@ -271,11 +270,15 @@ unsigned Terms::getDepth(Block *block) {
 
 std::optional<LoopTerms> Terms::getLoop(Block *block) {
   LoopTerms result{};
-  if (auto loop = dyn_cast<scf::ForOp>(block->getParentOp())) {
-    result = {0, get(loop.getLowerBound()), get(loop.getUpperBound()),
-              get(loop.getStep())};
+  auto getBound = [&](OpFoldResult bound) {
+    auto value = dyn_cast<Value>(bound);
+    return value ? get(value) : getConstant(*getConstantIntValue(bound));
+  };
+  if (std::optional<CountedLoop> loop = getCountedLoop(block->getParentOp())) {
+    result = {0, getBound(loop->lower), getBound(loop->upper),
+              getBound(loop->step)};
     // Where both bounds are not negative, signedness makes no difference.
-    if (loop.getUnsignedCmp())
+    if (loop->isUnsigned)
       for (TermId *bound : {&result.lower, &result.upper})
         *bound = add({Term::Select,
                       64,
@@ -302,8 +305,10 @@ std::optional<LoopTerms> Terms::getLoop(Block *block) {
 std::optional<TermId> Terms::getGuard(Block *block) {
   Operation *op = block->getParentOp();
   TermId holds = getConstant(-1);
-  if (auto branch = dyn_cast<scf::IfOp>(op)) {
-    holds = get(branch.getCondition());
+  bool isTaken = block->getParent()->getRegionNumber() == 0;
+  if (std::optional<Role> guard = smem::getGuard(block)) {
+    holds = get(guard->first);
+    isTaken = guard->second;
   } else if (auto branch = dyn_cast<affine::AffineIfOp>(op)) {
     IntegerSet set = branch.getIntegerSet();
     for (auto [expr, isEquality] :
@@ -316,7 +321,5 @@ std::optional<TermId> Terms::getGuard(Block *block) {
   } else {
     return std::nullopt;
   }
-  return block->getParent()->getRegionNumber() == 0
-             ? holds
-             : compare(Predicate::eq, holds, getConstant(0));
+  return isTaken ? holds : compare(Predicate::eq, holds, getConstant(0));
 }

@@ -1,7 +1,8 @@
 //===- Translate.cpp - From ops to steps ----------------------------------===//
 
-#include "Naming.h"
+#include "Aliases.h"
 
+#include "smem/Dialect/Assert.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
@@ -23,7 +24,7 @@ public:
              Program &program)
       : context(context), module(context.module), model(module.model),
         options(options), program(program), function(program.function),
-        naming(context, program) {}
+        resolver(context, program) {}
 
   void run();
 
@@ -35,8 +36,10 @@ private:
     program.accesses.push_back(access);
     return program.accesses.size() - 1;
   }
-  unsigned getQueue(StringRef name) const {
-    return kFirstQueue + (module.queues.find(name) - module.queues.begin());
+  unsigned getQueue(StringRef queue) const {
+    const auto *found = module.queues.find(queue);
+    SMEM_ASSERT(found != module.queues.end(), "the module lists every queue");
+    return kFirstQueue + (found - module.queues.begin());
   }
 
   void addNode(const Function::Node &node, bool isEntry);
@@ -44,20 +47,20 @@ private:
   void addBinds(const Function::Node &target, const Jump &jump);
   void addOp(Operation *op);
   void addResults(Operation *op);
-  void addProbeFlights();
+  void addPendingProbes();
 
   SmallVector<unsigned> collectAccesses(Operation *op);
   void addAccesses(Operation *op);
   void addLifetimes(Operation *op);
   void addEvent(Operation *op, const AsyncEvent &event);
-  void addArrival(unsigned access);
-  void addHandOver(Step::Kind kind, unsigned access);
+  void addUse(unsigned access);
+  void addOrderingStep(Step::Kind kind, unsigned access);
   void addSync(Sync sync);
 
   void addCall(Operation *op, const Function &callee);
   void addCalleeSync(const Summary &summary);
   void addCallResults(Operation *op, const Summary &summary,
-                      function_ref<Name(Port)> getName);
+                      function_ref<Alias(Port)> getAlias);
 
   Context &context;
   const Module &module;
@@ -65,10 +68,10 @@ private:
   const TranslationOptions &options;
   Program &program;
   const Function &function;
-  Naming naming;
+  AliasResolver resolver;
   /// Where steps go, and what lies around them.
   std::vector<Step> *steps = nullptr;
-  Function::Surroundings around;
+  Function::BlockInfo around;
 };
 
 } // namespace
@@ -76,26 +79,26 @@ private:
 //===--- Accesses ---------------------------------------------------------===//
 
 /// One thread needs no order with itself, unless it runs a region in parallel.
-void Translator::addHandOver(Step::Kind kind, unsigned access) {
-  bool isFenced = kind == Step::TakeByProxy || kind == Step::LeaveUnfenced;
+void Translator::addOrderingStep(Step::Kind kind, unsigned access) {
+  bool isFenced = kind == Step::NeedFence || kind == Step::MarkUnfenced;
   if (isFenced ? module.usesAsyncProxy
                : model.hasThreads(function.op) ||
                      (around.isParallel && !isPrivateSpace(model.getSpace())))
     add(kind, access);
 }
 
-void Translator::addArrival(unsigned access) {
+void Translator::addUse(unsigned access) {
   add(Step::Use, access);
-  addHandOver(Step::Take, access);
+  addOrderingStep(Step::NeedBarrier, access);
   if (program.accesses[access].byProxy)
-    addHandOver(Step::TakeByProxy, access);
+    addOrderingStep(Step::NeedFence, access);
 }
 
 /// A barrier in nested groups orders nothing that is followed here.
 void Translator::addSync(Sync sync) {
   if (sync == Sync::Barrier && around.groupDepth < 2)
     add(around.group ? Step::GroupBarrier : Step::Barrier);
-  else if (sync == Sync::ProxyFence && !program.nodes.back().stretch)
+  else if (sync == Sync::ProxyFence && !program.nodes.back().divergentRegion)
     add(Step::Fence);
 }
 
@@ -112,44 +115,44 @@ SmallVector<unsigned> Translator::collectAccesses(Operation *op) {
     access.operand = effect.value;
   }
   // Neither a launch nor a function that is not checked has a summary.
-  auto doubt = [&](Value value) {
+  auto assumeAccess = [&](Value value) {
     if (model.isReference(value.getType()))
       byOperand[value].reads = byOperand[value].writes = true;
   };
   if (model.isFunction(op) && !op->hasTrait<OpTrait::IsIsolatedFromAbove>())
-    visitUsedValuesDefinedAbove(op->getRegions(),
-                                [&](OpOperand *use) { doubt(use->get()); });
+    visitUsedValuesDefinedAbove(
+        op->getRegions(), [&](OpOperand *use) { assumeAccess(use->get()); });
   if (std::optional<Call> call = model.getCall(op))
-    llvm::for_each(call->arguments, doubt);
+    llvm::for_each(call->arguments, assumeAccess);
 
   SmallVector<unsigned> accesses;
   for (auto &[value, access] : byOperand) {
     access.op = op;
-    access.name = naming.resolve(value);
+    access.alias = resolver.resolve(value);
     access.isAsync = function.busyOps.contains(op);
-    if (access.name)
+    if (access.alias)
       accesses.push_back(addAccess(access));
   }
   for (const Site &site : function.getSites(op))
     if (site.kind == Site::Kind::Scratch)
       accesses.push_back(
-          addAccess({op, nullptr, naming.getOwn(site), false, true}));
+          addAccess({op, nullptr, resolver.getOwn(site), false, true}));
   return accesses;
 }
 
 void Translator::addAccesses(Operation *op) {
   SmallVector<unsigned> accesses = collectAccesses(op);
   for (unsigned access : accesses)
-    addArrival(access);
+    addUse(access);
   addSync(function.getEffects(op).sync);
   for (unsigned access : accesses) {
     if (function.busyOps.contains(op)) {
       Step &start = add(Step::Start, access);
       start.queue = kAroundRegions;
-      start.key = {naming.getKey(op)};
+      start.key = {resolver.getKey(op)};
     } else {
-      addHandOver(Step::Leave, access);
-      addHandOver(Step::LeaveUnfenced, access);
+      addOrderingStep(Step::MarkUnsynced, access);
+      addOrderingStep(Step::MarkUnfenced, access);
     }
   }
 }
@@ -159,13 +162,13 @@ void Translator::addLifetimes(Operation *op) {
     if (!llvm::is_contained({Effect::Escape, Effect::Expose, Effect::Free},
                             effect.kind))
       continue;
-    Name name = naming.resolve(effect.value);
-    if (!name)
+    Alias alias = resolver.resolve(effect.value);
+    if (!alias)
       continue;
     unsigned access =
-        addAccess({op, nullptr, name, effect.kind == Effect::Escape, true});
+        addAccess({op, nullptr, alias, effect.kind == Effect::Escape, true});
     if (effect.kind == Effect::Escape) {
-      addArrival(access);
+      addUse(access);
       add(Step::Start, access).queue = kEscaped;
     } else if (effect.kind == Effect::Free) {
       add(Step::Free, access);
@@ -178,7 +181,7 @@ void Translator::addLifetimes(Operation *op) {
 void Translator::addEvent(Operation *op, const AsyncEvent &event) {
   Step step{Step::Start, 0, getQueue(event.queue), kOpenGroup};
   for (Value part : event.key)
-    step.key.push_back(naming.getKey(part));
+    step.key.push_back(resolver.getKey(part));
   if (event.kind == AsyncEvent::Kind::Commit) {
     step.kind = Step::Commit;
   } else if (event.kind == AsyncEvent::Kind::WaitKey) {
@@ -187,17 +190,17 @@ void Translator::addEvent(Operation *op, const AsyncEvent &event) {
     step.kind = Step::WaitGroups;
     step.count = event.pending;
   } else {
-    Name name = naming.resolve(event.buffer);
-    if (!name)
+    Alias alias = resolver.resolve(event.buffer);
+    if (!alias)
       return;
     bool writes = event.kind == AsyncEvent::Kind::Write;
-    step.access = addAccess({op, nullptr, name, !writes, writes,
+    step.access = addAccess({op, nullptr, alias, !writes, writes,
                              event.asyncProxy, event.buffer, false, true});
-    addArrival(step.access);
-    for (auto [condition, holds] : naming.getConditions(op))
-      step.conditions.emplace_back(naming.getKey(condition), holds);
+    addUse(step.access);
+    for (auto [condition, holds] : resolver.getConditions(op))
+      step.conditions.emplace_back(resolver.getKey(condition), holds);
     if (event.predicate)
-      step.conditions.emplace_back(naming.getKey(event.predicate), true);
+      step.conditions.emplace_back(resolver.getKey(event.predicate), true);
   }
   steps->push_back(std::move(step));
 }
@@ -206,12 +209,12 @@ void Translator::addEvent(Operation *op, const AsyncEvent &event) {
 
 void Translator::addCalleeSync(const Summary &summary) {
   auto drain = [&](bool isLate) {
-    for (const auto &[name, pending] : module.queues) {
+    for (const auto &[queue, pending] : module.queues) {
       for (int64_t groups : {kOpenGroup, int64_t(0)}) {
-        std::pair flights(getQueue(name), groups);
-        if (pending >= 0 && !summary.stillInFlight.count(flights) &&
-            (summary.endedLate.count(flights) != 0) == isLate)
-          steps->push_back({Step::Drain, 0, flights.first, groups});
+        std::pair key(getQueue(queue), groups);
+        if (pending >= 0 && !summary.stillInFlight.count(key) &&
+            (summary.endedLate.count(key) != 0) == isLate)
+          steps->push_back({Step::Drain, 0, key.first, groups});
       }
     }
   };
@@ -224,26 +227,26 @@ void Translator::addCalleeSync(const Summary &summary) {
 }
 
 void Translator::addCallResults(Operation *op, const Summary &summary,
-                                function_ref<Name(Port)> getName) {
+                                function_ref<Alias(Port)> getAlias) {
   Step step{Step::Bind, addAccess({op})};
   for (Value result : op->getResults())
-    if (Name target = naming.getMerge(result))
+    if (Alias target = resolver.getPhi(result))
       step.binds.emplace_back(0, target);
-  DenseSet<Name> isBound;
+  DenseSet<Alias> isBound;
   for (auto [index, port] : summary.results) {
     Value result = index < op->getNumResults() ? op->getResult(index) : nullptr;
-    Name target = naming.getMerge(result), source = getName(port);
+    Alias target = resolver.getPhi(result), source = getAlias(port);
     if (!target)
       continue;
     if (port.kind == Port::Parameter)
-      naming.addFlow(model.getCall(op)->arguments[port.index], result);
+      resolver.addFlow(model.getCall(op)->arguments[port.index], result);
     else
-      naming.addFlow(source, target);
+      resolver.addFlow(source, target);
     step.binds.emplace_back(source, target);
-    program.names[target].isPlural |= !isBound.insert(target).second;
-    program.names[target].isWhole &= !summary.partialResults.count(index);
-    program.names[target].isDoubtful |=
-        summary.doubtfulResults.count(index) != 0;
+    program.aliases[target].isMultiValued |= !isBound.insert(target).second;
+    program.aliases[target].isWhole &= !summary.partialResults.count(index);
+    program.aliases[target].isUncertain |=
+        summary.uncertainResults.count(index) != 0;
   }
   steps->push_back(std::move(step));
 }
@@ -253,34 +256,34 @@ void Translator::addCall(Operation *op, const Function &callee) {
   Site site = getFrameSite(op);
   if (auto size = callee.op->getAttrOfType<IntegerAttr>(kArenaSizeAttr))
     site.size = size.getInt();
-  Name frame = site.size ? naming.getOwn(site) : 0;
-  auto getName = [&](Port port) {
+  Alias frame = site.size ? resolver.getOwn(site) : 0;
+  auto getAlias = [&](Port port) {
     if (port.kind == Port::Parameter)
-      return naming.resolve(model.getCall(op)->arguments[port.index]);
-    return port.kind == Port::Frame ? frame : naming.getShared(port.index);
+      return resolver.resolve(model.getCall(op)->arguments[port.index]);
+    return port.kind == Port::Frame ? frame : resolver.getShared(port.index);
   };
   auto addEntry = [&](const Summary::Entry &entry, Operation *origin) {
-    if (Name name = getName(entry.port))
+    if (Alias alias = getAlias(entry.port))
       steps->push_back({entry.kind,
-                        addAccess({op, origin, name, entry.reads, entry.writes,
+                        addAccess({op, origin, alias, entry.reads, entry.writes,
                                    entry.byProxy}),
                         entry.queue, entry.count});
   };
 
-  addEntry({Step::Renew}, nullptr);
+  addEntry({Step::Reallocate}, nullptr);
   auto middle = summary.entries.lower_bound({Step::Barrier});
   for (auto [entry, origin] : llvm::make_range(summary.entries.begin(), middle))
     addEntry(entry, origin);
   addCalleeSync(summary);
   for (auto [entry, origin] : llvm::make_range(middle, summary.entries.end()))
     addEntry(entry, origin);
-  addCallResults(op, summary, getName);
+  addCallResults(op, summary, getAlias);
 
   for (auto [need, user] : summary.alignments)
     program.alignments.push_back(
-        {getName(need.first), user, {nullptr, need.second}});
+        {getAlias(need.first), user, {nullptr, need.second}});
   for (auto [port, origin] : summary.exposures)
-    program.exposures.push_back(addAccess({op, origin, getName(port)}));
+    program.exposures.push_back(addAccess({op, origin, getAlias(port)}));
 }
 
 //===--- Ops and edges ----------------------------------------------------===//
@@ -288,42 +291,42 @@ void Translator::addCall(Operation *op, const Function &callee) {
 /// Binds the results that may refer to the buffers of several operands.
 void Translator::addResults(Operation *op) {
   for (OpResult result : op->getResults()) {
-    Name target = naming.getMerge(result);
+    Alias target = resolver.getPhi(result);
     if (!target)
       continue;
     bool isSelect = isa<SelectLikeOpInterface>(op);
     bool isChoice = isSelect && !options.isCoarse &&
                     context.divergence.isUniform(
                         cast<SelectLikeOpInterface>(op).getCondition()) &&
-                    !program.nodes.back().stretch;
+                    !program.nodes.back().divergentRegion;
     Step &step = add(isChoice ? Step::Choose : Step::Bind, addAccess({op}));
     step.binds.emplace_back(0, target);
-    for (Value source : naming.getSources(result))
-      step.binds.emplace_back(naming.addFlow(source, result), target);
+    for (Value source : resolver.getSources(result))
+      step.binds.emplace_back(resolver.addFlow(source, result), target);
     if (isChoice) {
       step.binds.erase(step.binds.begin());
-      naming.addChoice(step.binds);
+      resolver.addChoice(step.binds);
     }
-    program.names[target].isPlural |= !isChoice;
-    program.names[target].isDoubtful |= !isSelect;
-    program.names[target].isWhole &= isSelect;
+    program.aliases[target].isMultiValued |= !isChoice;
+    program.aliases[target].isUncertain |= !isSelect;
+    program.aliases[target].isWhole &= isSelect;
   }
 }
 
 void Translator::addOp(Operation *op) {
   const OpEffects &effects = function.getEffects(op);
-  // The events of an op may name its own results.
+  // The events of an op may refer to its own results.
   for (Value result : op->getResults())
-    if (Name key = naming.findKey(result))
+    if (Alias key = resolver.findKey(result))
       add(Step::Bind).binds.emplace_back(0, key);
   for (Value value : options.overwrites.lookup(op))
-    add(Step::Overwrite, addAccess({op, nullptr, naming.resolve(value)}));
+    add(Step::Overwrite, addAccess({op, nullptr, resolver.resolve(value)}));
   for (const Site &site : function.getSites(op))
-    if (site.renews)
-      add(Step::Renew, addAccess({op, nullptr, naming.getOwn(site)}));
+    if (site.reallocates)
+      add(Step::Reallocate, addAccess({op, nullptr, resolver.getOwn(site)}));
   for (const Alignment &alignment : effects.alignments)
     program.alignments.push_back(
-        {naming.resolve(alignment.value), op, alignment});
+        {resolver.resolve(alignment.value), op, alignment});
 
   if (const Function *callee = module.getCallee(op)) {
     addCall(op, *callee);
@@ -339,65 +342,67 @@ void Translator::addOp(Operation *op) {
   if (!model.isReturn(op))
     return;
   program.nodes.back().exit = op;
-  SmallVector<Name, 0> returned;
+  SmallVector<Alias, 0> returned;
   for (auto [index, value] : llvm::enumerate(op->getOperands()))
     if (model.isReference(value.getType()))
-      program.results.push_back({{static_cast<unsigned>(index), value, op},
-                                 returned.emplace_back(naming.resolve(value))});
+      program.results.push_back(
+          {{static_cast<unsigned>(index), value, op},
+           returned.emplace_back(resolver.resolve(value))});
   if (!returned.empty())
     add(Step::Return, addAccess({op})).key = std::move(returned);
 }
 
 void Translator::addNode(const Function::Node &node, bool isEntry) {
-  Operation *joiner = node.resumes ? node.resumes : node.block->getParentOp();
-  for (Value target : Naming::getTargets(node)) {
-    Name name = isEntry ? 0 : naming.getMerge(target);
-    if (!name || (!options.isCoarse && !context.divergence.isMixed(target)))
+  Operation *joinOp = node.resumes ? node.resumes : node.block->getParentOp();
+  for (Value target : AliasResolver::getTargets(node)) {
+    Alias alias = isEntry ? 0 : resolver.getPhi(target);
+    if (!alias ||
+        (!options.isCoarse && !context.divergence.isSyncDependent(target)))
       continue;
-    program.names[name].isPlural = true;
-    program.names[name].isSteady = false;
-    add(Step::Blur, addAccess({joiner, nullptr, name}));
+    program.aliases[alias].isMultiValued = true;
+    program.aliases[alias].isUniform = false;
+    add(Step::DivergentJoin, addAccess({joinOp, nullptr, alias}));
   }
   if (function.busyOps.contains(node.resumes) &&
       (function.effects.contains(node.resumes) ||
        function.sites.contains(node.resumes))) {
     Step &wait = add(Step::WaitKey);
     wait.queue = kAroundRegions;
-    wait.key = {naming.getKey(node.resumes)};
+    wait.key = {resolver.getKey(node.resumes)};
   }
   for (Operation *op : node.ops)
     addOp(op);
 }
 
 void Translator::addBinds(const Function::Node &target, const Jump &jump) {
-  Operation *joiner =
+  Operation *joinOp =
       target.resumes ? target.resumes : target.block->getParentOp();
-  Step step{Step::Bind, addAccess({joiner})};
-  for (Value value : Naming::getTargets(target))
-    for (Name name : {naming.getMerge(value), naming.findKey(value)})
-      if (name)
-        step.binds.emplace_back(0, name);
+  Step step{Step::Bind, addAccess({joinOp})};
+  for (Value value : AliasResolver::getTargets(target))
+    for (Alias alias : {resolver.getPhi(value), resolver.findKey(value)})
+      if (alias)
+        step.binds.emplace_back(0, alias);
   DenseMap<Value, unsigned> sources;
   for (Value value : llvm::make_second_range(jump.flows))
     ++sources[value];
   for (auto [source, value] : jump.flows) {
     bool isSure = sources.lookup(value) == 1;
-    if (Name merge = naming.getMerge(value)) {
-      step.binds.emplace_back(naming.addFlow(source, value, isSure), merge);
-      program.names[merge].isPlural |= !isSure;
+    if (Alias phi = resolver.getPhi(value)) {
+      step.binds.emplace_back(resolver.addFlow(source, value, isSure), phi);
+      program.aliases[phi].isMultiValued |= !isSure;
     }
-    if (Name key = naming.findKey(value); key && isSure && !options.isCoarse)
-      step.binds.emplace_back(naming.getKey(source), key);
+    if (Alias key = resolver.findKey(value); key && isSure && !options.isCoarse)
+      step.binds.emplace_back(resolver.getKey(source), key);
   }
   // What comes out of an unknown op need not be what went in.
-  if (!model.isFunction(joiner) &&
+  if (!model.isFunction(joinOp) &&
       llvm::is_contained({RegionFlow::Opaque, RegionFlow::Parallel},
-                         model.getRegionFlow(joiner))) {
-    llvm::erase_if(step.binds, [&](std::pair<Name, Name> bind) {
-      return bind.first && program.names[bind.second].kind == NameInfo::Key;
+                         model.getRegionFlow(joinOp))) {
+    llvm::erase_if(step.binds, [&](std::pair<Alias, Alias> bind) {
+      return bind.first && program.aliases[bind.second].kind == AliasInfo::Key;
     });
-    for (Name name : llvm::make_second_range(step.binds))
-      program.names[name].isDoubtful = true;
+    for (Alias alias : llvm::make_second_range(step.binds))
+      program.aliases[alias].isUncertain = true;
   }
   steps->push_back(std::move(step));
 }
@@ -408,28 +413,28 @@ void Translator::addEdge(const Function::Node &source,
   Program::Node &node = program.nodes.emplace_back();
   steps = &node.steps;
   node.successors = {edge.target};
-  node.stretch = context.divergence.getStretch(target.block);
-  node.entersStretch =
-      node.stretch &&
-      node.stretch != context.divergence.getStretch(source.block);
+  node.divergentRegion = context.divergence.getRegion(target.block);
+  node.entersDivergentRegion =
+      node.divergentRegion &&
+      node.divergentRegion != context.divergence.getRegion(source.block);
   node.group = function.blocks.lookup(target.block).group;
   if (node.group != around.group)
     add(node.group ? Step::EnterGroup : Step::LeaveGroup);
-  if (Name condition = naming.findKey(edge.jump.condition))
+  if (Alias condition = resolver.findKey(edge.jump.condition))
     add(Step::Assume).conditions = {{condition, edge.jump.conditionHolds}};
   addBinds(target, edge.jump);
 }
 
-void Translator::addProbeFlights() {
-  for (const auto &[name, pending] : module.queues)
+void Translator::addPendingProbes() {
+  for (const auto &[queue, pending] : module.queues)
     if (function.isCalled && pending >= 0)
       for (int64_t groups : {kOpenGroup, int64_t(0)})
-        program.probeFlights.push_back(
-            {addAccess({function.op}), getQueue(name), groups});
+        program.pendingProbes.push_back(
+            {addAccess({function.op}), getQueue(queue), groups});
 }
 
 void Translator::run() {
-  addProbeFlights();
+  addPendingProbes();
   std::vector<unsigned> position(function.nodes.size());
   for (unsigned index : function.order) {
     const Function::Node &source = function.nodes[index];
@@ -438,7 +443,7 @@ void Translator::run() {
     Program::Node &node = program.nodes.emplace_back();
     steps = &node.steps;
     node.block = source.block;
-    node.stretch = context.divergence.getStretch(source.block);
+    node.divergentRegion = context.divergence.getRegion(source.block);
     node.group = around.group;
     addNode(source, index == 0);
     for (unsigned edge : source.edges) {
@@ -452,23 +457,24 @@ void Translator::run() {
       target = position[target];
     }
   }
-  naming.finish();
+  resolver.finish();
 }
 
 /// A footprint counts from the buffer's base only if its root is the buffer.
 static void addShapes(Model &model, Shapes &shapes, Program &program) {
   for (Access &access : program.accesses) {
     if (!access.operand || access.isAsync ||
-        !program.names[access.name].buffers)
+        !program.aliases[access.alias].buffers)
       continue;
     Block *block = access.op->getBlock();
-    Function::Surroundings around = program.function.blocks.lookup(block);
+    Function::BlockInfo around = program.function.blocks.lookup(block);
     if (around.isParallel || around.groupDepth > 1)
       continue;
     std::optional<Footprint> footprint =
         model.getFootprint(access.op, access.operand);
-    Name root = footprint ? program.nameOf.lookup(footprint->root) : 0;
-    if (root && program.names[root].isWhole && !program.names[root].isDoubtful)
+    Alias root = footprint ? program.aliasOf.lookup(footprint->root) : 0;
+    if (root && program.aliases[root].isWhole &&
+        !program.aliases[root].isUncertain)
       access.shape = shapes.get(*footprint, block);
   }
 }
@@ -477,6 +483,6 @@ void verify::translate(Context &context, Shapes &shapes,
                        const TranslationOptions &options, Program &program) {
   Translator(context, options, program).run();
   addShapes(context.module.model, shapes, program);
-  releaseDeadNames(program);
-  abandonDeadContents(program);
+  releaseDeadAliases(program);
+  dropDeadContents(program);
 }

@@ -3,7 +3,6 @@
 #include "smem/Verify/Verify.h"
 
 #include "Checks.h"
-#include "Spaces/Contents.h"
 
 #include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
@@ -51,7 +50,8 @@ static LogicalResult verifyFunction(Context &context,
   }
 }
 
-/// Functions that call each other are checked until their summaries settle.
+/// Functions that call each other are checked until their summaries stop
+/// changing.
 static LogicalResult verifyComponent(Context &context,
                                      ArrayRef<Function *> component) {
   DenseMap<Function *, SmallVector<Function *>> callers;
@@ -61,14 +61,14 @@ static LogicalResult verifyComponent(Context &context,
     for (Function *callee : function->callees)
       callers[callee].push_back(function);
   }
-  llvm::SetVector<Function *> due(component.begin(), component.end());
-  while (!due.empty()) {
-    for (Function *function : due.takeVector()) {
+  llvm::SetVector<Function *> worklist(component.begin(), component.end());
+  while (!worklist.empty()) {
+    for (Function *function : worklist.takeVector()) {
       size_t before = context.summaries[function].getSize();
       if (failed(verifyFunction(context, *function)))
         return failure();
       if (context.summaries[function].getSize() != before)
-        due.insert_range(callers.lookup(function));
+        worklist.insert_range(callers.lookup(function));
     }
   }
   return success();

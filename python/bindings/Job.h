@@ -7,7 +7,7 @@
 #ifndef SMEM_PYTHON_BINDINGS_JOB_H
 #define SMEM_PYTHON_BINDINGS_JOB_H
 
-#include "smem/Analysis/Options.h"
+#include "smem/Planner/Request.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"

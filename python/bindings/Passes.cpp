@@ -2,8 +2,8 @@
 
 #include "Job.h"
 
-#include "smem/Analysis/Description.h"
 #include "smem/Analysis/RecordedPlan.h"
+#include "smem/Describe/Description.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Models/Plan.h"
 #include "smem/Transforms/Passes.h"

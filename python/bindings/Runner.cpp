@@ -1,6 +1,6 @@
 //===- Runner.cpp - Run a kernel on arrays --------------------------------===//
 
-#include "smem/Execution/Runner.h"
+#include "smem/Runner/Runner.h"
 
 #include "Job.h"
 

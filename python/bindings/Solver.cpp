@@ -4,9 +4,7 @@
 
 #include "Job.h"
 
-#include "smem/Solver/Csv.h"
-
-#include "llvm/Support/ConvertUTF.h"
+#include "smem/Report/Files.h"
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
@@ -55,12 +53,7 @@ static Table fromColumns(const Column &lower, const Column &upper,
 }
 
 static std::variant<Table, CsvError> fromCsv(const nb::bytes &file) {
-  llvm::ArrayRef<char> bytes(file.c_str(), file.size());
-  std::string converted;
-  if (llvm::hasUTF16ByteOrderMark(bytes) &&
-      llvm::convertUTF16ToUTF8String(bytes, converted))
-    bytes = {converted.data(), converted.size()};
-  return readCsv({bytes.data(), bytes.size()});
+  return smem::report::readCsvFile({file.c_str(), file.size()});
 }
 
 static std::variant<Solution, Error> solveTable(const Table &table,

@@ -1,4 +1,4 @@
-"""Where the memory went, as text, JSON or a page. See docs/report.md."""
+"""Where the memory went, as text, JSON or a page. See docs/kernels.md."""
 
 import html
 import os

@@ -75,7 +75,7 @@ func.func @returned_twice(%x: f32, %i: index) attributes {gpu.kernel} {
 func.func @divergent_loop(%x: f32, %n: index) attributes {gpu.kernel} {
   %t = gpu.thread_id x
   scf.for %k = %t to %n step %n {
-    // expected-error @below {{threads may be in different trips}}
+    // expected-error @below {{threads may be in different iterations}}
     %a = memref.alloc() : memref<8xf32, 3>
     // expected-note @below {{the next instance is accessed here}}
     memref.store %x, %a[%k] : memref<8xf32, 3>

@@ -1,4 +1,4 @@
-"""Input past each limit of docs/limits.md is refused, and input below it is not."""
+"""Input past each limit of docs/guarantees.md is refused, and input below it is not."""
 
 # REQUIRES: pytest
 # RUN: %{pytest} %s

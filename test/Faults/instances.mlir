@@ -67,7 +67,7 @@ gpu.module @m {
 
 // -----
 
-// They leave a loop in different trips.
+// They leave a loop in different iterations.
 !s = memref<64xf32, 3>
 gpu.module @m {
   gpu.func @k(%out: memref<64xf32>, %v: f32, %n: index) kernel
@@ -246,7 +246,7 @@ gpu.module @m {
 
 // -----
 
-// Threads leave a loop in different trips, and only then write what they made.
+// Threads leave a loop in different iterations, and only then write what they made.
 !s = memref<64xf32, 3>
 gpu.module @m {
   gpu.func @k(%out: memref<64xf32>, %v: f32, %n: index) kernel

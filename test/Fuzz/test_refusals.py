@@ -9,7 +9,7 @@ PLAIN = p.Program(p.Block())
 def test_an_error_needs_its_cause():
     turns = p.Turns([p.Block()], p.Channel("flag"), 0, None, False, "if")
     waiting = p.Program(p.Block([turns]))
-    error = "error: threads may be in different trips of a loop"
+    error = "error: threads may be in different iterations of a loop"
     assert find_refusal(waiting, False, error)
     assert not find_refusal(PLAIN, False, error)
     assert not find_refusal(waiting, False, "error: kernel does not fit")

@@ -12,9 +12,8 @@ if(NOT SMEM_SANITIZE)
 
   # All that a run executes is compiled again, but for the model's own code.
   set(runtime Runtime.cpp Session.cpp Tensors.cpp)
-  list(TRANSFORM runtime PREPEND ${Smem_SOURCE_DIR}/lib/Execution/Static/)
+  list(TRANSFORM runtime PREPEND ${Smem_SOURCE_DIR}/lib/Execution/)
   smem_add_runtime_test(smem-share-module ShareModule.cpp Model.cpp ${runtime})
-  target_include_directories(smem-share-module PRIVATE ${Smem_SOURCE_DIR}/lib/Execution)
   target_compile_options(smem-share-module PRIVATE -fsanitize=thread)
   target_link_options(smem-share-module PRIVATE -fsanitize=thread)
 endif()

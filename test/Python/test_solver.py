@@ -88,6 +88,13 @@ def test_a_file_as_a_spreadsheet_saves_it(tmp_path, encoding):
     assert Problem.read_csv(path).names == ["ä", "b", "c"]
 
 
+def test_broken_utf16_is_an_error(tmp_path):
+    path = tmp_path / "cut.csv"
+    path.write_bytes(CSV.encode("utf-16")[:-1])
+    with pytest.raises(InputError, match="not valid UTF-16"):
+        Problem.read_csv(path)
+
+
 def test_does_not_fit_has_the_bytes_and_the_peak():
     with pytest.raises(DoesNotFit, match="none fits") as caught:
         solve(Problem.from_csv(CSV.replace("4,100", "4,90"), name="f"), capacity=149)

@@ -69,6 +69,15 @@ def test_takes_minimallocs_command_line(tmp_path, encoding):
     assert (tmp_path / "out.csv").read_text() == SOLUTION
 
 
+@pytest.mark.parametrize("tail", [b"x", b"\x00\xd8x\x00"], ids=["cut", "surrogate"])
+def test_broken_utf16_is_an_error(tmp_path, tail):
+    (tmp_path / "in.csv").write_bytes(PROBLEM.encode("utf-16") + tail)
+    result = solve("--input=in.csv", "--output=out.csv")
+    assert "in.csv:1:1: error: this file starts as UTF-16, but" in result.stderr
+    assert result.returncode != 0
+    assert not (tmp_path / "out.csv").exists()
+
+
 def test_goes_below_the_capacity_only_on_request():
     hinted = "id,lower,upper,size,hint\na,0,1,8,40\n"
     assert solve("--capacity=64", text=hinted).stdout.endswith(",40,40\n")

@@ -5,6 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 include "mlir/IR/AttrTypeBase.td"
+include "mlir/Interfaces/ControlFlowInterfaces.td"
+include "mlir/Interfaces/LoopLikeInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "smem/Dialect/Interfaces.td"
 
@@ -90,4 +92,36 @@ def Foreign_ForkOp : Foreign_Op<"fork",
   let arguments = (ins Variadic<AnyType>:$inputs);
   let regions = (region VariadicRegion<SizedRegion<1>>:$groups);
   let assemblyFormat = "$inputs `:` type($inputs) $groups attr-dict";
+}
+
+class Foreign_RegionOp<string mnemonic, list<string> methods, list<Trait> traits>
+    : Foreign_Op<mnemonic, traits # [
+        DeclareOpInterfaceMethods<RegionBranchOpInterface, methods>,
+        DeclareOpInterfaceMethods<UniformityOpInterface>,
+        RecursiveMemoryEffects, SingleBlock]> {
+  let regions = (region SizedRegion<1>:$body);
+}
+
+def Foreign_RepeatOp : Foreign_RegionOp<"repeat", ["getEntrySuccessorOperands"],
+    [DeclareOpInterfaceMethods<LoopLikeOpInterface, ["getLoopInductionVars",
+       "getLoopLowerBounds", "getLoopUpperBounds", "getLoopSteps"]>,
+     DeclareOpInterfaceMethods<SpaceOpInterface>]> {
+  let summary = "A counted loop. With `opaque`, threads may disagree on it";
+  let arguments = (ins I64Attr:$count, Variadic<AnyType>:$carried, UnitAttr:$opaque);
+  let results = (outs Variadic<AnyType>:$finals);
+  let assemblyFormat = [{
+    $count `(` $carried `)` `:` functional-type($carried, $finals) $body attr-dict
+  }];
+}
+
+def Foreign_UnlessOp : Foreign_RegionOp<"unless", ["getEntrySuccessorRegions"], []> {
+  let summary = "Runs its body if the condition is false";
+  let arguments = (ins I1:$condition);
+  let assemblyFormat = "$condition $body attr-dict";
+}
+
+def Foreign_YieldOp : Foreign_Op<"yield",
+    [DeclareOpInterfaceMethods<SpaceOpInterface>, Pure, ReturnLike, Terminator]> {
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }

@@ -5,6 +5,7 @@
 #include "smem/Transforms/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -24,13 +25,16 @@
 
 using namespace foreign;
 using namespace smem;
+using mlir::OpFoldResult;
+using mlir::RegionBranchPoint;
+using mlir::RegionSuccessor;
 
 static constexpr llvm::StringLiteral kQueue = "foreign";
 
 void ForeignDialect::initialize() {
   addTypes<TileType>();
   addOperations<ConvolveOp, FillOp, ForkOp, MakeOp, ReadOp, ReduceOp, StartOp,
-                SyncOp, WaitOp>();
+                RepeatOp, SyncOp, UnlessOp, WaitOp, YieldOp>();
 }
 
 Attribute TileType::getBufferSpace() const {
@@ -85,11 +89,66 @@ Sync SyncOp::getSync() { return Sync::Barrier; }
 
 ValueRange ForkOp::getCaptures(Region &) { return getInputs(); }
 
+void RepeatOp::getSuccessorRegions(RegionBranchPoint,
+                                   SmallVectorImpl<RegionSuccessor> &next) {
+  next.emplace_back(&getRegion(), getRegion().getArguments().drop_front());
+  next.emplace_back(getOperation(), getResults());
+}
+
+mlir::OperandRange RepeatOp::getEntrySuccessorOperands(RegionSuccessor) {
+  return getCarried();
+}
+
+SmallVector<Region *> RepeatOp::getLoopRegions() { return {&getRegion()}; }
+
+std::optional<SmallVector<Value>> RepeatOp::getLoopInductionVars() {
+  return SmallVector<Value>{getRegion().getArgument(0)};
+}
+
+std::optional<SmallVector<OpFoldResult>> RepeatOp::getLoopLowerBounds() {
+  return {{mlir::Builder(getContext()).getIndexAttr(0)}};
+}
+
+std::optional<SmallVector<OpFoldResult>> RepeatOp::getLoopUpperBounds() {
+  return {{getCountAttr()}};
+}
+
+std::optional<SmallVector<OpFoldResult>> RepeatOp::getLoopSteps() {
+  return {{mlir::Builder(getContext()).getIndexAttr(1)}};
+}
+
+Uniformity RepeatOp::getUniformity() {
+  return getOpaque() ? Uniformity::Varying : Uniformity::FromOperands;
+}
+
+bool RepeatOp::takesEitherSpace(mlir::OpOperand &) { return true; }
+
+bool YieldOp::takesEitherSpace(mlir::OpOperand &) { return true; }
+
+void UnlessOp::getSuccessorRegions(RegionBranchPoint point,
+                                   SmallVectorImpl<RegionSuccessor> &next) {
+  if (point.isParent())
+    next.emplace_back(&getRegion());
+  next.emplace_back(getOperation(), getOperation()->getResults());
+}
+
+void UnlessOp::getEntrySuccessorRegions(
+    ArrayRef<Attribute> operands, SmallVectorImpl<RegionSuccessor> &next) {
+  auto condition = llvm::dyn_cast_if_present<mlir::BoolAttr>(operands[0]);
+  if (!condition || !condition.getValue())
+    next.emplace_back(&getRegion());
+  if (!condition || condition.getValue())
+    next.emplace_back(getOperation(), getOperation()->getResults());
+}
+
+Uniformity UnlessOp::getUniformity() { return Uniformity::FromOperands; }
+
 int main(int argc, char **argv) {
   registerPasses();
   mlir::DialectRegistry registry;
-  registry
-      .insert<ForeignDialect, mlir::func::FuncDialect, mlir::scf::SCFDialect>();
+  registry.insert<ForeignDialect, mlir::arith::ArithDialect,
+                  mlir::func::FuncDialect, mlir::memref::MemRefDialect,
+                  mlir::scf::SCFDialect>();
   registerDialects(registry);
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "Plans a foreign dialect\n", registry));

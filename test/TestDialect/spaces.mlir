@@ -29,3 +29,16 @@ func.func @no_gain(%table: memref<256xf32>, %data: memref<256xf32> {llvm.noalias
   foreign.convolve %table, %data flops 1024000 scratch 16 : memref<256xf32>, memref<256xf32>
   return
 }
+
+// A loop that says so carries its buffer in fast memory.
+// CHECK-LABEL: @carried
+// CHECK: foreign.repeat 4(%{{.*}}) : (memref<256xf32, 1>) -> memref<256xf32, 1>
+func.func @carried(%table: memref<256xf32>) {
+  %data = memref.alloc() : memref<256xf32>
+  %last = foreign.repeat 4 (%data) : (memref<256xf32>) -> memref<256xf32> {
+  ^bb0(%i: index, %own: memref<256xf32>):
+    foreign.convolve %table, %own flops 0 scratch 16 : memref<256xf32>, memref<256xf32>
+    foreign.yield %own : memref<256xf32>
+  }
+  return
+}

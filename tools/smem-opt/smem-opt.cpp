@@ -1,7 +1,7 @@
 //===- smem-opt.cpp - mlir-opt with the smem dialect and passes -----------===//
 
-#include "smem/Analysis/Remarks.h"
 #include "smem/Conversion/Printing.h"
+#include "smem/Describe/Remarks.h"
 #include "smem/Transforms/Passes.h"
 #include "smem/Triton/Passes.h"
 

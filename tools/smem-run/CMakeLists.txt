@@ -1,3 +1,3 @@
 add_executable(smem-run smem-run.cpp)
 smem_configure_mlir_target(smem-run)
-target_link_libraries(smem-run PRIVATE SmemExecution SmemTransforms)
+target_link_libraries(smem-run PRIVATE SmemRunner SmemTransforms)

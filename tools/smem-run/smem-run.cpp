@@ -1,6 +1,6 @@
 //===- smem-run.cpp - Run a GPU kernel on the CPU, and check it -----------===//
 
-#include "smem/Execution/Runner.h"
+#include "smem/Runner/Runner.h"
 #include "smem/Transforms/Passes.h"
 
 #include "mlir/InitAllDialects.h"

@@ -5,7 +5,6 @@
 #include "smem/Report/Files.h"
 
 #include "llvm/ADT/SmallString.h"
-#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
@@ -33,14 +32,7 @@ std::optional<TableFile> TableFile::read(const std::string &path) {
     complain("cannot read '" + name + "': " + file.getError().message());
     return std::nullopt;
   }
-  StringRef text = (*file)->getBuffer();
-  std::string converted;
-  if (ArrayRef<char> bytes(text.data(), text.size());
-      hasUTF16ByteOrderMark(bytes) &&
-      convertUTF16ToUTF8String(bytes, converted))
-    text = converted;
-
-  std::variant<solver::Table, solver::CsvError> result = solver::readCsv(text);
+  auto result = smem::report::readCsvFile((*file)->getBuffer());
   if (const auto *error = std::get_if<solver::CsvError>(&result)) {
     errs() << name << ":" << error->line << ":" << error->column
            << ": error: " << error->message << "\n";

@@ -1,4 +1,33 @@
-//===- Aliases.h - Which buffers a value may refer to ----------*- C++ -*-===//
+//===- Aliases.h - Which buffers a value may refer to -----------*- C++ -*-===//
+//
+// An *alias* is a way to refer to memory whose contents can be followed through
+// time. Buffer i has alias i. Every other alias is a *phi*: a block argument or
+// a result that holds one of several buffers, or one of several instances of a
+// buffer. A view or a select has no alias of its own, but those of its
+// operands.
+//
+// This is a sparse, forward analysis in two steps, and both join by union.
+//  1. Lattice: the set of aliases of each value. Transfer: a view gets the set
+//  of
+//     its source, and a value that control flow passes one to becomes a phi.
+//  2. Lattice: the set of buffers of each alias. Transfer: a phi gets the sets
+//  of
+//     its inputs, and notes the loop head for those that come along a back
+//     edge.
+//
+//                                      aliases    buffers
+//     %first = alloc                   first      first
+//     for iter_args(%old = %first)     old        first, next
+//       %row = subview %old            old
+//       load %row
+//       %next = alloc                  next       next
+//       yield %next
+//
+// Liveness is computed for aliases. Here `old` is dead before `next` is
+// written, so `first` and `next` may share their bytes although one value
+// refers to both.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef SMEM_ANALYSIS_ALIASES_H
 #define SMEM_ANALYSIS_ALIASES_H
@@ -9,35 +38,27 @@
 
 namespace smem {
 
-/// A way to refer to memory whose contents can be followed through time. Buffer
-/// i has name i. Every other name is a *merge*: a block argument or a result
-/// that holds one of several buffers, or one of several instances of a buffer.
-///
-///     %first = alloc                    names: first, next
-///     for iter_args(%current = %first)         current = {first, next}
-///       load %current                   current is live up to here,
-///       %next = alloc ...               next from here to the yield,
-///       yield %next                     and so first and next may share.
-struct Name {
+struct Alias {
   /// In rising order.
   SmallVector<unsigned, 1> buffers;
-  /// For a merge: its value, and the node at which it gets it.
+  /// For a phi: its value, and the node at which it gets it.
   Value value;
   unsigned definition = 0;
   /// For each buffer that may have come round a loop, the first such loop head.
   DenseMap<unsigned, unsigned> carriedTo{};
 
-  bool isMerge() const { return static_cast<bool>(value); }
+  bool isPhi() const { return static_cast<bool>(value); }
 };
 
-/// At `node`, what `source` holds is passed on to the merge `target`.
-struct NameFlow {
+/// At `node`, what `source` holds is passed on to the phi `target`.
+struct PhiInput {
   unsigned node;
   unsigned source;
   unsigned target;
 };
 
-/// Collects how references are made and passed on, then solves for their names.
+/// Collects how references are made and passed on, then solves for their
+/// aliases.
 class Aliases {
 public:
   /// `value` is `buffer` itself.
@@ -53,14 +74,14 @@ public:
   LogicalResult solve(unsigned numBuffers);
 
   /// Empty for a value that refers to no buffer of ours.
-  ArrayRef<unsigned> getNames(Value value) const;
-  /// The name of a buffer's or a merge's own value, but not of a view.
-  std::optional<unsigned> getOwnName(Value value) const;
+  ArrayRef<unsigned> lookup(Value value) const;
+  /// The alias of a buffer's or a phi's own value, but not of a view.
+  std::optional<unsigned> getOwnAlias(Value value) const;
   /// The values that `value` is a view of, or that are passed to it.
   ArrayRef<Value> getSources(Value value) const;
 
-  ArrayRef<Name> getNames() const { return names; }
-  ArrayRef<NameFlow> getFlows() const { return flows; }
+  ArrayRef<Alias> getAll() const { return aliases; }
+  ArrayRef<PhiInput> getPhiInputs() const { return inputs; }
 
 private:
   struct Flow {
@@ -70,8 +91,8 @@ private:
   };
   struct Entry {
     Value value;
-    std::optional<unsigned> ownName;
-    SmallVector<unsigned, 1> names;
+    std::optional<unsigned> ownAlias;
+    SmallVector<unsigned, 1> aliases;
     SmallVector<unsigned, 1> views;
     SmallVector<Flow, 0> flows;
     SmallVector<Value, 1> sources;
@@ -79,16 +100,16 @@ private:
 
   unsigned getEntry(Value value);
   const Entry *find(Value value) const;
-  unsigned getMerge(const Flow &flow);
-  LogicalResult spreadNames();
-  bool spreadCarrying(const NameFlow &flow);
-  LogicalResult spreadBuffers();
+  unsigned getPhi(const Flow &flow);
+  LogicalResult solveAliases();
+  bool addCarried(const PhiInput &flow);
+  LogicalResult solveBuffers();
 
   DenseMap<Value, unsigned> indices;
   std::vector<Entry> entries;
   SmallVector<std::pair<unsigned, Flow>> bufferFlows;
-  std::vector<Name> names;
-  std::vector<NameFlow> flows;
+  std::vector<Alias> aliases;
+  std::vector<PhiInput> inputs;
   size_t numAliases = 0;
 };
 

@@ -4,7 +4,6 @@
 #define SMEM_ANALYSIS_ALLOCATIONANALYSIS_H
 
 #include "smem/Analysis/Allocation.h"
-#include "smem/Analysis/Barriers.h"
 #include "smem/Report/Report.h"
 
 namespace smem {

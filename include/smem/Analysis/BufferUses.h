@@ -9,7 +9,7 @@
 namespace smem {
 
 /// An asynchronous access that has started and not yet ended.
-struct Flight {
+struct PendingAccess {
   StringRef queue;
   bool writes = false;
   bool asyncProxy = false;
@@ -31,10 +31,12 @@ struct Buffer {
   int64_t alignment = 1;
   /// For a parameter: what the view that is passed must itself satisfy.
   int64_t viewAlignment = 1;
-  /// The nodes that make a new instance.
-  SmallVector<unsigned, 1> renewals;
+  /// The nodes that make a new *instance*: each run of an allocation gives one.
+  SmallVector<unsigned, 1> reallocations;
   /// One of them may be reached with an access still in flight.
-  bool isRenewedInFlight = false;
+  bool isReallocatedInFlight = false;
+  /// One of them may be reached after an escape, with no dealloc in between.
+  bool isReallocatedEscaped = false;
 
   /// This function gives it its offset. Otherwise it is *external*, and the
   /// flags below tell callers what a call does to it.
@@ -49,15 +51,15 @@ struct Buffer {
   /// The results that may refer to it.
   SmallVector<unsigned, 0> results;
   /// What may be in flight when the function returns.
-  SmallVector<Flight, 0> flights;
+  SmallVector<PendingAccess, 0> pendingAtReturn;
 
-  std::optional<int64_t> getPriorOffset() const {
-    return site ? site->priorOffset : std::nullopt;
+  std::optional<int64_t> getExistingOffset() const {
+    return site ? site->existingOffset : std::nullopt;
   }
   /// Whether a new instance may follow an earlier one.
   bool mayRunAgain(const FlowGraph &graph) const {
-    return renewals.size() > 1 ||
-           (!renewals.empty() && graph[renewals.front()].inCycle);
+    return reallocations.size() > 1 ||
+           (!reallocations.empty() && graph[reallocations.front()].inCycle);
   }
 };
 
@@ -66,14 +68,15 @@ struct Access {
     Plain,
     /// The start of an asynchronous access.
     Start,
-    /// Where one ends. It neither needs nor makes contents, but is handed over.
+    /// Where one ends. It neither needs nor makes contents, but a buffer that
+    /// reuses the bytes must be ordered after it.
     End,
     /// All that a callee does to `calleeBuffer`, or else to its frame.
     Call,
   };
   Kind kind;
   unsigned node;
-  unsigned name;
+  unsigned alias;
   bool reads = false;
   bool writes = false;
   bool asyncProxy = false;
@@ -82,8 +85,8 @@ struct Access {
   std::optional<unsigned> calleeBuffer;
 };
 
-struct NameAtNode {
-  unsigned name;
+struct AliasAtNode {
+  unsigned alias;
   unsigned node;
 };
 
@@ -93,13 +96,15 @@ struct BufferUses {
   std::vector<Buffer> buffers;
   Aliases aliases;
   std::vector<Access> accesses;
-  /// From here to the end, any op may access the name's buffers.
-  std::vector<NameAtNode> escapes;
-  std::vector<NameAtNode> exposures;
-  std::vector<NameAtNode> frees;
-  std::vector<NameAtNode> returns;
-  /// An access through the name may be in flight here.
-  std::vector<NameAtNode> inFlight;
+  /// From here to the end, any op may access the alias's buffers.
+  std::vector<AliasAtNode> escapes;
+  std::vector<AliasAtNode> exposures;
+  std::vector<AliasAtNode> frees;
+  std::vector<AliasAtNode> returns;
+  /// An access through the alias may be in flight here.
+  std::vector<AliasAtNode> inFlight;
+  /// For each of those, the node that has started such an access.
+  std::vector<unsigned> inFlightStarts;
   /// The nodes that may wait for asynchronous accesses, also of a caller.
   SmallVector<unsigned, 0> waits;
   /// The queues whose groups every path waits for.
@@ -110,27 +115,12 @@ struct BufferUses {
   Operation *firstBarrier = nullptr;
   std::deque<Site> frameSites;
 
-  ArrayRef<unsigned> getBuffers(unsigned name) const {
-    return aliases.getNames()[name].buffers;
+  ArrayRef<unsigned> getBuffers(unsigned alias) const {
+    return aliases.getAll()[alias].buffers;
   }
-  /// Whether `name` may hold an instance of `buffer` other than the latest.
-  bool mayBeOld(unsigned name, unsigned buffer) const;
+  /// Whether `alias` may hold an instance of `buffer` other than the latest.
+  bool mayBeOld(unsigned alias, unsigned buffer) const;
 };
-
-/// What `collectBufferUses` needs from beyond one function.
-struct ModuleContext {
-  Model &model;
-  const FunctionGraph &functions;
-  /// Empty for a recursive callee that has not been seen yet.
-  function_ref<const BufferUses &(const Function &)> getUses;
-  /// Null after an error.
-  function_ref<const Site *(Operation *global)> getGlobalSite;
-};
-
-/// Finds the buffers of `function`, their aliases, and the accesses that end
-/// before their ops return or that start there.
-FailureOr<BufferUses> collectBufferUses(const ModuleContext &context,
-                                        const Function &function);
 
 } // namespace smem
 

@@ -1,4 +1,4 @@
-//===- FunctionGraph.h - Who calls whom ------------------------*- C++ -*-===//
+//===- FunctionGraph.h - Who calls whom -------------------------*- C++ -*-===//
 
 #ifndef SMEM_ANALYSIS_FUNCTIONGRAPH_H
 #define SMEM_ANALYSIS_FUNCTIONGRAPH_H
@@ -36,14 +36,20 @@ struct Function {
   }
 };
 
+enum class AnalysisScope {
+  /// All that is to be planned. A buffer that no arena can hold is an error.
+  Module,
+  /// One function, for a model that knows of no calls. Such a buffer is no
+  /// error, so that the client can ask which buffers to leave out of its plan.
+  Function,
+};
+
 /// The functions that a plan is about: kernels, roots that use the planned
 /// space, and all that those call. Lowered ones are left out.
 class FunctionGraph {
 public:
-  static FailureOr<FunctionGraph> build(Model &model, Operation *top);
-
-  /// One function as a root, for a model that knows of no calls.
-  static FailureOr<FunctionGraph> buildAlone(Model &model, Operation *function);
+  static FailureOr<FunctionGraph> build(Model &model, Operation *top,
+                                        AnalysisScope scope);
 
   /// Groups of mutually recursive functions, callees first.
   ArrayRef<SmallVector<Function *, 1>> getComponents() const {
@@ -51,10 +57,12 @@ public:
   }
   SmallVector<const Function *> getRoots() const;
   /// Those of all components.
+  SmallVector<const Function *> getCalleesFirst() const;
   SmallVector<const Function *> getInTextOrder() const;
   Function *lookup(Operation *function) const { return byOp.lookup(function); }
 
 private:
+  LogicalResult add(Model &model, Operation *function);
   LogicalResult collect(Model &model, Operation *top);
   void findComponents();
   LogicalResult keepPlanned(Model &model);

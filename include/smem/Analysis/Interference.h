@@ -1,31 +1,52 @@
 //===- Interference.h - Which buffers may not overlap -----------*- C++ -*-===//
+//
+// Two buffers *interfere*, and so may not share bytes, in three cases:
+//  - Their *lifetimes* intersect. A lifetime has the times of the nodes at
+//  which
+//    the buffer is live, and a whole divergent region has one time.
+//  - One may be held by a uniform phi that is live beside the other. The
+//  buffers
+//    of such a phi do not interfere with each other, since it holds only one.
+//  - They are accessed in different regions of one concurrent op.
+// The last two become explicit conflicts in the solver's problem.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef SMEM_ANALYSIS_INTERFERENCE_H
 #define SMEM_ANALYSIS_INTERFERENCE_H
 
-#include "smem/Analysis/Allocation.h"
 #include "smem/Analysis/Liveness.h"
+#include "smem/Solver/Problem.h"
 
 namespace smem {
 
-/// The lifetimes and conflicts of a function's buffers, under their own
-/// indices. Sizes are left 0, and so are the lifetimes of external buffers.
-/// Without `hasGroupBarriers`, buffers do not share within a concurrent region.
-solver::Problem buildInterference(const FunctionAnalysis &analysis,
-                                  const Liveness &liveness,
-                                  bool hasGroupBarriers);
+using Lifetime = std::vector<solver::Interval>;
 
-/// When each buffer of `problem` may be live. That includes the times of the
-/// merges for which the problem has conflicts.
-std::vector<Lifetime> getLifetimes(const FunctionAnalysis &analysis,
-                                   const Liveness &liveness,
-                                   const solver::Problem &problem);
+/// Leads from what a function does to what the solver is asked.
+struct Interference {
+  /// Without `provesOverwrites`, only an allocation ends old contents. Without
+  /// `hasGroupBarriers`, buffers do not share within a concurrent region.
+  explicit Interference(const FunctionAnalysis &analysis,
+                        bool provesOverwrites = true,
+                        bool hasGroupBarriers = true);
 
-/// Sorts them, and joins those that meet or touch.
+  /// When each buffer may be live. Unlike the lifetimes in `problem`, these
+  /// include the times of uniform phis.
+  std::vector<Lifetime> getLifetimes() const;
+
+  const FunctionAnalysis &analysis;
+  /// The nodes from which every byte of an alias is written before any is read.
+  std::vector<AliasAtNode> overwrites;
+  Liveness liveness;
+  /// Buffers have their own indices. Frames and external buffers have size 0.
+  solver::Problem problem;
+};
+
+/// Sorts the intervals, and joins those that intersect or adjoin.
 void mergeIntervals(Lifetime &lifetime);
 
 /// Whether two sorted lists of intervals have a time in common.
-bool meet(ArrayRef<solver::Interval> a, ArrayRef<solver::Interval> b);
+bool intersect(ArrayRef<solver::Interval> a, ArrayRef<solver::Interval> b);
 
 } // namespace smem
 

@@ -4,7 +4,7 @@
 #define SMEM_ANALYSIS_MODULEANALYSIS_H
 
 #include "smem/Analysis/BufferUses.h"
-#include "smem/Analysis/Divergence.h"
+#include "smem/Analysis/Uniformity.h"
 
 namespace smem {
 
@@ -13,40 +13,53 @@ struct FunctionAnalysis {
   Model &model;
   const Function &function;
   const FlowGraph &graph;
-  const Divergence &divergence;
-  Zones zones;
+  const UniformityInfo &uniformity;
+  DivergentRegions divergent;
   BufferUses uses;
 };
 
-/// The first step of every pass. It holds while the IR stays as it is, apart
-/// from the attributes of a plan.
+/// The entry point to all analyses, for kernels, Triton, host functions and
+/// scratchpads, which differ in their `Model`. It holds while the IR stays as
+/// it is, apart from the attributes of a plan. `Interference` and
+/// `HazardAnalysis` build on it.
 class ModuleAnalysis {
 public:
-  /// Null after an error.
-  static std::unique_ptr<ModuleAnalysis> build(Model &model, Operation *top);
+  /// `top` is a module, or with `AnalysisScope::Function` a function. Null
+  /// after an error.
+  static std::unique_ptr<ModuleAnalysis>
+  build(Model &model, Operation *top,
+        AnalysisScope scope = AnalysisScope::Module);
 
   Model &getModel() const { return model; }
   const FunctionGraph &getFunctions() const { return functions; }
   const FunctionAnalysis &get(const Function &function) const {
     return *analyses.at(&function);
   }
+  const FunctionAnalysis &get(Operation *function) const {
+    return get(*functions.lookup(function));
+  }
   /// Whether any access is made by the copy engine or the tensor cores.
   bool usesAsyncProxy() const { return hasProxyAccess; }
+  /// Whether an unknown op takes a buffer, and so may use TMA on some targets.
+  bool dependsOnTarget() const { return hasUnknownAccess; }
+  /// One site for all functions. Null after an error.
+  const Site *getGlobalSite(Operation *global);
 
 private:
-  ModuleAnalysis(Model &model, FunctionGraph functions);
-  const Site *getGlobalSite(Operation *global);
+  ModuleAnalysis(Model &model, FunctionGraph functions, AnalysisScope scope);
   LogicalResult analyze(const Function &function);
   LogicalResult analyze(ArrayRef<Function *> component);
   bool markPlannedParameters(const Function &caller);
 
   Model &model;
+  AnalysisScope scope;
   FunctionGraph functions;
-  Divergence divergence;
+  UniformityInfo uniformity;
   DenseMap<const Function *, std::unique_ptr<FunctionAnalysis>> analyses;
   DenseMap<Operation *, std::unique_ptr<Site>> globals;
   size_t numPassedDown = 0;
   bool hasProxyAccess = false;
+  bool hasUnknownAccess = false;
 };
 
 } // namespace smem

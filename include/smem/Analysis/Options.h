@@ -1,42 +1,52 @@
-//===- Options.h - The allocator's options as users give them ---*- C++ -*-===//
+//===- Options.h - What an embedder can ask of a plan -----------*- C++ -*-===//
 
 #ifndef SMEM_ANALYSIS_OPTIONS_H
 #define SMEM_ANALYSIS_OPTIONS_H
 
-#include "smem/Analysis/Allocation.h"
+#include "smem/Solver/Solver.h"
+#include "smem/Target/Target.h"
 
 #include "mlir/IR/Dialect.h"
 #include "mlir/IR/DialectInterface.h"
 
 namespace smem {
 
-/// The options of `smem-allocate`. An empty text, or 0 registers, means none.
-struct AllocationRequest {
-  std::string target;
-  std::string capacity;
-  std::string strategy = "auto";
-  std::string objective = "bytes";
-  unsigned effort = 1;
-  unsigned registers = 0;
+enum class Objective {
+  /// Least bytes, then fewest barriers.
+  Bytes,
+  /// Most resident blocks, then fewest barriers.
+  Occupancy,
 };
 
-/// Reports an error at `loc`. The solver will stop at an `Interruption` of its
-/// context.
-FailureOr<AllocationOptions> readOptions(const AllocationRequest &request,
-                                         Location loc);
+struct AllocationOptions {
+  const Target *target = nullptr;
+  /// In place of the target's limit.
+  std::optional<int64_t> capacity;
+  solver::Options solver;
+  Objective objective = Objective::Bytes;
+  std::optional<int64_t> registersPerThread;
+  /// Let proven complete overwrites end the old contents of buffers.
+  bool overwrites = true;
+  /// Keep the lifetimes, which a report needs.
+  bool keepsProblems = false;
+  /// If not, a kernel over the limit gets its least plan, and no error.
+  bool enforcesLimit = true;
+  /// The error for such a kernel mentions `spill=true`.
+  bool suggestsSpill = false;
 
-/// Without a target in `options`, those of its `gpu.module` apply to the
-/// workgroup memory of `op`. The result has the strictest of their limits.
-AllocationOptions getOptionsFor(Operation *op, Attribute space,
-                                AllocationOptions options);
-
-/// Reads the option `space`, and gives it its canonical form. Null after an
-/// error at `loc`.
-Attribute readSpace(StringRef text, Location loc);
-
-/// Reports what keeps the buffers under `top` from being planned in this way.
-LogicalResult checkPlannable(Operation *top, const AllocationOptions &options,
-                             Attribute space);
+  std::optional<int64_t> getLimit() const {
+    return capacity || !target ? capacity : target->bytesPerBlock;
+  }
+  /// The most bytes within the limit that leave `blocks` resident.
+  int64_t getRoom(int64_t blocks) const {
+    return target ? std::min(*getLimit(), getMaxBytes(*target, blocks))
+                  : *getLimit();
+  }
+  /// Whether a concurrent region can have a barrier of its own.
+  bool hasGroupBarriers() const {
+    return !target || target->vendor != Vendor::Amd;
+  }
+};
 
 /// An embedder adds this to the builtin dialect, so that it can cut short the
 /// searches of a context's passes. They then go on with the best so far.

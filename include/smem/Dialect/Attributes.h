@@ -33,7 +33,7 @@ inline constexpr llvm::StringLiteral kSpaceAttr = "smem.space";
 inline constexpr llvm::StringLiteral kPlacesAttr = "smem.places";
 inline constexpr llvm::StringLiteral kLoweredAttr = "smem.lowered";
 
-// On a barrier or a fence that was added for a hand-over.
+// On a barrier or a fence that was added for a reuse hazard.
 inline constexpr llvm::StringLiteral kInsertedAttr = "smem.inserted";
 // On the global or the allocation that is the arena of lowered code.
 inline constexpr llvm::StringLiteral kArenaAttr = "smem.arena";

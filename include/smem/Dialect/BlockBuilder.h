@@ -57,11 +57,11 @@ public:
   Value toInteger(Value value);
   Value fromInteger(Value integer, Type type);
 
-  /// Packs values into 32-bit words. Each takes at least `leastBits`, and is
+  /// Packs values into 32-bit words. Each takes at least `minBits`, and is
   /// rounded up to a power of two.
-  SmallVector<Value> pack(ValueRange values, unsigned leastBits = 1);
+  SmallVector<Value> pack(ValueRange values, unsigned minBits = 1);
   SmallVector<Value> unpack(ValueRange words, mlir::TypeRange types,
-                            unsigned leastBits = 1);
+                            unsigned minBits = 1);
   SmallVector<Value> shuffle(ValueRange values, mlir::gpu::ShuffleMode mode,
                              Value offset, Value width);
   /// Copies `combiner`, which has one block.

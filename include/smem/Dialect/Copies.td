@@ -44,7 +44,7 @@ def Smem_CopyWaitOp : Smem_CopyOp<"copy_wait"> {
   let summary = "Ends the copy to a target";
   let description = [{
     The source names the same elements as that of the start, and has its type.
-    The start may lie in an earlier trip of a loop.
+    The start may lie in an earlier iteration of a loop.
 
     ```mlir
     smem.copy_wait %w to %near : memref<64x64xf32> to memref<64x64xf32, 1>

@@ -47,7 +47,7 @@ def BufferEffectsOpInterface : Smem_OpInterface<"BufferEffectsOpInterface"> {
 def ScratchOpInterface : Smem_OpInterface<"ScratchOpInterface"> {
   let description = [{
     An op that needs memory of its own while it runs. The op synchronises its
-    own use of it; hand-overs before and after the op are planned.
+    own use of it. The reuse of its bytes before and after the op is planned.
   }];
   let methods = [
     InterfaceMethod<"Appends the buffers that the op still needs.",
@@ -152,7 +152,8 @@ def CostOpInterface : Smem_OpInterface<"CostOpInterface"> {
 def SpaceOpInterface : Smem_OpInterface<"SpaceOpInterface"> {
   let description = [{
     Says which buffers of an op may move between fast and slow memory. Without
-    it, only those of upstream's loads, stores, copies and `linalg` ops do.
+    it, only those of upstream's loads, stores, copies and `linalg` ops do. A loop or
+    branch that passes a buffer on needs it, and so do its terminators.
   }];
   let methods = [
     InterfaceMethod<"Whether the op works with this memref in either memory.",

@@ -35,6 +35,8 @@ struct LinearMap : llvm::SmallVector<uint32_t, 8> {
   /// The bits of the input whose columns lie in `image`. Where each column is
   /// a bit of its own or 0, this inverts the map.
   uint32_t locate(uint32_t image) const;
+  /// `locate` applied to the images of `inner`.
+  LinearMap locateAfter(const LinearMap &inner) const;
 };
 
 /// Each column is 0, or a bit of an element's index that no other column has.

@@ -5,15 +5,14 @@
 
 #include "smem/Models/IndexAlgebra.h"
 #include "smem/Models/Model.h"
+#include "smem/Models/Sizes.h"
 
 namespace smem {
 
 /// Reads the integer arithmetic of one function. Its variables are the thread
-/// ids, the index in a concurrent group, and the trip numbers of loops.
+/// ids, the index in a concurrent group, and the iteration numbers of loops.
 class Indices {
 public:
-  using BlockSize = std::optional<std::array<int64_t, 3>>;
-
   /// With no `blockSize`, the thread ids are those of thread 0.
   Indices(bool hasThreads, BlockSize blockSize);
 
@@ -33,11 +32,12 @@ public:
   struct Entry {
     /// 1 if it does. Unknown for any other block.
     Index condition;
-    /// For a loop: its variable, and the atom that counts its trips.
+    /// For a loop: its variable, and the atom that counts its iterations.
     Index variable;
-    std::optional<unsigned> trip;
+    std::optional<unsigned> iteration;
     /// For a loop that the threads share out among them in steps of an unknown
-    /// block size: the bit of that thread id. It stands for all their trips.
+    /// block size: the bit of that thread id. It stands for all their
+    /// iterations.
     unsigned sharedThreadId = 0;
     /// For an arm: the one that runs in its place, if there is one.
     Block *otherArm = nullptr;
@@ -46,7 +46,7 @@ public:
 
 private:
   Index read(Value value);
-  Index getBase(mlir::OpFoldResult base);
+  Index getFolded(mlir::OpFoldResult base);
   Index getDigit(Index number, ArrayRef<mlir::OpFoldResult> bases,
                  unsigned position);
   Index readArgument(mlir::BlockArgument argument);

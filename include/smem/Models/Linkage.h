@@ -11,8 +11,16 @@ namespace smem {
 void walkOwnOps(const Model &model, Operation *function,
                 function_ref<void(Operation *)> visit);
 
+/// Visits the ops in `table`, apart from those of symbol tables within it.
+void walkSymbolTable(Operation *table, function_ref<void(Operation *)> visit);
+
+/// Whether `top`, or any op within it, `matches`.
+bool containsOp(Operation *top, function_ref<bool(Operation *)> matches);
+
 /// The text of `op` if it is inline assembly, and else nothing.
 std::optional<StringRef> getInlineAssembly(Operation *op);
+/// That, or the name of the LLVM intrinsic that `op` calls.
+std::optional<StringRef> getAssemblyOrIntrinsic(Operation *op);
 
 /// Unlike a call graph, this also follows functions whose address is taken, and
 /// knows where control leaves the module. It holds while no symbol changes.

@@ -34,11 +34,11 @@ struct Site {
   int64_t alignment = 1;
   std::optional<int64_t> pinnedOffset;
   /// Each run of `op` makes a new instance, distinct from the one before.
-  bool renews = false;
-  /// Where a host compiler has put the buffer, if it goes on to synchronise
-  /// its own placement. The host then answers for the buffer's instances, and
-  /// for two buffers that have moved by the same distance from there.
-  std::optional<int64_t> priorOffset;
+  bool reallocates = false;
+  /// Where a host compiler has put the buffer, if it goes on to synchronise its
+  /// own placement. The host then orders the buffer's instances, and any two
+  /// buffers that have moved by the same distance from there.
+  std::optional<int64_t> existingOffset;
 };
 
 /// All that an op does to buffers, apart from its scratch and from the values
@@ -48,10 +48,10 @@ struct OpEffects {
   SmallVector<Alignment, 1> alignments;
   SmallVector<AsyncEvent, 0> async;
   Sync sync = Sync::None;
-  /// All threads meet within the op, so they can also meet just before it.
-  bool meetsInside = false;
-  /// The op does not describe itself, so some effects come from doubt.
-  bool isGuess = false;
+  /// All threads synchronise within the op, so they can also just before it.
+  bool synchronizesInside = false;
+  /// The op does not describe itself, so some effects are assumed.
+  bool isAssumed = false;
   /// A loop may repeat the op until another thread changes what it reads.
   bool polls = false;
   /// The op's signal or wait is on the hardware barrier that `gpu.barrier`
@@ -60,7 +60,7 @@ struct OpEffects {
 
   bool isEmpty() const {
     return effects.empty() && alignments.empty() && async.empty() &&
-           sync == Sync::None && !meetsInside && !polls;
+           sync == Sync::None && !synchronizesInside && !polls;
   }
 };
 
@@ -117,6 +117,24 @@ enum class RegionFlow {
 /// The threads for which a condition, which never changes, has a given value.
 using Role = std::pair<Value, bool>;
 
+/// A loop whose one block runs for `lower`, `lower + step` and so on below
+/// `upper`, in order, with that number as its first argument.
+struct CountedLoop {
+  mlir::OpFoldResult lower, upper, step;
+  bool isUnsigned = false;
+};
+/// For `scf.for`, and for a sequential `LoopLikeOpInterface` whose outcome is
+/// declared to follow from its operands.
+std::optional<CountedLoop> getCountedLoop(Operation *op);
+
+/// For an arm of `scf.if`, or of a `RegionBranchOpInterface` that is so
+/// declared and chooses by one `i1`: that value, and what it is when the arm
+/// runs.
+std::optional<Role> getGuard(Block *arm);
+
+/// The first value up the chain of view-like ops.
+Value stripViews(Value value);
+
 /// What a wait or a signal goes through: one mbarrier, the named barriers, the
 /// lanes of a warp, or flags in memory. A signal ends no wait of another
 /// channel. Null stands for any.
@@ -137,6 +155,10 @@ public:
 
   /// Whether values of `type` may refer to a buffer, in whatever space.
   virtual bool isReference(Type type) const;
+  /// Those of `values` that have such a type.
+  SmallVector<Value> getReferences(ValueRange values) const;
+  /// Whether values of `type` may refer to a buffer in the planned space.
+  bool isPlanned(Type type) const;
 
   /// Appends the sites of `op`: its allocations and then its scratch, or for a
   /// function its attributions and the allocations that a launch captures. A
@@ -200,6 +222,8 @@ public:
   /// The operands of a terminator or an op with regions that are not merely
   /// passed on, and so may decide where control goes.
   virtual SmallVector<Value> getControlOperands(Operation *op) const;
+  /// Whether `op` only passes its buffers on, to values whose space may change.
+  bool passesOn(Operation *op) const;
 
   //===--- Threads --------------------------------------------------------===//
 
@@ -212,7 +236,7 @@ public:
   /// For an entry argument of a function that no call provides.
   virtual bool isUniformArgument(mlir::BlockArgument argument) const;
   /// Whether code outside the module may call `root`, which no function here
-  /// does: with any threads, and several times in a row.
+  /// does: with any threads, and several times in sequence.
   bool hasUnknownCallers(Operation *root) const {
     return hasThreads(root) && !isKernel(root);
   }
@@ -236,9 +260,6 @@ public:
   /// The ops that launch `kernel`. A `gpu.launch` launches itself.
   SmallVector<Operation *, 1> getLaunches(Operation *kernel);
 
-protected:
-  bool isPlanned(Type type) const;
-
 private:
   /// What any op of a module may do to buffers that it does not name.
   struct ModuleFacts {
@@ -246,7 +267,7 @@ private:
     bool hasRemoteAddresses = false;
     /// The copy engine or the tensor cores may get them.
     bool hasProxyAddresses = false;
-    /// Some threads may wait for others, and so take turns at a buffer.
+    /// Some threads may wait for others, and so use a buffer in turn.
     bool hasWaits = false;
     /// Some threads arrive at a named barrier and do not wait there.
     bool hasArrivals = false;

@@ -44,6 +44,8 @@ bool isLowered(Operation *function, Attribute space);
 struct AuthorsModel : Model {
   using Model::Model;
   OpEffects getEffects(Operation *op) override;
+  /// It has come across one of them.
+  bool hidesBarriers = false;
 };
 
 /// Implemented by a dialect whose attributes record a plan of their own, which
@@ -59,6 +61,10 @@ public:
   /// The pass that takes the place of `smem-allocate`.
   virtual StringRef getPlanningPass() const = 0;
   virtual LogicalResult verifyPlan(Operation *top) const = 0;
+  /// Gives `use` a model, and the IR that it describes, which may be a copy.
+  virtual LogicalResult
+  withModel(Operation *top,
+            function_ref<LogicalResult(Model &, Operation *)> use) const = 0;
   /// A target or a capacity takes the place of the module's own.
   virtual FailureOr<report::Report>
   describePlan(Operation *top, const Target *target,

@@ -11,6 +11,9 @@
 
 namespace smem {
 
+/// That of a memref that declares none.
+inline constexpr int64_t kDefaultBufferAlignment = 16;
+
 struct ElementLayout {
   /// The distance between neighbours, as LLVM lays them out: an `i1` or `i4`
   /// takes a whole byte, and a `vector<3xf32>` 16.

@@ -1,4 +1,4 @@
-//===- Spaces.h - Spellings of memory spaces --------------------*- C++ -*-===//
+//===- Spaces.h - Memory spaces, and the ops that take any ------*- C++ -*-===//
 
 #ifndef SMEM_MODELS_SPACES_H
 #define SMEM_MODELS_SPACES_H
@@ -24,6 +24,9 @@ bool isPrivateSpace(Attribute space);
 /// The space of a memref or buffer type as it is spelt there; null for the
 /// default space.
 Attribute getSpaceOf(Type type);
+
+/// Whether its op works with this memref in fast and in slow memory.
+bool takesEitherSpace(mlir::OpOperand &operand);
 
 } // namespace smem
 

@@ -3,9 +3,8 @@
 // A block's shared memory has a static part, whose objects the assembler puts
 // in any order, and then a part that the launch sizes:
 //
-//   | static objects | pad | the kernel's own dynamic memory         static
-//   arena | static objects | pad | arena | pad | own dynamic memory dynamic
-//   arena
+//   static arena:   | static objects, arena | pad | own dynamic memory
+//   dynamic arena:  | static objects | pad | arena | pad | own dynamic memory
 //
 // ptxas pads the static part of every kernel in a module to the strictest
 // alignment of any dynamic memory there. So that alignment is the module's.
@@ -35,7 +34,7 @@ struct MemoryLayout {
   /// The arena and both of the above.
   int64_t bytes = 0;
   int64_t staticBytes = 0;
-  /// The least of all targets. Nothing without one.
+  /// The smallest of all targets. Nothing without one.
   std::optional<int64_t> staticLimit;
   /// Whether the arena is in the dynamic part, and its bytes with its padding.
   bool isDynamic = false;

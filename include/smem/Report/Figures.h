@@ -10,9 +10,9 @@
 
 namespace smem::report {
 
-/// Sets the least bytes and the savings of `arena`, whose buffers are those of
-/// `problem`. `least` is the size of a known placement.
-void addSavings(Arena &arena, const solver::Problem &problem, int64_t least,
+/// Sets `leastBytes` and the savings of `arena`, whose buffers are those of
+/// `problem`. `smallest` is the size of a known placement.
+void addSavings(Arena &arena, const solver::Problem &problem, int64_t smallest,
                 const solver::Options &options);
 
 /// What `problem` takes with `strategy=no-reuse`.

@@ -1,9 +1,10 @@
-//===- Files.h - The files that reports quote and go to ---------*- C++ -*-===//
+//===- Files.h - The files that are read, quoted and written ----*- C++ -*-===//
 
 #ifndef SMEM_REPORT_FILES_H
 #define SMEM_REPORT_FILES_H
 
 #include "smem/Report/Report.h"
+#include "smem/Solver/Csv.h"
 
 #include <map>
 #include <system_error>
@@ -15,6 +16,10 @@ namespace smem::report {
 /// name. A file that cannot be read leaves its lines empty.
 void addSourceText(Report &report,
                    const std::map<std::string, std::string_view> &texts = {});
+
+/// Reads the bytes of a CSV file: UTF-8, or UTF-16 with a byte order mark.
+std::variant<solver::Table, solver::CsvError>
+readCsvFile(std::string_view contents);
 
 /// A regular file is replaced whole or not at all. "-" is the standard output.
 std::error_code writeFile(const std::string &path, std::string_view text);

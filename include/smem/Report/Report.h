@@ -1,7 +1,7 @@
 //===- Report.h - Where the memory went -------------------------*- C++ -*-===//
 //
 // A plain description of a plan, and its forms for people and programs.
-// docs/report.md says what each figure means.
+// docs/kernels.md says what each figure means.
 //
 //===----------------------------------------------------------------------===//
 
@@ -38,7 +38,7 @@ struct Op {
 enum class Access { Read, Write, Update, Start, End };
 
 struct Use {
-  /// An index into `Arena::ops`, as in `Keeper`.
+  /// An index into `Arena::ops`, as in `LivenessReason`.
   unsigned op;
   Access access;
 };
@@ -68,7 +68,7 @@ enum class Cause {
 };
 
 /// One reason for which a buffer lives as long as it does.
-struct Keeper {
+struct LivenessReason {
   Cause cause;
   std::optional<unsigned> op;
 };
@@ -94,7 +94,7 @@ struct Buffer {
   std::vector<solver::Window> windows;
   std::vector<Use> uses;
   /// The first says where its life ends.
-  std::vector<Keeper> keepers;
+  std::vector<LivenessReason> reasons;
 };
 
 struct Barrier {
@@ -140,8 +140,8 @@ struct Assigned {
   std::string name;
   Location location;
   std::optional<int64_t> size;
-  /// Indices into `Arena::buffers`: its places in fast memory.
-  std::vector<unsigned> stays;
+  /// Indices into `Arena::buffers`: its intervals in fast memory.
+  std::vector<unsigned> residencies;
   std::vector<Move> moves;
   bool isKeptBetweenCalls = false;
   /// Why it is never in fast memory; else empty.
@@ -168,8 +168,8 @@ struct Arena {
   /// The smallest placement that was found, which need not be this one.
   int64_t leastBytes = 0;
   int64_t bytesWithoutReuse = 0;
-  /// How many fewer would do if no buffer lived on out of doubt.
-  int64_t doubtBytes = 0;
+  /// The bytes that conservative assumptions about lifetimes cost, at most.
+  int64_t conservativeBytes = 0;
   std::vector<Unplanned> unplanned;
 
   std::string target;

@@ -1,6 +1,6 @@
 //===- Csv.h - Problems and solutions in MiniMalloc's format ----*- C++ -*-===//
 //
-// docs/smem-solve.md describes the format.
+// docs/solver.md describes the format.
 //
 //===----------------------------------------------------------------------===//
 

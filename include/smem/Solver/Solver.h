@@ -76,7 +76,8 @@ struct Error {
     InvalidBuffer,
     /// Sizes or offsets add up to more than 64 bits hold.
     Overflow,
-    /// A negative or misaligned pin, or pins of conflicting buffers that meet.
+    /// A negative or misaligned pin, or pins of conflicting buffers that
+    /// overlap.
     InvalidPin,
     InvalidPlacement,
   };

@@ -1,6 +1,6 @@
 //===- Assign.h - Choose between a fast and a slow memory -------*- C++ -*-===//
 //
-// docs/spaces.md says what is done, and what is assumed.
+// docs/scratchpads.md says what is done, and what is assumed.
 //
 //===----------------------------------------------------------------------===//
 
@@ -33,7 +33,7 @@ struct Options {
   double leastOverlap = 0;
   double preferredOverlap = 1.5;
   double greatestOverlap = 16;
-  /// A stay must use at least this share of the bytes that it copies.
+  /// A residency must use at least this share of the bytes that it copies.
   double leastUse = 0.25;
 
   unsigned maxPrefetches = 16;

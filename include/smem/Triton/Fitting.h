@@ -1,6 +1,6 @@
 //===- Fitting.h - Changes that make a Triton kernel smaller ----*- C++ -*-===//
 //
-// The levers of docs/fitting.md. Each changes a module, parsed with stand-in
+// The levers of docs/triton.md. Each changes a module, parsed with stand-in
 // dialects, at one point of Triton's pipeline. None knows what it saves: the
 // search in mlir_smem.triton has the real allocation measure that.
 //
@@ -36,7 +36,7 @@ struct LoopLoad {
   /// Of the parameter that it loads from.
   StringRef name;
   int64_t bytes;
-  /// How many trips ahead NVIDIA's pipeliner is to start it.
+  /// How many iterations ahead NVIDIA's pipeliner is to start it.
   int64_t latency;
 };
 

@@ -8,27 +8,38 @@ include "mlir/Pass/PassBase.td"
 def SmemTritonReplan : Pass<"smem-triton-replan", "::mlir::ModuleOp"> {
   let summary = "Place the buffers of a Triton module in fewer bytes";
   let description = [{
-    Takes Triton's IR in generic form, just after its allocation pass. Rewrites
-    `allocation.offset` and `ttg.shared`, and adds the barriers and proxy fences
-    that new reuse needs. Triton goes on to synchronise its own placement, so
-    two buffers that keep their distance get none. An added op could make it
-    omit one of its own after a wait, so waits are then followed by one too.
+    Takes Triton's IR in generic form, just after Triton's allocation pass.
+    Rewrites `allocation.offset` and `ttg.shared`, and adds the barriers and
+    proxy fences that the new reuse of bytes needs.
 
-    A module that gains nothing is left as it was. Buffers that cannot be proven
-    safe to move stay where they are, with a remark that says why.
+    Triton's own passes for barriers and fences run later, and still synchronise
+    Triton's original placement. So two buffers that keep their relative
+    position get no barrier from this pass. An added barrier or fence could make
+    Triton omit one of its own after a wait. If the pass adds any, it therefore
+    also adds one after such waits.
+
+    A module that would gain nothing is left unchanged, and a module that
+    exceeds the limit is not an error. A buffer that cannot be proven safe to
+    move keeps its offset, with a remark that says why.
   }];
   let dependentDialects = ["::mlir::gpu::GPUDialect"];
   let options = [
     Option<"objective", "objective", "std::string", [{"bytes"}],
-           "bytes, or occupancy: change only to fit or to gain a resident block">,
+           "bytes (default) for the fewest bytes, or occupancy to change the "
+           "module only if it then fits or gains a resident block">,
     Option<"target", "target", "std::string", [{""}],
-           "The GPU, in place of the module's ttg.target">,
+           "The GPU, for objective=occupancy. Default: the module's "
+           "ttg.target">,
     Option<"capacity", "capacity", "std::string", [{""}],
-           "The limit in bytes, in place of the target's">,
+           "A limit in bytes, for objective=occupancy, which replaces the "
+           "target's limit">,
     Option<"effort", "effort", "unsigned", "1",
-           "Scales the budget of the searches; 0 turns them off">,
+           "Scales the budget of the searches, which counts work and never "
+           "time. 0 turns them off. Default: 1">,
     Option<"barrier", "barrier", "std::string", [{"gpu.barrier"}],
-           "The op to add: gpu.barrier, ttg.barrier, or none, which is unsafe">,
+           "The op to add: gpu.barrier (default), or ttg.barrier for Triton "
+           "3.7 and later. none is unsafe: it adds no barrier or fence, and "
+           "skips the verifier">,
   ];
 }
 

@@ -8,7 +8,7 @@
 #ifndef SMEM_TRITON_REPLAN_H
 #define SMEM_TRITON_REPLAN_H
 
-#include "smem/Analysis/Options.h"
+#include "smem/Planner/Request.h"
 #include "smem/Report/Report.h"
 
 #include "mlir/IR/BuiltinOps.h"

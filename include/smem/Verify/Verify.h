@@ -1,7 +1,7 @@
 //===- Verify.h - Check a plan, whoever made it -----------------*- C++ -*-===//
 //
 // The verifier shares the op models with the allocator, and nothing else.
-// docs/verifier.md gives its rules and its method.
+// docs/checking.md gives its rules and its method.
 //
 //===----------------------------------------------------------------------===//
 

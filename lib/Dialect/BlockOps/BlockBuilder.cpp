@@ -214,20 +214,20 @@ struct Packing {
   };
 
   Place take(unsigned bits) {
-    bits = llvm::PowerOf2Ceil(std::max(bits, leastBits));
+    bits = llvm::PowerOf2Ceil(std::max(bits, minBits));
     unsigned start = llvm::alignTo(end, std::min(bits, kWordBits));
     end = start + bits;
     return {start / kWordBits, start % kWordBits, bits > kWordBits};
   }
 
-  unsigned leastBits;
+  unsigned minBits;
   unsigned end = 0;
 };
 } // namespace
 
-SmallVector<Value> BlockBuilder::pack(ValueRange values, unsigned leastBits) {
+SmallVector<Value> BlockBuilder::pack(ValueRange values, unsigned minBits) {
   SmallVector<Value> words;
-  Packing packing{leastBits};
+  Packing packing{minBits};
   for (Value value : values) {
     Value integer = toInteger(value);
     unsigned bits = integer.getType().getIntOrFloatBitWidth();
@@ -247,9 +247,9 @@ SmallVector<Value> BlockBuilder::pack(ValueRange values, unsigned leastBits) {
 }
 
 SmallVector<Value> BlockBuilder::unpack(ValueRange words, TypeRange types,
-                                        unsigned leastBits) {
+                                        unsigned minBits) {
   SmallVector<Value> values;
-  Packing packing{leastBits};
+  Packing packing{minBits};
   for (Type type : types) {
     auto [word, shift, isWide] = packing.take(getElementBits(type, op));
     Value integer = words[word];

@@ -21,9 +21,7 @@ void IndicesOp::attachScratch(OpBuilder &outerBuilder, ValueRange) {
   TileLayout layout = expandVerified(getLayout(), getTile());
   LinearMap dimension =
       LinearMap::fromMask(getDimensionMask(getTile(), getDim()));
-  LinearMap byHolder;
-  for (uint32_t column : layout.getHolders())
-    byHolder.push_back(dimension.locate(column));
+  LinearMap byHolder = dimension.locateAfter(layout.getHolders());
   SmallVector<int64_t> byRegister;
   for (uint32_t number : llvm::seq(layout.registers.getNumInputs()))
     byRegister.push_back(dimension.locate(layout.registers(number)));

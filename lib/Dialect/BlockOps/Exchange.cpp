@@ -167,9 +167,7 @@ Stager::Stager(BlockBuilder &builder, const Exchange &exchange, size_t input,
   if (!plan.crossesBlocks)
     return;
   address = builder.getAddress(loads.memory);
-  LinearMap ranks;
-  for (uint32_t column : exchange.to.getHolders())
-    ranks.push_back(from.blocks.locate(column));
+  LinearMap ranks = from.blocks.locateAfter(exchange.to.getHolders());
   // Of blocks with the same elements, take the one most like this one.
   for (uint32_t bit : LinearMap::fromMask(from.blocks.getIgnoredInputs()))
     ranks[from.getThreads().size() + llvm::countr_zero(bit)] ^= bit;
@@ -276,7 +274,7 @@ Exchange::Exchange(Operation *op, const TileLayout &from, const TileLayout &to,
   }
 }
 
-static void meet(BlockBuilder &builder, bool crossesBlocks) {
+static void synchronize(BlockBuilder &builder, bool crossesBlocks) {
   if (!crossesBlocks) {
     gpu::BarrierOp::create(builder);
     return;
@@ -302,20 +300,20 @@ Share Exchange::apply(BlockBuilder &builder, const Share &share,
   bool crossesBlocks = parts.front().staging.crossesBlocks;
   for (uint32_t pass : llvm::seq(passes)) {
     if (pass != 0)
-      meet(builder, crossesBlocks);
+      synchronize(builder, crossesBlocks);
     builder.unless(holder, from.getThreads().getIgnoredInputs(), [&] {
       for (Stager &stager : stagers)
         if (pass < stager.getNumPasses())
           stager.store(share, pass);
     });
-    meet(builder, crossesBlocks);
+    synchronize(builder, crossesBlocks);
     for (auto [stager, value] : llvm::zip(stagers, share.registers.front()))
       if (pass < stager.getNumPasses())
         stager.load(result, value.getType(), pass);
   }
   // No block may reuse its scratch, or end, while another still reads it.
   if (crossesBlocks)
-    meet(builder, crossesBlocks);
+    synchronize(builder, crossesBlocks);
   return result;
 }
 

@@ -12,26 +12,10 @@
 using namespace mlir;
 using namespace smem;
 
-namespace {
-
-struct Reduction {
-  explicit Reduction(ReduceOp op)
-      : op(op), layout(expandVerified(op.getLayout(), op.getTile())),
-        axis(getDimensionMask(op.getTile(), op.getAxis())) {}
-
-  Exchange getExchange();
-  Share reduceInWarp(BlockBuilder &builder, Share share);
-
-  ReduceOp op;
-  TileLayout layout;
-  uint32_t axis;
-};
-
-} // namespace
-
 /// The warps' results go to lanes that would hold copies, and then to
 /// registers.
-Exchange Reduction::getExchange() {
+static Exchange getGathering(ReduceOp op, const TileLayout &layout) {
+  uint32_t axis = getDimensionMask(op.getTile(), op.getAxis());
   uint32_t spread = axis & (layout.warps.getMask() | layout.blocks.getMask());
   TileLayout gathered = layout.without(axis);
   for (uint32_t bit : LinearMap::fromMask(spread)) {
@@ -42,7 +26,8 @@ Exchange Reduction::getExchange() {
   return {op, layout.without(axis & ~spread), gathered, op.getInputs()};
 }
 
-Share Reduction::reduceInWarp(BlockBuilder &builder, Share share) {
+static Share reduceInWarp(BlockBuilder &builder, ReduceOp op, Share share) {
+  uint32_t axis = getDimensionMask(op.getTile(), op.getAxis());
   for (uint32_t bit :
        LinearMap::fromMask(share.layout.registers.getMask() & axis)) {
     Share half{share.layout.without(bit)};
@@ -79,16 +64,17 @@ BlockShape ReduceOp::getBlockShape() {
 }
 
 void ReduceOp::getScratch(SmallVectorImpl<Scratch> &scratch) {
-  addScratch(Reduction(*this).getExchange(), scratch);
+  addScratch(getGathering(*this, expandVerified(getLayout(), getTile())),
+             scratch);
 }
 
 void ReduceOp::attachScratch(OpBuilder &outerBuilder, ValueRange bytes) {
   BlockBuilder builder(outerBuilder, *this);
-  Reduction reduction(*this);
-  Share share = Share::split(builder, reduction.layout, getInputs());
-  share = reduction.reduceInWarp(builder, std::move(share));
-  share = reduction.getExchange().apply(builder, share, getOnly(bytes));
-  share = reduction.reduceInWarp(builder, std::move(share));
-  builder.finish(share.join(builder, getBroadcast() ? reduction.layout.registers
+  TileLayout layout = expandVerified(getLayout(), getTile());
+  Share share = Share::split(builder, layout, getInputs());
+  share = reduceInWarp(builder, *this, std::move(share));
+  share = getGathering(*this, layout).apply(builder, share, getOnly(bytes));
+  share = reduceInWarp(builder, *this, std::move(share));
+  builder.finish(share.join(builder, getBroadcast() ? layout.registers
                                                     : share.layout.registers));
 }

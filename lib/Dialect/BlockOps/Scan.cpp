@@ -157,10 +157,7 @@ void Scanner::joinWarps(const Run &run) {
   totals = run.exchange->apply(builder, totals, scratch);
 
   LinearMap chunks = LinearMap::fromMask(run.bits);
-  LinearMap byHolder;
-  for (uint32_t column : layout.getHolders())
-    byHolder.push_back(chunks.locate(column));
-  Value own = builder.apply(byHolder, place);
+  Value own = builder.apply(chunks.locateAfter(layout.getHolders()), place);
   Share joined{totals.layout.without(run.bits)};
   Share carries = joined;
   for (uint32_t number : llvm::seq(joined.layout.registers.getNumInputs())) {

@@ -163,15 +163,10 @@ void BulkStore::stage(BlockBuilder &builder, Value scratch, Value holder) {
     return rows.locate(element) * (pitch * 8 / bits) + units.locate(element);
   };
   LinearMap threads = layout.getThreads();
-  LinearMap rowByThread, unitByThread;
-  for (uint32_t column : threads) {
-    rowByThread.push_back(rows.locate(column));
-    unitByThread.push_back(units.locate(column));
-  }
-  Value base = builder.apply<arith::MulIOp>(builder.apply(rowByThread, holder),
-                                            pitch * 8 / bits);
-  base =
-      builder.apply<arith::AddIOp>(base, builder.apply(unitByThread, holder));
+  Value row = builder.apply(rows.locateAfter(threads), holder);
+  Value base = builder.apply<arith::MulIOp>(row, pitch * 8 / bits);
+  Value column = builder.apply(units.locateAfter(threads), holder);
+  base = builder.apply<arith::AddIOp>(base, column);
 
   LinearMap stores = LinearMap::fromMask(layout.registers.getMask() & ~vector);
   builder.unless(holder, threads.getIgnoredInputs(), [&] {

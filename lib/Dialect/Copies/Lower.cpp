@@ -119,49 +119,36 @@ static bool isContiguous(Value memref) {
   return type.areTrailingDimsContiguous(type.getRank());
 }
 
-namespace {
+static Value makeTag(Value target, Location loc) {
+  Region *region = target.getParentRegion();
+  // Stock lowering frees no `alloca` of a loop's body before the return.
+  auto isScope = [](Operation *op) {
+    return op->hasTrait<OpTrait::IsIsolatedFromAbove>() ||
+           isa<gpu::LaunchOp>(op) ||
+           (op->hasTrait<OpTrait::AutomaticAllocationScope>() &&
+            !isa<scf::ForOp, affine::AffineForOp>(op));
+  };
+  while (!isScope(region->getParentOp()))
+    region = region->getParentRegion();
+  auto builder = OpBuilder::atBlockBegin(&region->front());
+  return memref::AllocaOp::create(builder, loc,
+                                  MemRefType::get({1}, builder.getI32Type()));
+}
 
-/// A tag for each target, since that is what a wait names.
-class DmaLowering {
-public:
-  void lower(Operation *op, Value source, Value target) {
-    ImplicitLocOpBuilder builder(op->getLoc(), op);
-    Value tag = getTag(target, op->getLoc());
-    Value zero = arith::ConstantIndexOp::create(builder, 0);
-    Value count = arith::ConstantIndexOp::create(
-        builder, getType(source).getNumElements());
-    SmallVector<Value> origin(getType(source).getRank(), zero);
-    if (isa<CopyStartOp>(op))
-      memref::DmaStartOp::create(builder, source, origin, target, origin, count,
-                                 tag, zero);
-    else
-      memref::DmaWaitOp::create(builder, tag, zero, count);
-  }
-
-private:
-  Value getTag(Value target, Location loc) {
-    Value &tag = tags[target];
-    if (tag)
-      return tag;
-    Region *region = target.getParentRegion();
-    // Stock lowering frees no `alloca` of a loop's body before the return.
-    auto isScope = [](Operation *op) {
-      return op->hasTrait<OpTrait::IsIsolatedFromAbove>() ||
-             isa<gpu::LaunchOp>(op) ||
-             (op->hasTrait<OpTrait::AutomaticAllocationScope>() &&
-              !isa<scf::ForOp, affine::AffineForOp>(op));
-    };
-    while (!isScope(region->getParentOp()))
-      region = region->getParentRegion();
-    auto builder = OpBuilder::atBlockBegin(&region->front());
-    return tag = memref::AllocaOp::create(
-               builder, loc, MemRefType::get({1}, builder.getI32Type()));
-  }
-
-  DenseMap<Value, Value> tags;
-};
-
-} // namespace
+static void lowerToDma(Operation *op, Value source, Value target, Value &tag) {
+  if (!tag)
+    tag = makeTag(target, op->getLoc());
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  Value zero = arith::ConstantIndexOp::create(builder, 0);
+  Value count =
+      arith::ConstantIndexOp::create(builder, getType(source).getNumElements());
+  SmallVector<Value> origin(getType(source).getRank(), zero);
+  if (isa<CopyStartOp>(op))
+    memref::DmaStartOp::create(builder, source, origin, target, origin, count,
+                               tag, zero);
+  else
+    memref::DmaWaitOp::create(builder, tag, zero, count);
+}
 
 static void lowerJoin(JoinOp op) {
   OpBuilder builder(op);
@@ -179,7 +166,8 @@ bool smem::isCopyOrJoin(Operation *op) {
 
 void smem::lowerCopies(ArrayRef<Operation *> ops, HostCopies style,
                        bool hasCpAsync) {
-  DmaLowering dma;
+  // A tag for each target, since that is what a wait names.
+  DenseMap<Value, Value> tags;
   for (Operation *op : ops) {
     if (auto join = dyn_cast<JoinOp>(op)) {
       lowerJoin(join);
@@ -195,7 +183,7 @@ void smem::lowerCopies(ArrayRef<Operation *> ops, HostCopies style,
       waitTogether(cast<CopyWaitOp>(op), hasCpAsync);
     else if (style == HostCopies::Dma && isContiguous(source) &&
              isContiguous(target))
-      dma.lower(op, source, target);
+      lowerToDma(op, source, target, tags[target]);
     else if ((style == HostCopies::AtWait) == !start)
       memref::CopyOp::create(builder, op->getLoc(), source, target);
   }

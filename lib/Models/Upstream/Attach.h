@@ -20,39 +20,19 @@ using Effects = SmallVectorImpl<BufferEffect>;
 using Alignments = SmallVectorImpl<Alignment>;
 using Events = SmallVectorImpl<AsyncEvent>;
 
+/// Only the method that `Interface` calls is instantiated.
 template <typename Interface, typename Models, typename Op>
-struct Adaptor;
-
-template <typename Models, typename Op>
-struct Adaptor<BufferEffectsOpInterface, Models, Op>
-    : BufferEffectsOpInterface::ExternalModel<
-          Adaptor<BufferEffectsOpInterface, Models, Op>, Op> {
+struct Adaptor
+    : Interface::template ExternalModel<Adaptor<Interface, Models, Op>, Op> {
   void getBufferEffects(Operation *op, Effects &effects) const {
     Models::describe(llvm::cast<Op>(op), effects);
   }
-};
-
-template <typename Models, typename Op>
-struct Adaptor<AlignmentOpInterface, Models, Op>
-    : AlignmentOpInterface::ExternalModel<
-          Adaptor<AlignmentOpInterface, Models, Op>, Op> {
   void getAlignments(Operation *op, Alignments &alignments) const {
     Models::describe(llvm::cast<Op>(op), alignments);
   }
-};
-
-template <typename Models, typename Op>
-struct Adaptor<AsyncOpInterface, Models, Op>
-    : AsyncOpInterface::ExternalModel<Adaptor<AsyncOpInterface, Models, Op>,
-                                      Op> {
   void getAsyncEvents(Operation *op, Events &events) const {
     Models::describe(llvm::cast<Op>(op), events);
   }
-};
-
-template <typename Models, typename Op>
-struct Adaptor<SyncOpInterface, Models, Op>
-    : SyncOpInterface::ExternalModel<Adaptor<SyncOpInterface, Models, Op>, Op> {
   Sync getSync(Operation *op) const {
     return Models::getSync(llvm::cast<Op>(op));
   }

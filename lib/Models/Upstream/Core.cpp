@@ -41,7 +41,7 @@ static void startDma(Op op, const SmallVector<Value, 2> &key, Events &events) {
 }
 
 /// Several transfers may share a tag, each with a wait of its own. Only the
-/// last of such a row of waits surely ends them all.
+/// last of such a sequence of waits surely ends them all.
 template <typename Start, typename Wait, typename Comparison>
 static bool isLastWait(Wait op, Comparison hasSameIndices) {
   auto isOnTag = [&](auto other) {

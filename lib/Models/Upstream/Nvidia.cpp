@@ -347,7 +347,8 @@ void upstream::registerNvidiaModels(DialectRegistry &registry) {
     attach<SyncOpInterface, NvidiaModels, BarrierOp, FenceProxyOp>(context);
     attach<SyncOpInterface, Always<Sync::Barrier>, Barrier0Op>(context);
     attach<SyncOpInterface, Always<Sync::Exit>, Exit>(context);
-    // The lanes of a warp may meet at two of these, in different branches.
+    // The lanes of a warp may synchronise at two of these, in different
+    // branches.
     attach<SyncOpInterface, Always<Sync::SignalAndWait>, MatchSyncOp, ReduxOp,
            ShflOp, SyncWarpOp, VoteSyncOp>(context);
     attach<SyncOpInterface, Always<Sync::Signal>, BarrierArriveOp,

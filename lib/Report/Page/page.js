@@ -34,7 +34,7 @@ const COLUMNS = [
   {heading: "offset", text: buffer => buffer.offset, className: "number"},
   {heading: "peak", text: buffer => buffer.live_at_peak ? "live" : "", order: buffer => !buffer.live_at_peak},
   {heading: "at", text: buffer => getPlace(buffer.location), order: buffer => buffer.location[0]?.line},
-  {heading: "kept alive by", text: buffer => buffer.kept_alive_by.map(keeper => keeper.sentence).join("; and ")},
+  {heading: "kept alive by", text: buffer => buffer.kept_alive_by.map(reason => reason.sentence).join("; and ")},
 ];
 
 const state = {arena: null, selected: [], hovered: null, order: null, numRows: ROWS_AT_ONCE};

@@ -121,9 +121,7 @@ size_t smem::solver::getPlacingCost(const Instance &instance) {
 }
 
 Order smem::solver::orderBySize(const Instance &instance) {
-  Order order = instance.getMovable();
-  sortByKey(order, [&](unsigned i) { return -instance[i].size; });
-  return order;
+  return instance.getMovableBy([&](unsigned i) { return -instance[i].size; });
 }
 
 Stack::Stack(const Instance &instance) {

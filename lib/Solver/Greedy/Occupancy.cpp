@@ -23,11 +23,8 @@ void ByteSet::insert(ByteRange range) {
   ranges.erase(first + 1, last);
 }
 
-Occupancy::Occupancy(unsigned numSections) {
-  while (numLeaves < numSections)
-    numLeaves *= 2;
-  nodes.resize(2 * numLeaves);
-}
+Occupancy::Occupancy(unsigned numSections)
+    : numLeaves(countLeaves(numSections)), nodes(2 * numLeaves) {}
 
 template <typename Fn>
 void Occupancy::forEachNode(Span span, Fn visit) const {

@@ -45,7 +45,7 @@ private:
   template <typename Fn>
   void forEachNode(Span span, Fn visit) const;
 
-  size_t numLeaves = 1;
+  size_t numLeaves;
   std::vector<Node> nodes;
 };
 

@@ -11,13 +11,11 @@ using namespace smem::solver;
 /// Strictest first, and then with the least padding, so that the most padding
 /// ends up on top, where it is free.
 static Order orderByAlignment(const Instance &instance) {
-  Order order = instance.getMovable();
-  sortByKey(order, [&](unsigned i) {
+  return instance.getMovableBy([&](unsigned i) {
     const Buffer &buffer = instance[i];
     int64_t padding = alignUp(buffer.size, buffer.alignment) - buffer.size;
     return std::tuple(padding > 0, -buffer.alignment, padding, -buffer.size);
   });
-  return order;
 }
 
 /// How many buffers each one conflicts with. For a large instance, an estimate:
@@ -42,23 +40,18 @@ static std::vector<int64_t> countConflicts(const Instance &instance) {
 /// Most conflicts first: a long-lived buffer at the bottom splits no hole.
 static Order orderByConflicts(const Instance &instance) {
   std::vector<int64_t> counts = countConflicts(instance);
-  Order order = instance.getMovable();
-  sortByKey(order, [&](unsigned i) {
-    return std::pair(-counts[i], -instance[i].size);
-  });
-  return order;
+  return instance.getMovableBy(
+      [&](unsigned i) { return std::pair(-counts[i], -instance[i].size); });
 }
 
 /// Earliest first, which is optimal for equal sizes on a line.
 static Order orderByStart(const Instance &instance) {
-  Order order = instance.getMovable();
-  sortByKey(order, [&](unsigned i) {
+  return instance.getMovableBy([&](unsigned i) {
     const Buffer &buffer = instance[i];
     return std::pair(buffer.lifetime.empty() ? kInfinity
                                              : getHull(buffer).lower,
                      -buffer.size);
   });
-  return order;
 }
 
 void smem::solver::tryOrders(const Instance &instance, Incumbent &best) {
@@ -72,28 +65,28 @@ void smem::solver::tryOrders(const Instance &instance, Incumbent &best) {
 
 void Skylines::runRound() {
   const Goal &goal = best.getGoal();
-  std::array<Offsets, kNumLanes> placements;
-  auto runPass = [&](unsigned lane) {
-    std::optional<Skyline> &skyline = skylines[lane];
+  std::array<Offsets, kNumWorkers> placements;
+  auto runPass = [&](unsigned worker) {
+    std::optional<Skyline> &skyline = skylines[worker];
     if (!skyline)
       skyline.emplace(instance);
     if (passesLeft == 0)
-      skyline->start(nextStyle + lane, options.seed);
-    placements[lane] = skyline->place(goal.lowerBound);
-    return goal.isMetBy(instance.getPeak(placements[lane]));
+      skyline->start(nextStyle + worker, options.seed);
+    placements[worker] = skyline->place(goal.lowerBound);
+    return goal.isMetBy(instance.getPeak(placements[worker]));
   };
-  unsigned numLanes =
-      runLanes(options.threads,
-               static_cast<int64_t>(Skyline::getCost(instance)), runPass);
-  for (unsigned lane = 0; lane < numLanes; ++lane)
-    best.offer(std::move(placements[lane]));
+  unsigned numWorkers =
+      runWorkers(options.threads,
+                 static_cast<int64_t>(Skyline::getCost(instance)), runPass);
+  for (unsigned worker = 0; worker < numWorkers; ++worker)
+    best.offer(std::move(placements[worker]));
 
   // Later styles learn for longer.
   constexpr unsigned kMinPasses = 4;
   constexpr unsigned kMaxPasses = 24;
   if (passesLeft == 0) {
     passesLeft = std::min(kMinPasses + nextStyle, kMaxPasses);
-    nextStyle += kNumLanes;
+    nextStyle += kNumWorkers;
   }
   --passesLeft;
   ++numRounds;

@@ -5,7 +5,7 @@
 
 #include "Greedy/Skyline.h"
 #include "Incumbent.h"
-#include "Lanes.h"
+#include "Workers.h"
 
 #include <array>
 
@@ -15,13 +15,13 @@ namespace smem::solver {
 /// the incumbent is done.
 void tryOrders(const Instance &instance, Incumbent &best);
 
-/// A skyline in each lane, which goes through the styles in turn.
+/// A skyline in each worker, which goes through the styles in turn.
 class Skylines {
 public:
   Skylines(const Instance &instance, const Options &options, Incumbent &best)
       : instance(instance), options(options), best(best) {}
 
-  /// Makes up to this many passes in each lane, until the incumbent is done.
+  /// Makes up to this many passes in each worker, until the incumbent is done.
   void run(int64_t count);
   int64_t getNumRounds() const { return numRounds; }
 
@@ -31,7 +31,7 @@ private:
   const Instance &instance;
   const Options &options;
   Incumbent &best;
-  std::array<std::optional<Skyline>, kNumLanes> skylines;
+  std::array<std::optional<Skyline>, kNumWorkers> skylines;
   int64_t numRounds = 0;
   unsigned nextStyle = 0;
   unsigned passesLeft = 0;

@@ -19,7 +19,7 @@ public:
 
   explicit Segments(unsigned numSections) : right({{{0, numSections}, 0}}) {}
 
-  /// Takes out a longest level stretch that is lower than both its neighbours.
+  /// Takes out a longest level segment that is lower than both its neighbours.
   Segment takeValley() {
     while (true) {
       Segment segment = pop(right);
@@ -70,10 +70,8 @@ private:
 /// How high each section will reach at least: its load and its waste so far.
 class Reach {
 public:
-  explicit Reach(const std::vector<int64_t> &loads) {
-    while (numLeaves < loads.size())
-      numLeaves *= 2;
-    nodes.resize(2 * numLeaves);
+  explicit Reach(const std::vector<int64_t> &loads)
+      : numLeaves(countLeaves(loads.size())), nodes(2 * numLeaves) {
     for (size_t i = 0; i < loads.size(); ++i)
       nodes[numLeaves + i].highest = loads[i];
     for (size_t node = numLeaves - 1; node > 0; --node)
@@ -120,7 +118,7 @@ private:
     return addSaturating(nodes[node].waste, std::max(left, right));
   }
 
-  size_t numLeaves = 1;
+  size_t numLeaves;
   std::vector<Node> nodes;
 };
 

@@ -180,10 +180,8 @@ Offsets Skyline::placeByFloors(int64_t goal) {
   std::vector<double> priorities(instance.size());
   for (size_t i = 0; i < entries.size(); ++i)
     priorities[entries[i].buffer] = byEntry[i];
-  Order order = instance.getMovable();
-  sortByKey(order, [&](unsigned i) {
-    return std::pair(-priorities[i], -instance[i].size);
-  });
+  Order order = instance.getMovableBy(
+      [&](unsigned i) { return std::pair(-priorities[i], -instance[i].size); });
   Offsets offsets = placeLowestFirst(instance, order);
   Offsets ofEntries;
   for (const SpanTree::Entry &entry : entries)
@@ -212,7 +210,6 @@ Offsets Skyline::place(int64_t goal) {
       offsets[i] = lift(*placer, i, 0);
   if (!isCompacted(instance))
     return offsets;
-  Order order = instance.getMovable();
-  sortByKey(order, [&](unsigned i) { return offsets[i]; });
+  Order order = instance.getMovableBy([&](unsigned i) { return offsets[i]; });
   return placeInOrder(instance, order, Fit::First, nullptr);
 }

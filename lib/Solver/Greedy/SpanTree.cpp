@@ -17,10 +17,9 @@ struct SpanTree::Query {
 };
 
 SpanTree::SpanTree(std::vector<Entry> allEntries)
-    : entries(std::move(allEntries)) {
-  while (numLeaves * kLeafSize < entries.size())
-    numLeaves *= 2;
-  nodes.resize(2 * numLeaves);
+    : entries(std::move(allEntries)),
+      numLeaves(countLeaves((entries.size() + kLeafSize - 1) / kLeafSize)),
+      nodes(2 * numLeaves) {
   build(1, 0, numLeaves * kLeafSize);
 }
 

@@ -28,7 +28,7 @@ public:
   void reset(std::vector<double> newPriorities);
   void remove(unsigned position);
 
-  /// Of the entries that lie in `range` and meet `ledge`, the one of highest
+  /// Of the entries that lie in `range` and overlap `ledge`, the one of highest
   /// priority, or `rival` if that is no lower.
   std::optional<unsigned> findBest(Span range, Span ledge,
                                    std::optional<unsigned> rival = {});
@@ -53,7 +53,7 @@ private:
 
   std::vector<Entry> entries;
   std::vector<double> priorities;
-  size_t numLeaves = 1;
+  size_t numLeaves;
   std::vector<Node> nodes;
   size_t numVisits = 0;
 };

@@ -4,7 +4,7 @@
 #define SMEM_LIB_SOLVER_SEARCH_GRAPHSEARCH_H
 
 #include "Instance.h"
-#include "PaddedLoad.h"
+#include "LowerBound.h"
 #include "Search/DeadEnds.h"
 #include "Search/Search.h"
 

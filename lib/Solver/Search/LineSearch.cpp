@@ -94,7 +94,7 @@ Terrain::Verdict LineSearch::planMove(Span valley) {
 
   double highest = 0;
   for (auto [item, slack] : candidates) {
-    if (!items[item].span.meets({section, section + 1}))
+    if (!items[item].span.overlaps({section, section + 1}))
       continue;
     steps += items.areAllFree() ? 2 : 24;
     double priority = preferences.getPriority(item, slack);
@@ -109,7 +109,7 @@ Terrain::Verdict LineSearch::planMove(Span valley) {
   return std::nullopt;
 }
 
-/// Makes the most urgent move. The lowest level stretch is always a valley.
+/// Makes the most urgent move. The lowest level segment is always a valley.
 Terrain::Verdict LineSearch::step() {
   unsigned numSections = terrain.getNumSections();
   steps += numSections / 3;
@@ -135,7 +135,7 @@ Terrain::Verdict LineSearch::step() {
   return item ? terrain.place(*item) : terrain.raise(valley);
 }
 
-/// Forgets the moves of the level stretches in and beside a span.
+/// Forgets the moves of the level segments in and beside a span.
 void LineSearch::forgetMoves(Span changed) {
   Span span = terrain.widen(changed);
   while (span.begin > 0 && terrain.continuesLevel(span.begin))
@@ -155,7 +155,7 @@ void LineSearch::undo() {
 bool LineSearch::backjump(Span cause) {
   while (!reasons.empty()) {
     Terrain::Change last = terrain.getChanges().back();
-    bool isToBlame = last.span.meets(cause);
+    bool isToBlame = last.span.overlaps(cause);
     if (isToBlame)
       cause.include(reasons.back());
     undo();

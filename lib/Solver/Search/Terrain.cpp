@@ -2,7 +2,7 @@
 
 #include "Search/Terrain.h"
 
-#include "PaddedLoad.h"
+#include "LowerBound.h"
 
 #include <array>
 
@@ -87,7 +87,7 @@ void Terrain::unblockNeighbors(unsigned item) {
     // and that order is ruled out already.
     bool isSymmetric = items[other].span == placed.span && placed.isFree() &&
                        items[other].isFree();
-    if (items[other].span.meets(placed.span) && !isSymmetric)
+    if (items[other].span.overlaps(placed.span) && !isSymmetric)
       toggleBlocked(other);
   });
 }
@@ -241,7 +241,7 @@ Verdict Terrain::checkCeilings(Span span, int64_t top) {
     if (ceiling >= top)
       break;
     ++steps;
-    if (items.isUnplaced(item) && items[item].span.meets(span)) {
+    if (items.isUnplaced(item) && items[item].span.overlaps(span)) {
       unsigned section = std::max(span.begin, items[item].span.begin);
       return DeadEnd{{section, section + 1}, section};
     }

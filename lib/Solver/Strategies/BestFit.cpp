@@ -11,8 +11,7 @@ using namespace smem::solver;
 
 void smem::solver::runBestFit(const Instance &instance, const Options &,
                               Incumbent &best) {
-  Order order = instance.getMovable();
-  sortByKey(order, [&](unsigned i) {
+  Order order = instance.getMovableBy([&](unsigned i) {
     return std::pair(-instance[i].size, ~getDuration(instance[i]));
   });
   best.offer(placeInOrder(instance, order, Fit::Best, &best));

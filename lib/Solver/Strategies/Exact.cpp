@@ -1,9 +1,7 @@
 //===- Exact.cpp - Lower the peak until search proves it ------------------===//
 
 #include "Greedy/Portfolio.h"
-#include "Greedy/Skyline.h"
-#include "PaddedLoad.h"
-#include "Search/Narrowing.h"
+#include "LowerBound.h"
 #include "Strategy.h"
 
 using namespace smem::solver;
@@ -49,7 +47,7 @@ static void solveLarge(const Instance &instance, const Options &options,
       canAffordFirstFit(instance, options))
     tryOrders(instance, best);
   if (options.effort > 0 && !best.isDone() &&
-      narrowGap(instance, options, getSteps(options), best))
+      narrowGap(instance, options, best))
     skylines.run(rounds - skylines.getNumRounds());
 }
 
@@ -64,7 +62,7 @@ static void solveSmall(const Instance &instance, const Options &options,
         .run(
             std::min(countAffordableRounds(instance, options) / 4, kMaxRounds));
   if (options.effort > 0 && !best.isDone())
-    narrowGap(instance, options, getSteps(options), best);
+    narrowGap(instance, options, best);
 }
 
 void smem::solver::runExact(const Instance &instance, const Options &options,

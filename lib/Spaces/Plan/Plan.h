@@ -12,14 +12,14 @@
 
 namespace smem::spaces {
 
-/// A track is in fast memory from one visit to another.
-struct Stay {
-  unsigned track;
+/// A live range is in fast memory from use point `first` to `last`.
+struct Residency {
+  unsigned range;
   unsigned first, last;
-  /// The gap at which each slice's prefetch starts, in rising order. Empty if
-  /// the first visit needs no contents.
+  /// The position at which the prefetch of each slice starts, in rising order.
+  /// Empty if the first use needs no contents.
   SmallVector<unsigned, 1> prefetches;
-  /// That gap is one of the trip before.
+  /// The prefetch starts in the previous iteration.
   bool wraps = false;
   /// It is there between calls too.
   bool isKept = false;
@@ -29,26 +29,26 @@ struct Stay {
   std::optional<Eviction> eviction;
 };
 
-/// A link that has become asynchronous.
+/// A `SyncCopy` that has become asynchronous.
 struct Replacement {
-  unsigned link;
+  unsigned copy;
   unsigned start, wait;
 };
 
 /// All that is decided about one buffer.
-struct Residence {
+struct Assignment {
   bool isWhole = false;
-  SmallVector<Stay, 1> stays;
+  SmallVector<Residency, 1> residencies;
   /// Those of which it is the fast side. It is then whole.
   SmallVector<Replacement, 0> replacements;
 
-  bool isSlow() const { return !isWhole && stays.empty(); }
+  bool isSlow() const { return !isWhole && residencies.empty(); }
 };
 
 /// By buffer.
-using Residences = std::vector<Residence>;
+using Assignments = std::vector<Assignment>;
 
-/// The first `bytes` of a stay's or a whole buffer's place, for some time.
+/// The first `bytes` of a residency are needed during `time`.
 struct Claim {
   Interval time;
   int64_t bytes;
@@ -56,10 +56,11 @@ struct Claim {
 
 /// Sorted and disjoint.
 SmallVector<Claim, 2> getClaims(const Program &program, const Buffer &buffer,
-                                const Stay &stay);
+                                const Residency &residency);
 std::vector<Interval> getLifetime(const Program &program, const Buffer &buffer,
-                                  const Residence &residence);
-SmallVector<Transfer, 2> getTransfers(const Buffer &buffer, const Stay &stay);
+                                  const Assignment &assignment);
+SmallVector<Transfer, 2> getTransfers(const Buffer &buffer,
+                                      const Residency &residency);
 Transfer getTransfer(const Program &program, const Replacement &replacement);
 
 /// Keeps to the capacity, apart from fragmentation, and to the limits on
@@ -69,21 +70,25 @@ public:
   /// Has the buffers that must be whole, even if they do not fit.
   Plan(const Program &program, const Options &options, int64_t capacity);
 
-  const Residence &operator[](unsigned buffer) const {
-    return residences[buffer];
+  const Assignment &operator[](unsigned buffer) const {
+    return assignments[buffer];
   }
-  const std::vector<Residence> &getResidences() const { return residences; }
+  const Assignments &getAssignments() const { return assignments; }
 
-  bool push(unsigned buffer, const Stay &stay);
+  bool push(unsigned buffer, const Residency &residency);
   void pop(unsigned buffer);
   /// For a buffer that is all in slow memory.
-  bool set(unsigned buffer, const Residence &residence);
-  Residence clear(unsigned buffer);
+  bool set(unsigned buffer, const Assignment &assignment);
+  Assignment clear(unsigned buffer);
   /// For a new plan.
-  void setAll(const Residences &all);
+  void setAll(const Assignments &all);
 
   bool hasRoom(Interval time, int64_t bytes) const {
     return bytes + load.getPeak(time) <= capacity;
+  }
+  bool refuse(Reason why) {
+    refusal = why;
+    return false;
   }
   Time getCost() { return timeline.getCost(); }
   /// Grows with the time spent.
@@ -91,29 +96,24 @@ public:
 
   const Program &program;
   const Options &options;
-  /// Why the latest stay or buffer was turned down.
+  /// Why the latest residency or buffer was turned down.
   Reason refusal = Reason::None;
 
 private:
-  SmallVector<Interval, 2> getFlight(const Transfer &transfer) const;
-  bool keepsOrder(Interval flight) const;
+  bool keepsOrder(Interval time) const;
   bool addTransfers(ArrayRef<Transfer> transfers);
   void apply(const Transfer &transfer, int sign);
-  void apply(const Buffer &buffer, const Stay &stay, int sign);
-  void applyWhole(const Buffer &buffer, const Residence &residence, int sign);
-  bool refuse(Reason why) {
-    refusal = why;
-    return false;
-  }
+  void apply(const Buffer &buffer, const Residency &residency, int sign);
+  void applyWhole(const Buffer &buffer, const Assignment &assignment, int sign);
 
   int64_t capacity;
-  std::vector<Residence> residences;
+  Assignments assignments;
   Timeline timeline;
   Usage load;
   /// Prefetches, and evictions.
   std::array<Usage, 2> inFlight;
   /// With `isFifo`: the first and the last moment of each copy.
-  std::multiset<std::pair<Moment, Moment>> flights;
+  std::multiset<std::pair<Moment, Moment>> copyTimes;
   size_t work = 0;
 };
 

@@ -1,10 +1,10 @@
 //===- Timeline.h - The time of a plan, kept up to date ---------*- C++ -*-===//
 //
-// Each gap has two *slots*. In the first, evictions end; in the second, copies
-// start and prefetches end. The engine's backlog is all that one slot hands to
-// the next, so a change is followed only until the backlog is as it was. A loop
-// with prefetches that cross trips has two laps of slots, of which the second
-// counts.
+// Each position has two *slots*. In the first, evictions end; in the second,
+// copies start, prefetches end and the step runs. Only the copy engine's
+// backlog passes from one slot to the next, so a change is propagated only
+// until the backlog is as it was. A loop that prefetches across iterations has
+// the slots of two iterations, of which the second counts.
 //
 //===----------------------------------------------------------------------===//
 
@@ -17,13 +17,13 @@
 
 namespace smem::spaces {
 
-/// A copy between two gaps of a body.
+/// A copy between two positions of a block.
 struct Transfer {
-  unsigned body;
+  unsigned block;
   unsigned start, wait;
   int64_t size;
   bool isEviction = false;
-  /// The wait is in the next trip.
+  /// The wait is in the next iteration.
   bool wraps = false;
 
   unsigned getWaitSlot() const { return 2 * wait + (isEviction ? 0 : 1); }
@@ -66,17 +66,17 @@ private:
     /// What the engine leaves unused.
     Time idle = 0;
   };
-  struct Row {
+  struct Schedule {
     std::vector<Slot> slots;
-    /// The slots of one lap.
-    unsigned lap;
+    /// The number of slots in one iteration.
+    unsigned period;
     Time cost = 0;
     Time idle = 0;
-    /// For the first and the last trip's copies.
-    Time edges = 0;
-    /// What the parent step has been told.
-    Time toldCost = 0;
-    Time toldIdle = 0;
+    /// The copies before the first and after the last iteration.
+    Time edgeCost = 0;
+    /// What the parent step's state already includes.
+    Time propagatedCost = 0;
+    Time propagatedIdle = 0;
   };
   struct State {
     Work work;
@@ -85,17 +85,17 @@ private:
     Time nestedIdle = 0;
   };
 
-  void touch(unsigned step);
-  Time getStall(const Row &row, unsigned at, Time backlog);
+  void invalidate(unsigned step);
+  Time getStall(const Schedule &schedule, unsigned at, Time backlog);
   /// Returns whether the slot's backlog has changed.
-  bool update(unsigned body, unsigned at);
-  void tellParent(unsigned body);
+  bool update(unsigned block, unsigned at);
+  void propagateToParent(unsigned block);
 
   const Program &program;
   const Machine &machine;
-  std::vector<Row> rows;
+  std::vector<Schedule> schedules;
   std::vector<State> states;
-  /// Ranges of slots, with both ends. Inner bodies come first.
+  /// Ranges of slots, with both ends. Inner blocks come first.
   std::map<unsigned, SmallVector<std::pair<unsigned, unsigned>>, std::greater<>>
       stale;
   Time total = 0;

@@ -2,18 +2,12 @@
 
 #include "Read/Reader.h"
 
-#include "smem/Analysis/Interference.h"
+#include "smem/Analysis/Instances.h"
 #include "smem/Dialect/Attributes.h"
-#include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Spaces.h"
 
-#include "mlir/Dialect/Affine/Analysis/LoopAnalysis.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/IntEqClasses.h"
 
 using namespace mlir;
@@ -27,34 +21,6 @@ static bool isMarkedSlow(OpOperand &operand) {
          llvm::is_contained(slow.asArrayRef(), operand.getOperandNumber());
 }
 
-static bool takesEitherSpace(OpOperand &operand) {
-  Operation *op = operand.getOwner();
-  if (auto described = dyn_cast<SpaceOpInterface>(op))
-    return described.takesEitherSpace(operand);
-  return isa<linalg::LinalgOp, affine::AffineReadOpInterface,
-             affine::AffineWriteOpInterface, memref::AtomicRMWOp,
-             memref::CopyOp, memref::DeallocOp, memref::LoadOp, memref::StoreOp,
-             vector::GatherOp, vector::LoadOp, vector::MaskedLoadOp,
-             vector::MaskedStoreOp, vector::ScatterOp, vector::StoreOp,
-             VectorTransferOpInterface, gpu::SubgroupMmaLoadMatrixOp,
-             gpu::SubgroupMmaStoreMatrixOp, smem::DeallocOp, KeepAliveOp>(op);
-}
-
-/// Whether `op` only hands its buffers on, to values whose type may change.
-static bool passesOn(Operation *op) {
-  // The analysis leaves out the edges that such a loop never takes.
-  auto loop = dyn_cast<LoopLikeOpInterface>(op);
-  auto affine = dyn_cast<affine::AffineForOp>(op);
-  std::optional<APInt> trips = loop ? loop.getStaticTripCount() : std::nullopt;
-  if ((trips && trips->ule(1)) ||
-      (affine && affine::getConstantTripCount(affine).value_or(2) <= 1))
-    return false;
-  return isa<arith::SelectOp, BranchOpInterface, scf::ConditionOp,
-             scf::ExecuteRegionOp, scf::ForOp, scf::IfOp, scf::IndexSwitchOp,
-             scf::WhileOp, scf::YieldOp, affine::AffineForOp,
-             affine::AffineIfOp, affine::AffineYieldOp>(op);
-}
-
 namespace {
 
 class BufferReader {
@@ -62,20 +28,20 @@ public:
   explicit BufferReader(Reader &reader)
       : reader(reader), program(reader.program), graph(reader.analysis.graph),
         uses(reader.analysis.uses), groups(uses.buffers.size()),
-        problem(buildInterference(reader.analysis, reader.liveness, true)) {}
+        problem(reader.interference.problem) {}
 
   LogicalResult run() {
     SmallVector<Value> values = collectValues();
     for (Value value : values)
-      for (unsigned name : uses.aliases.getNames(value))
-        for (unsigned buffer : uses.getBuffers(name))
+      for (unsigned alias : uses.aliases.lookup(value))
+        for (unsigned buffer : uses.getBuffers(alias))
           if (!uses.buffers[buffer].site->pinnedOffset)
             groups.join(buffer, getFirstBuffer(value));
     groups.compress();
     addMembers();
     for (Value value : values)
       addValue(value);
-    addDoubts();
+    keepUnsafeBuffersSlow();
     for (auto [buffer, members] : llvm::zip(program.buffers, membersOf))
       if (failed(classify(buffer, members)))
         return failure();
@@ -87,35 +53,36 @@ private:
     SmallVector<Value> values;
     auto add = [&](ValueRange range) {
       for (Value value : range)
-        if (!uses.aliases.getNames(value).empty())
+        if (!uses.aliases.lookup(value).empty())
           values.push_back(value);
     };
-    for (const Body &body : program.bodies) {
-      add(body.block->getArguments());
-      for (Operation &op : *body.block)
+    for (const BlockInfo &block : program.blocks) {
+      add(block.ir->getArguments());
+      for (Operation &op : *block.ir)
         add(op.getResults());
     }
     return values;
   }
 
-  /// Buffers with a pinned offset stand alone, so another comes first.
+  /// Prefers a buffer without a pinned offset, since those with one join no
+  /// group.
   unsigned getFirstBuffer(Value value) const {
-    for (unsigned name : uses.aliases.getNames(value))
-      for (unsigned buffer : uses.getBuffers(name))
+    for (unsigned alias : uses.aliases.lookup(value))
+      for (unsigned buffer : uses.getBuffers(alias))
         if (!uses.buffers[buffer].site->pinnedOffset)
           return buffer;
-    return uses.getBuffers(uses.aliases.getNames(value).front()).front();
+    return uses.getBuffers(uses.aliases.lookup(value).front()).front();
   }
 
   template <typename Callback>
-  void forEachBuffer(ArrayRef<unsigned> names, Callback callback) {
-    for (unsigned name : names)
-      for (unsigned buffer : uses.getBuffers(name))
+  void forEachBuffer(ArrayRef<unsigned> aliases, Callback callback) {
+    for (unsigned alias : aliases)
+      for (unsigned buffer : uses.getBuffers(alias))
         callback(program.buffers[groups[buffer]]);
   }
 
-  void hold(ArrayRef<unsigned> names, Reason reason) {
-    forEachBuffer(names, [&](spaces::Buffer &buffer) {
+  void keepSlow(ArrayRef<unsigned> aliases, Reason reason) {
+    forEachBuffer(aliases, [&](spaces::Buffer &buffer) {
       if (buffer.reason == Reason::None)
         buffer.reason = reason;
     });
@@ -129,7 +96,7 @@ private:
         if (Value value = buffer.site->value;
             value && reader.model.isFast(value.getType()))
           program.buffers.back().fast = getSpaceOf(value.getType());
-        reader.names.push_back(index);
+        reader.firstAliases.push_back(index);
       }
       membersOf[groups[index]].push_back(index);
     }
@@ -137,17 +104,17 @@ private:
       if (groups[a] == groups[b])
         conflicts.insert(std::minmax(a, b));
 
-    // A zone's time stands for all of its nodes.
-    const Zones &zones = reader.analysis.zones;
-    std::vector<Interval> moments(zones.getEndTime(), {program.end, 0});
+    // A divergent region's time stands for all of its nodes.
+    const DivergentRegions &divergent = reader.analysis.divergent;
+    std::vector<Interval> moments(divergent.getEndTime(), {program.end, 0});
     for (unsigned node = 0; node < graph.size(); ++node) {
-      Interval &own = moments[zones.getTime(node)];
+      Interval &own = moments[divergent.getTime(node)];
       own = {std::min(own.lower, Moment{3} * node + 2), Moment{3} * node + 3};
     }
     for (size_t time = 1; time < moments.size(); ++time)
       moments[time].upper =
           std::max(moments[time].upper, moments[time - 1].upper);
-    auto lifetimes = getLifetimes(reader.analysis, reader.liveness, problem);
+    auto lifetimes = reader.interference.getLifetimes();
     for (auto [index, lifetime] : llvm::enumerate(lifetimes))
       for (auto [lower, upper] : lifetime)
         program.buffers[groups[index]].lifetime.push_back(
@@ -159,56 +126,57 @@ private:
   bool canFollow(Value value) const {
     Operation *op = value.getDefiningOp();
     auto isKnown = [&](Value source) {
-      return !uses.aliases.getNames(source).empty();
+      return !uses.aliases.lookup(source).empty();
     };
     if (getViewSource(value))
       return true;
     if (auto select = dyn_cast_if_present<arith::SelectOp>(op))
       return isKnown(select.getTrueValue()) && isKnown(select.getFalseValue());
     Block *block = value.getParentBlock();
-    return (op ? passesOn(op)
-               : !block->isEntryBlock() || passesOn(block->getParentOp())) &&
+    return (op ? reader.model.passesOn(op)
+               : !block->isEntryBlock() ||
+                     reader.model.passesOn(block->getParentOp())) &&
            isa<MemRefType>(value.getType()) &&
            llvm::all_of(uses.aliases.getSources(value), isKnown);
   }
 
   void addValue(Value value) {
-    ArrayRef<unsigned> names = uses.aliases.getNames(value);
+    ArrayRef<unsigned> aliases = uses.aliases.lookup(value);
     unsigned first = getFirstBuffer(value);
     spaces::Buffer &buffer = program.buffers[groups[first]];
     buffer.values.push_back(value);
-    std::optional<unsigned> own = uses.aliases.getOwnName(value);
+    std::optional<unsigned> own = uses.aliases.getOwnAlias(value);
     bool isMember = own && *own < uses.buffers.size();
     if (!isMember && !canFollow(value))
-      hold(names, Reason::Aliased);
+      keepSlow(aliases, Reason::Aliased);
     if (!isMember && !getViewSource(value))
-      forEachBuffer(names, [&](spaces::Buffer &one) { merged.insert(&one); });
-    forEachBuffer(names, [&](spaces::Buffer &other) {
+      forEachBuffer(aliases, [&](spaces::Buffer &one) { one.hasPhis = true; });
+    forEachBuffer(aliases, [&](spaces::Buffer &other) {
       if (&other != &buffer)
-        hold(names, Reason::Aliased);
+        keepSlow(aliases, Reason::Aliased);
     });
     for (OpOperand &operand : value.getUses())
-      addUse(buffer, operand, names);
+      addUse(buffer, operand, aliases);
   }
 
   void addUse(spaces::Buffer &buffer, OpOperand &operand,
-              ArrayRef<unsigned> names) {
+              ArrayRef<unsigned> aliases) {
     Operation *op = operand.getOwner();
     auto step = reader.stepOfOp.find(op);
-    if (!reader.bodyOfBlock.contains(op->getBlock()))
-      return hold(names, Reason::Escapes);
-    if (isa<memref::DimOp, memref::RankOp>(op) ||
-        (op->getNumResults() == 1 && getViewSource(op->getResult(0))))
+    if (!reader.indexOfBlock.contains(op->getBlock()))
+      return keepSlow(aliases, Reason::Escapes);
+    if (isa<memref::DimOp, memref::RankOp>(op) || isView(op))
       return;
-    if (passesOn(op)) {
+    if (reader.model.passesOn(op)) {
       // What it is passed to may be of a kind that cannot follow.
       if (op->hasTrait<OpTrait::IsTerminator>() &&
-          op->getNumSuccessors() == 0 && !passesOn(op->getParentOp()))
-        hold(names, Reason::Aliased);
+          op->getNumSuccessors() == 0 &&
+          !reader.model.passesOn(op->getParentOp()))
+        keepSlow(aliases, Reason::Aliased);
       return;
     }
     if (step == reader.stepOfOp.end() || !isLeaf(op))
-      return hold(names, Reason::Escapes);
+      return keepSlow(aliases, Reason::Escapes);
 
     Use use{&operand, step->second,
             reader.bytes[step->second][operand.getOperandNumber()]};
@@ -232,23 +200,16 @@ private:
     }
   }
 
-  void addDoubts() {
-    for (NameAtNode doubt :
-         llvm::concat<const NameAtNode>(uses.escapes, uses.exposures))
-      hold(doubt.name, Reason::Escapes);
+  void keepUnsafeBuffersSlow() {
+    for (AliasAtNode escape :
+         llvm::concat<const AliasAtNode>(uses.escapes, uses.exposures))
+      keepSlow(escape.alias, Reason::Escapes);
     for (const Access &access : uses.accesses)
       if (access.kind == Access::Kind::Start)
-        hold(access.name, Reason::Escapes);
+        keepSlow(access.alias, Reason::Escapes);
     llvm::BitVector doubled = findDoubledBuffers(reader.analysis);
     for (unsigned buffer : doubled.set_bits())
-      hold(buffer, Reason::Instances);
-    for (const Node &node : graph)
-      if (node.facts)
-        for (const Alignment &needed : node.facts->alignments)
-          forEachBuffer(
-              uses.aliases.getNames(needed.value), [&](spaces::Buffer &buffer) {
-                buffer.alignment = std::max(buffer.alignment, needed.bytes);
-              });
+      keepSlow(buffer, Reason::Instances);
   }
 
   /// Members that are never live together share an offset.
@@ -262,8 +223,8 @@ private:
       auto isFree = [&](const Slot &slot) {
         return llvm::none_of(slot.members, [&](unsigned other) {
           return conflicts.contains({other, member}) ||
-                 meet(problem.buffers[other].lifetime,
-                      problem.buffers[member].lifetime);
+                 intersect(problem.buffers[other].lifetime,
+                           problem.buffers[member].lifetime);
         });
       };
       Slot *slot = llvm::find_if(slots, isFree);
@@ -321,13 +282,12 @@ private:
     return error;
   }
 
-  /// Its next instance needs a barrier there.
-  bool canRenewInWorkspace(const smem::Buffer &buffer) const {
-    return isa<memref::AllocOp, memref::AllocaOp, smem::AllocOp>(
-               buffer.site->op) &&
+  /// A reallocation in the workspace needs a barrier, and so a place for one.
+  bool canReallocateInWorkspace(const smem::Buffer &buffer) const {
+    return isAllocation(buffer.site->op) &&
            (!buffer.mayRunAgain(graph) ||
-            program.bodies[reader.bodyOfBlock.at(buffer.site->op->getBlock())]
-                .hasGaps);
+            program.blocks[reader.indexOfBlock.at(buffer.site->op->getBlock())]
+                .allowsCopies);
   }
 
   LogicalResult classify(spaces::Buffer &buffer, ArrayRef<unsigned> members) {
@@ -352,9 +312,9 @@ private:
           site.value && (site.kind != Site::Kind::Allocation ||
                          !program.function->isAncestor(site.op));
       buffer.pinnedOffset = site.pinnedOffset;
-      buffer.renews |= uses.buffers[member].mayRunAgain(graph);
+      buffer.reallocates |= uses.buffers[member].mayRunAgain(graph);
       isPlain &= !program.hasThreads || buffer.isExternal ||
-                 canRenewInWorkspace(uses.buffers[member]);
+                 canReallocateInWorkspace(uses.buffers[member]);
     }
     auto writes = [](const Use &use) { return use.writes; };
     if (buffer.isExternal && !program.hasThreads &&
@@ -397,7 +357,7 @@ private:
         canMove && !hasSlowUse && pin != "slow" && buffer.size != 0;
     if (pin == "slow")
       buffer.reason = Reason::Pinned;
-    else if (isFree && merged.contains(&buffer) && !buffer.canBeWhole)
+    else if (isFree && buffer.hasPhis && !buffer.canBeWhole)
       buffer.reason = Reason::Aliased;
     if (isFixed)
       buffer.uses.clear();
@@ -406,7 +366,6 @@ private:
       work.fastBytes -= isFast ? use.bytes : 0;
       work.slowBytes += isFast ? use.bytes : 0;
     }
-    buffer.hasMerges = merged.contains(&buffer);
     buffer.isFixed = isFixed;
     return success();
   }
@@ -416,10 +375,9 @@ private:
   const FlowGraph &graph;
   const BufferUses &uses;
   llvm::IntEqClasses groups;
-  solver::Problem problem;
+  const solver::Problem &problem;
   std::vector<SmallVector<unsigned, 1>> membersOf;
   DenseSet<std::pair<unsigned, unsigned>> conflicts;
-  DenseSet<const spaces::Buffer *> merged;
 };
 
 } // namespace

@@ -13,12 +13,11 @@ using namespace mlir;
 using namespace smem;
 using namespace smem::spaces;
 
-static constexpr int64_t kDefaultAlignment = 16;
-
-/// A size that no proof of an overwrite reaches, if there is no exact one.
+/// Without an exact size, the site gets one so large that no overwrite of it
+/// can be proven.
 static Site makeSite(Site::Kind kind, Operation *op, Value value) {
   Site site{kind, op, value.getLoc(), value};
-  site.alignment = kDefaultAlignment;
+  site.alignment = kDefaultBufferAlignment;
   auto type = cast<MemRefType>(value.getType());
   bool isExact =
       type.hasStaticShape() && getElementLayout(type.getElementType(), op) &&
@@ -37,6 +36,14 @@ Value spaces::getViewSource(Value value) {
                  isa<MemRefType>(value.getType())
              ? op->getOperand(0)
              : nullptr;
+}
+
+bool spaces::isView(Operation *op) {
+  return op->getNumResults() == 1 && getViewSource(op->getResult(0));
+}
+
+bool spaces::isAllocation(Operation *op) {
+  return isa_and_present<memref::AllocOp, memref::AllocaOp, smem::AllocOp>(op);
 }
 
 bool BothSpacesModel::isConstant(Value value) {
@@ -69,7 +76,7 @@ LogicalResult BothSpacesModel::getSites(Operation *op,
       if (isSlow(argument))
         sites.push_back(makeSite(Site::Kind::Attribution, op,
                                  Overlaps::getNameInBody(argument)));
-  } else if (isa<memref::AllocOp, memref::AllocaOp, smem::AllocOp>(op)) {
+  } else if (isAllocation(op)) {
     if (!isSlow(op->getResult(0)))
       return success();
     for (Operation *outer = op->getParentOp(); !isFunction(outer);
@@ -77,7 +84,7 @@ LogicalResult BothSpacesModel::getSites(Operation *op,
       if (!runsInOrder(outer))
         return success();
     sites.push_back(makeSite(Site::Kind::Allocation, op, op->getResult(0)));
-    sites.back().renews = true;
+    sites.back().reallocates = true;
   } else if (isa<memref::GetGlobalOp>(op) && isSlow(op->getResult(0)) &&
              isConstant(op->getResult(0))) {
     sites.push_back(makeSite(Site::Kind::Attribution, op, op->getResult(0)));
@@ -87,7 +94,7 @@ LogicalResult BothSpacesModel::getSites(Operation *op,
 
 /// A recursive function counts as one that may.
 bool BothSpacesModel::mayKeepAddresses(Operation *function) {
-  if (auto [known, isNew] = keepers.try_emplace(function, true); !isNew)
+  if (auto [known, isNew] = keepsAddresses.try_emplace(function, true); !isNew)
     return known->second;
   auto check = [&](Operation *op) {
     OpEffects effects = module.getEffects(op);
@@ -100,16 +107,15 @@ bool BothSpacesModel::mayKeepAddresses(Operation *function) {
     return WalkResult(success(!keeps));
   };
   bool keeps = function->getRegion(0).walk(check).wasInterrupted();
-  return keepers[function] = keeps;
+  return keepsAddresses[function] = keeps;
 }
 
 OpEffects BothSpacesModel::getEffects(Operation *op) {
   OpEffects result = Model::getEffects(op);
   if (std::optional<Call> call = module.getCall(op);
       call && mayKeepAddresses(call->callee))
-    for (Value argument : call->arguments)
-      if (isReference(argument.getType()))
-        result.effects.push_back({BufferEffect::Kind::Escape, argument});
+    for (Value argument : getReferences(call->arguments))
+      result.effects.push_back({BufferEffect::Kind::Escape, argument});
   if (hasThreads(op))
     return result;
   // Such a value is a site of its own.

@@ -1,9 +1,8 @@
-//===- Overlaps.cpp - Accesses to a buffer under other names --------------===//
+//===- Overlaps.cpp - Accesses through overlapping buffers ----------------===//
 //
-// A copy may be moved past its own buffer's accesses only as far as these
-// allow, and so may the copies of a buffer that overlaps it. Both must not use
-// the same steps: the earlier access keeps all steps up to the next that
-// conflicts.
+// Such accesses limit how far a buffer's copies can move, and the copies of the
+// overlapping buffers move too. So that two of them never cross, the earlier
+// access gets all the steps up to the next one that conflicts with it.
 //
 //     step   write %y   ...   read %x   ...   read %w
 //            |-- evict %y --|         |-- prefetch %w --|
@@ -35,7 +34,7 @@ void Reader::readSharedAccesses() {
       if (auto own = bufferOf.find(access.value); own != bufferOf.end()) {
         shared.buffer = own->second;
         shared.mayLandLater =
-            program.buffers[own->second].mayHaveStays() &&
+            program.buffers[own->second].mayHaveResidencies() &&
             (access.writes || isa<memref::CopyOp, linalg::CopyOp>(step.op));
       }
       if (access.writes)
@@ -45,14 +44,14 @@ void Reader::readSharedAccesses() {
   }
 }
 
-unsigned Reader::getSettledGap(unsigned number, unsigned body,
-                               unsigned position) {
+unsigned Reader::getSettledPosition(unsigned number, unsigned block,
+                                    unsigned position) {
   const SharedAccess &access = sharedAccesses[number];
   if (!access.mayLandLater)
     return position + 1;
-  ArrayRef<unsigned> steps = program.bodies[body].steps;
+  ArrayRef<unsigned> steps = program.blocks[block].steps;
   auto [entry, isNew] =
-      settledGaps.try_emplace({number, body}, steps.size() - 1);
+      settledPositions.try_emplace({number, block}, steps.size() - 1);
   if (!isNew || position + 1 == steps.size())
     return entry->second;
   for (const SharedAccess &other : llvm::drop_begin(sharedAccesses, number)) {
@@ -61,12 +60,12 @@ unsigned Reader::getSettledGap(unsigned number, unsigned body,
     if (other.step >= steps[position + 1] && other.buffer != access.buffer &&
         (access.writes || other.writes) &&
         overlaps.mayOverlap(access.value, other.value))
-      return entry->second = *getPosition(other.step, body);
+      return entry->second = *getPosition(other.step, block);
   }
   return entry->second;
 }
 
-OverlappingAccesses Reader::getOverlapping(unsigned index, unsigned body) {
+OverlappingAccesses Reader::getOverlapping(unsigned index, unsigned block) {
   spaces::Buffer &buffer = program.buffers[index];
   Value root = buffer.members.front().value;
   OverlappingAccesses found;
@@ -77,13 +76,13 @@ OverlappingAccesses Reader::getOverlapping(unsigned index, unsigned body) {
     if (access.buffer == index || !overlaps.mayOverlap(root, access.value))
       return;
     buffer.mayOverlap = true;
-    unsigned position = *getPosition(access.step, body);
-    unsigned settled = getSettledGap(number, body, position);
+    unsigned position = *getPosition(access.step, block);
+    unsigned settled = getSettledPosition(number, block, position);
     found.all.add(position, settled);
     if (access.writes)
       found.writes.add(position, settled);
   };
-  ArrayRef<unsigned> steps = program.bodies[body].steps;
+  ArrayRef<unsigned> steps = program.blocks[block].steps;
   auto addAll = [&](auto &&numbers) {
     auto at = llvm::partition_point(numbers, [&](unsigned number) {
       return sharedAccesses[number].step < steps.front();
@@ -99,23 +98,23 @@ OverlappingAccesses Reader::getOverlapping(unsigned index, unsigned body) {
   return found;
 }
 
-void AccessRow::add(unsigned position, unsigned settled) {
+void AccessSequence::add(unsigned position, unsigned settled) {
   entries.push_back(
       {position,
        std::max(settled, entries.empty() ? 0 : entries.back().settled)});
 }
 
-const AccessRow::Entry *AccessRow::find(unsigned position) const {
+const AccessSequence::Entry *AccessSequence::find(unsigned position) const {
   return llvm::partition_point(
       entries, [&](const Entry &entry) { return entry.position < position; });
 }
 
-unsigned AccessRow::getNext(unsigned position) const {
+unsigned AccessSequence::getNext(unsigned position) const {
   const Entry *next = find(position);
   return next == entries.end() ? kNoPosition : next->position;
 }
 
-unsigned AccessRow::getSettledGap(unsigned position) const {
+unsigned AccessSequence::getSettledPosition(unsigned position) const {
   const Entry *next = find(position);
   return next == entries.begin() ? 0 : std::prev(next)->settled;
 }

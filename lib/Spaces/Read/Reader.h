@@ -5,8 +5,7 @@
 
 #include "Program.h"
 
-#include "smem/Analysis/Liveness.h"
-#include "smem/Analysis/LoneAnalysis.h"
+#include "smem/Analysis/Interference.h"
 #include "smem/Models/Overlaps.h"
 
 namespace smem::spaces {
@@ -40,13 +39,13 @@ private:
   Model &module;
   Overlaps &overlaps;
   mlir::SymbolTableCollection symbols;
-  DenseMap<Operation *, bool> keepers;
+  DenseMap<Operation *, bool> keepsAddresses;
 };
 
-/// An access to memory that may have other names.
+/// An access to memory that other buffers may overlap.
 struct SharedAccess {
   unsigned step;
-  /// Null for memory without a name.
+  /// Null for unnamed memory.
   Value value;
   bool writes;
   std::optional<unsigned> buffer = std::nullopt;
@@ -55,14 +54,14 @@ struct SharedAccess {
 };
 
 /// Some accesses along one block.
-class AccessRow {
+class AccessSequence {
 public:
-  /// In rising order. The access is complete at the gap `settled`.
+  /// In rising order. The access is complete at position `settled`.
   void add(unsigned position, unsigned settled);
   /// The first that is at `position` or later.
   unsigned getNext(unsigned position) const;
-  /// The first gap at which all before `position` are complete.
-  unsigned getSettledGap(unsigned position) const;
+  /// The first position at which all before `position` are complete.
+  unsigned getSettledPosition(unsigned position) const;
 
 private:
   struct Entry {
@@ -73,10 +72,10 @@ private:
   SmallVector<Entry, 0> entries;
 };
 
-/// Those that may reach a buffer under other names. For a buffer that is only
-/// read, `all` has only the writes.
+/// The accesses that may reach a buffer through overlapping ones. For a buffer
+/// that is only read, `all` has only the writes.
 struct OverlappingAccesses {
-  AccessRow all, writes;
+  AccessSequence all, writes;
 };
 
 /// What the parts of the reader share. They run in the order below.
@@ -84,41 +83,44 @@ struct Reader {
   BothSpacesModel &model;
   Overlaps &overlaps;
   const FunctionAnalysis &analysis;
-  const Liveness &liveness;
-  ArrayRef<NameAtNode> overwrites;
+  const Interference &interference;
   Program &program;
   DenseMap<Operation *, unsigned> stepOfOp{};
-  DenseMap<Block *, unsigned> bodyOfBlock{};
-  /// For an op that is no step, the gap that follows it.
-  DenseMap<Operation *, unsigned> gapAfter{};
+  DenseMap<Block *, unsigned> indexOfBlock{};
+  /// For an op that is no step, the position of the next step.
+  DenseMap<Operation *, unsigned> positionAfter{};
   /// For each step, by operand.
   std::vector<SmallVector<double>> bytes{};
-  /// For each of the program's buffers, the analysis's number of its first.
-  std::vector<unsigned> names{};
+  /// For each of the program's buffers, the alias of its first member.
+  std::vector<unsigned> firstAliases{};
   /// In the order of their steps, and the numbers of those that write.
   std::vector<SharedAccess> sharedAccesses{};
   std::vector<unsigned> sharedWrites{};
-  /// By access and body.
-  DenseMap<std::pair<unsigned, unsigned>, unsigned> settledGaps{};
+  /// By access and block.
+  DenseMap<std::pair<unsigned, unsigned>, unsigned> settledPositions{};
 
   void readSteps(const Machine &machine);
   LogicalResult readBuffers();
   void readSharedAccesses();
-  void readTracks();
-  void readLinks();
+  void readLiveRanges();
+  void readSyncCopies();
 
-  /// The first gap of `body` at which `value` can be had, if need be by
+  /// The first position of `block` at which `value` is available, if need be by
   /// computing it again.
-  unsigned getFirstGap(Value value, unsigned body) const;
-  /// The position of the step of `body` that is or holds `step`.
-  std::optional<unsigned> getPosition(unsigned step, unsigned body) const;
-  OverlappingAccesses getOverlapping(unsigned index, unsigned body);
-  /// The gap at which a shared access at `position` of `body` is complete.
-  unsigned getSettledGap(unsigned number, unsigned body, unsigned position);
+  unsigned getFirstAvailable(Value value, unsigned block) const;
+  /// The position of the step of `block` that is or holds `step`.
+  std::optional<unsigned> getPosition(unsigned step, unsigned block) const;
+  OverlappingAccesses getOverlapping(unsigned index, unsigned block);
+  /// Where a shared access at `position` of `block` is complete.
+  unsigned getSettledPosition(unsigned number, unsigned block,
+                              unsigned position);
 };
 
 /// The source of `value`, if that is a view which can be made in any memory.
 Value getViewSource(Value value);
+bool isView(Operation *op);
+/// `op` may be null.
+bool isAllocation(Operation *op);
 
 } // namespace smem::spaces
 

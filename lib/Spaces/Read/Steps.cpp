@@ -2,28 +2,23 @@
 
 #include "Read/Reader.h"
 
-#include "smem/Analysis/Overwrites.h"
-#include "smem/Models/Indices.h"
-
-#include <cmath>
-
 using namespace mlir;
 using namespace smem;
 using namespace smem::spaces;
 
-/// Views and allocations are not.
+/// Views and allocations are not steps.
 static bool isStep(const FlowGraph &graph, Operation *op) {
   if (!graph.hasSpan(op))
     return false;
   const Node &node = graph[graph.getSpan(op).first];
-  auto onlyNames = [](const BufferEffect &effect) {
+  auto onlyAliases = [](const BufferEffect &effect) {
     return effect.kind == BufferEffect::Kind::Alias ||
            effect.kind == BufferEffect::Kind::Allocate;
   };
   auto isScratch = [](const Site &site) { return !site.value; };
   return node.kind != Node::Kind::Op || !node.facts->async.empty() ||
          node.facts->sync != Sync::None ||
-         !llvm::all_of(node.facts->effects, onlyNames) ||
+         !llvm::all_of(node.facts->effects, onlyAliases) ||
          llvm::any_of(node.facts->sites, isScratch);
 }
 
@@ -38,22 +33,19 @@ public:
     for (auto [index, node] : llvm::enumerate(graph))
       if (node.kind == Node::Kind::Branch)
         ends[node.block] = index;
-    // A callee may wait for other threads, which a new barrier would hold.
+    // A callee may wait for other threads, which a new barrier would block.
     if (program.hasThreads)
       program.function->walk(
-          [&](Operation *op) { allowsGaps &= !reader.model.isCall(op); });
+          [&](Operation *op) { allowsCopies &= !reader.model.isCall(op); });
   }
 
   /// Returns the time of the region's runs if all accesses were fast.
   Time read(Region &region, std::optional<unsigned> parent) {
-    SmallVector<Block *> blocks;
-    for (Block &block : region)
-      if (graph.hasStart(&block) && !block.empty())
-        blocks.push_back(&block);
     double runs = parent ? estimateRuns(region) : 1;
     Time time = 0;
-    for (Block *block : blocks)
-      time += runs * read(*block, parent, runs);
+    for (Block &block : region)
+      if (graph.hasStart(&block) && !block.empty())
+        time += runs * read(block, parent, runs);
     return time;
   }
 
@@ -65,30 +57,31 @@ private:
   }
 
   Time read(Block &block, std::optional<unsigned> parent, double runs) {
-    unsigned index = reader.bodyOfBlock[&block] = program.bodies.size();
-    Body body{&block, {}, parent, runs, runs};
+    unsigned index = reader.indexOfBlock[&block] = program.blocks.size();
+    BlockInfo info{&block, {}, parent, runs, runs};
     if (parent) {
-      const Body &outer = program.bodies[program.steps[*parent].body];
-      body.totalRuns *= outer.totalRuns;
-      body.depth = outer.depth + 1;
+      const BlockInfo &outer = program.blocks[program.steps[*parent].block];
+      info.totalRuns *= outer.totalRuns;
+      info.depth = outer.depth + 1;
     }
-    body.hasGaps = allowsGaps && isInOrder(block) &&
-                   !graph[graph.getStart(&block)].group &&
-                   !reader.analysis.zones.contains(graph.getStart(&block)) &&
-                   block.mightHaveTerminator();
-    program.bodies.push_back(std::move(body));
+    info.allowsCopies =
+        allowsCopies && isInOrder(block) &&
+        !graph[graph.getStart(&block)].group &&
+        !reader.analysis.divergent.contains(graph.getStart(&block)) &&
+        block.mightHaveTerminator();
+    program.blocks.push_back(std::move(info));
 
     Time elapsed = 0;
     for (Operation &op : block) {
       OpCost cost = estimateCost(reader.model, &op);
       if (isStep(graph, &op) || &op == &block.back()) {
-        program.bodies[index].elapsed.push_back(elapsed);
+        program.blocks[index].elapsed.push_back(elapsed);
         elapsed += addStep(&op, index, std::move(cost));
         continue;
       }
       Time time = machine.getTime({cost.flops * threads});
-      ArrayRef<unsigned> steps = program.bodies[index].steps;
-      reader.gapAfter[&op] = steps.size();
+      ArrayRef<unsigned> steps = program.blocks[index].steps;
+      reader.positionAfter[&op] = steps.size();
       if (!steps.empty())
         program.steps[steps.back()].trailing += time;
       elapsed += time;
@@ -97,17 +90,17 @@ private:
   }
 
   Time addStep(Operation *op, unsigned index, OpCost cost) {
-    Body &body = program.bodies[index];
-    unsigned end = ends.at(body.block);
+    BlockInfo &block = program.blocks[index];
+    unsigned end = ends.at(block.ir);
     auto [first, last] =
         graph.hasSpan(op) ? graph.getSpan(op) : std::pair(end, end);
-    body.hasGaps &= !reader.analysis.zones.contains(first);
+    block.allowsCopies &= !reader.analysis.divergent.contains(first);
     unsigned step = reader.stepOfOp[op] = program.steps.size();
     Work work = getWork(reader.model, op, cost, threads);
     program.steps.push_back(
-        {op, index, static_cast<unsigned>(body.steps.size()), first,
+        {op, index, static_cast<unsigned>(block.steps.size()), first,
          op->getNextNode() ? last : std::max(last, end), work});
-    body.steps.push_back(step);
+    block.steps.push_back(step);
     for (double &bytes : cost.bytes)
       bytes *= threads;
     reader.bytes.push_back(std::move(cost.bytes));
@@ -126,7 +119,7 @@ private:
   double threads;
   /// The node of each block's terminator.
   DenseMap<Block *, unsigned> ends;
-  bool allowsGaps = true;
+  bool allowsCopies = true;
 };
 
 } // namespace
@@ -136,32 +129,32 @@ void Reader::readSteps(const Machine &machine) {
 }
 
 std::optional<unsigned> Reader::getPosition(unsigned step,
-                                            unsigned body) const {
+                                            unsigned block) const {
   for (std::optional<unsigned> at = step; at;
-       at = program.bodies[program.steps[*at].body].parent)
-    if (program.steps[*at].body == body)
+       at = program.blocks[program.steps[*at].block].parent)
+    if (program.steps[*at].block == block)
       return program.steps[*at].position;
   return std::nullopt;
 }
 
-unsigned Reader::getFirstGap(Value value, unsigned body) const {
+unsigned Reader::getFirstAvailable(Value value, unsigned block) const {
   constexpr size_t kMaxRepeatedOps = 32;
-  unsigned gap = 0;
+  unsigned position = 0;
   SmallVector<Value> needed = {value};
   for (size_t next = 0; next < needed.size(); ++next) {
     Operation *op = needed[next].getDefiningOp();
-    if (!op || op->getBlock() != program.bodies[body].block)
+    if (!op || op->getBlock() != program.blocks[block].ir)
       continue;
     if (auto step = stepOfOp.find(op); step != stepOfOp.end())
-      gap = std::max(gap, program.steps[step->second].position + 1);
+      position = std::max(position, program.steps[step->second].position + 1);
     else if (op->getNumRegions() == 0 && isPure(op) &&
              !Overlaps::getArgument(needed[next]) &&
              needed.size() < kMaxRepeatedOps)
       llvm::append_range(needed, op->getOperands());
     else
-      gap = std::max(gap, gapAfter.at(op));
+      position = std::max(position, positionAfter.at(op));
   }
-  return gap;
+  return position;
 }
 
 std::optional<Program> spaces::readProgram(Model &moduleModel,
@@ -170,23 +163,21 @@ std::optional<Program> spaces::readProgram(Model &moduleModel,
                                            int64_t capacity) {
   Overlaps overlaps(moduleModel, functionOp);
   BothSpacesModel model(moduleModel, overlaps);
-  std::unique_ptr<LoneAnalysis> lone = LoneAnalysis::build(model, functionOp);
-  if (!lone)
+  auto module =
+      ModuleAnalysis::build(model, functionOp, AnalysisScope::Function);
+  if (!module)
     return std::nullopt;
-  const FunctionAnalysis &analysis = lone->get();
+  const FunctionAnalysis &analysis = module->get(functionOp);
   const Function &function = analysis.function;
-
-  Indices indices(function.hasThreads, function.blockSize);
-  std::vector<NameAtNode> overwrites = findOverwrites(analysis, indices);
-  Liveness liveness(analysis, overwrites);
+  Interference interference(analysis);
   Program program{functionOp, function.hasThreads, capacity,
                   Moment{3} * function.graph.size()};
-  Reader reader{model, overlaps, analysis, liveness, overwrites, program};
+  Reader reader{model, overlaps, analysis, interference, program};
   reader.readSteps(machine);
   if (failed(reader.readBuffers()))
     return std::nullopt;
   reader.readSharedAccesses();
-  reader.readTracks();
-  reader.readLinks();
+  reader.readLiveRanges();
+  reader.readSyncCopies();
   return program;
 }

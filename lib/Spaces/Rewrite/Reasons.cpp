@@ -50,7 +50,7 @@ static Reason findReason(Plan &plan, unsigned index) {
     return Reason::TooLarge;
   if (buffer.uses.empty() || buffer.size == 0)
     return Reason::NoGain;
-  if (!buffer.canBeWhole && buffer.tracks.empty())
+  if (!buffer.canBeWhole && buffer.ranges.empty())
     return buffer.mayOverlap ? Reason::Overlaps : Reason::Forbidden;
   place(plan, index, {});
   return plan.clear(index).isSlow() ? plan.refusal : Reason::NoRoom;
@@ -58,9 +58,9 @@ static Reason findReason(Plan &plan, unsigned index) {
 
 ArrayAttr spaces::describeBuffers(const Program &program,
                                   const Options &options,
-                                  const Residences &residences) {
+                                  const Assignments &assignments) {
   Plan plan(program, options, program.capacity);
-  plan.setAll(residences);
+  plan.setAll(assignments);
   Builder builder(program.function->getContext());
   SmallVector<Attribute> entries;
   for (auto [index, buffer] : llvm::enumerate(program.buffers)) {
@@ -68,7 +68,7 @@ ArrayAttr spaces::describeBuffers(const Program &program,
     entry.append("at", LocationAttr(buffer.loc));
     if (buffer.size != kMaxBytes)
       entry.append("size", builder.getI64IntegerAttr(buffer.size));
-    if (residences[index].isSlow())
+    if (assignments[index].isSlow())
       entry.append("slow",
                    builder.getStringAttr(explain(findReason(plan, index))));
     entries.push_back(entry.getDictionary(builder.getContext()));

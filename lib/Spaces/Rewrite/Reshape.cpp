@@ -3,18 +3,17 @@
 // Cutting an op along a parallel loop gives each operand tiles, which the
 // planner can then place one by one. A *split* cuts all users of a buffer
 // alike. A *window* cuts off an op's first rows. Unrolling a loop once lets one
-// trip's tile arrive while the other's is in use.
+// iteration's tile arrive while the other's is in use.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Rewrite/Rewrite.h"
 
-#include "Read/Reader.h"
+#include "smem/Models/Overlaps.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/Utils/Utils.h"
-#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace smem;
@@ -28,8 +27,8 @@ static SmallVector<Operation *> listOps(Operation *function) {
   return ops;
 }
 
-/// The loop that alone runs along dimension `dim` of `operand`, if its trips
-/// are independent, and it is a whole index wherever it appears.
+/// The loop that alone indexes dimension `dim` of `operand`, if its iterations
+/// are independent and it is never part of a compound index.
 static std::optional<unsigned>
 getCuttableLoop(Overlaps &overlaps, OpOperand &operand, unsigned dim) {
   auto op = dyn_cast<linalg::LinalgOp>(operand.getOwner());
@@ -67,16 +66,17 @@ namespace {
 
 class Proposer {
 public:
-  Proposer(Model &model, const Program &program, const Residences &residences)
-      : program(program), residences(residences),
+  Proposer(Model &model, const Program &program, const Assignments &assignments)
+      : program(program), assignments(assignments),
         overlaps(model, program.function) {
     for (auto [number, op] : llvm::enumerate(listOps(program.function)))
       numbers[op] = number;
   }
 
   void addSplits() {
-    for (auto [buffer, residence] : llvm::zip(program.buffers, residences)) {
-      if (!mayReshape(buffer) || !residence.isSlow() || buffer.uses.size() < 2)
+    for (auto [buffer, assignment] : llvm::zip(program.buffers, assignments)) {
+      if (!buffer.isUnconstrained() || !assignment.isSlow() ||
+          buffer.uses.size() < 2)
         continue;
       Value root = buffer.members.front().value;
       for (unsigned dim = 0; dim < cast<MemRefType>(root.getType()).getRank();
@@ -87,8 +87,8 @@ public:
   }
 
   void addWindows() {
-    for (auto [buffer, residence] : llvm::zip(program.buffers, residences))
-      if (mayReshape(buffer) && residence.isSlow())
+    for (auto [buffer, assignment] : llvm::zip(program.buffers, assignments))
+      if (buffer.isUnconstrained() && assignment.isSlow())
         for (const Use &use : buffer.uses)
           if (use.reads && !use.writes && use.takesEitherSpace)
             tryWindow(*use.operand);
@@ -96,12 +96,12 @@ public:
 
   void addUnrollings() {
     constexpr size_t kMaxSteps = 32;
-    for (const Body &body : program.bodies) {
-      if (!body.wraps || body.steps.size() > kMaxSteps)
+    for (const BlockInfo &block : program.blocks) {
+      if (!block.wraps || block.steps.size() > kMaxSteps)
         continue;
-      auto loop = cast<scf::ForOp>(body.block->getParentOp());
+      auto loop = cast<scf::ForOp>(block.ir->getParentOp());
       if (loop.getStaticTripCount()->ugt(3) && !loop.getUnsignedCmp() &&
-          llvm::all_of(body.steps, [&](unsigned step) {
+          llvm::all_of(block.steps, [&](unsigned step) {
             return isLeaf(program.steps[step].op);
           }))
         found.push_back({Reshaping::Kind::Unroll, {Cut{numbers.at(loop)}}});
@@ -127,11 +127,6 @@ public:
   std::vector<Reshaping> found;
 
 private:
-  static bool mayReshape(const spaces::Buffer &buffer) {
-    return !buffer.mustBeWhole && !buffer.hasMerges &&
-           buffer.reason == Reason::None;
-  }
-
   /// All parts but the last are equal, and each fits beside another.
   bool trySplit(const spaces::Buffer &buffer, Value root, unsigned dim) {
     constexpr int64_t kMaxParts = 8;
@@ -183,7 +178,7 @@ private:
   }
 
   const Program &program;
-  const Residences &residences;
+  const Assignments &assignments;
   Overlaps overlaps;
   DenseMap<Operation *, unsigned> numbers;
   DenseMap<unsigned, Cut> cuts;
@@ -239,9 +234,9 @@ private:
 std::vector<Reshaping> spaces::proposeReshapings(Model &model,
                                                  const Program &program,
                                                  Reshaping::Kind kind,
-                                                 const Residences &residences,
+                                                 const Assignments &assignments,
                                                  ArrayRef<Reshaping> accepted) {
-  Proposer proposer(model, program, residences);
+  Proposer proposer(model, program, assignments);
   for (const Reshaping &reshaping : accepted)
     proposer.tryAdd(reshaping);
   if (kind == Reshaping::Kind::Split)

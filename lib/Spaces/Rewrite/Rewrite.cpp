@@ -1,9 +1,10 @@
-//===- Rewrite.cpp - Make the stays and the copies ------------------------===//
+//===- Rewrite.cpp - Make the residencies and the copies ------------------===//
 
 #include "Rewrite/Rewrite.h"
 
 #include "Read/Reader.h"
 
+#include "smem/Dialect/Assert.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/Copies.h"
 #include "smem/Dialect/SmemDialect.h"
@@ -11,6 +12,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 using namespace smem;
@@ -46,23 +48,24 @@ public:
   Rewriter(const Program &program, const Placement &placement)
       : program(program), placement(placement),
         builder(program.function->getContext()) {
-    for (const Body &body : program.bodies)
-      for (auto [number, op] : llvm::enumerate(*body.block))
+    for (const BlockInfo &block : program.blocks)
+      for (auto [number, op] : llvm::enumerate(*block.ir))
         order[&op] = number;
   }
 
   SmallVector<OwningOpRef<Operation *>> run() {
-    for (auto [index, residence] : llvm::enumerate(placement.residences))
-      setHome(index, residence);
-    for (auto [index, residence] : llvm::enumerate(placement.residences)) {
-      for (auto [stay, offset] :
-           llvm::zip(residence.stays, placement.offsets[index]))
-        addStay(index, stay, offset);
-      for (const Replacement &replacement : residence.replacements)
+    for (auto [index, assignment] : llvm::enumerate(placement.assignments))
+      setHome(index, assignment);
+    for (auto [index, assignment] : llvm::enumerate(placement.assignments)) {
+      for (auto [residency, offset] :
+           llvm::zip(assignment.residencies, placement.offsets[index]))
+        addResidency(index, residency, offset);
+      for (const Replacement &replacement : assignment.replacements)
         addReplacement(index, replacement);
     }
-    for (auto &[gap, actions] : actionsAt)
-      fillGap(program.getStep(gap.first, gap.second).op, actions);
+    for (auto &[position, actions] : actionsAt)
+      insertCopies(program.getStep(position.first, position.second).op,
+                   actions);
     for (auto [loop, copy] : prologues) {
       builder.setInsertionPoint(loop);
       start(copy);
@@ -100,19 +103,18 @@ private:
     return program.hasThreads ? nullptr : builder.getI64IntegerAttr(offset);
   }
 
-  void setHome(unsigned index, const Residence &residence) {
+  void setHome(unsigned index, const Assignment &assignment) {
     const spaces::Buffer &buffer = program.buffers[index];
-    if (program.hasThreads ? !residence.isWhole
-                           : residence.isWhole && !buffer.isFixed)
+    if (program.hasThreads ? !assignment.isWhole
+                           : assignment.isWhole && !buffer.isFixed)
       for (Value value : buffer.values)
         value.setType(inSpace(value.getType(),
                               program.hasThreads ? nullptr : buffer.fast));
-    if (!residence.isWhole)
+    if (!assignment.isWhole)
       return;
     for (auto [value, offset] : buffer.members) {
       Operation *op = value ? value.getDefiningOp() : nullptr;
-      if (!isa_and_present<memref::AllocOp, memref::AllocaOp, smem::AllocOp>(
-              op))
+      if (!isAllocation(op))
         continue;
       mark(op, index);
       if (IntegerAttr pin = getPin(placement.offsets[index][0] + offset);
@@ -121,9 +123,9 @@ private:
     }
   }
 
-  /// `value` as it can be had at a gap, which the builder is set to.
-  Value getAt(Value value, unsigned body, unsigned gap) {
-    Operation *next = program.getStep(body, gap).op;
+  /// Sets the insertion point to `position`, and makes `value` available there.
+  Value getAt(Value value, unsigned block, unsigned position) {
+    Operation *next = program.getStep(block, position).op;
     builder.setInsertionPoint(next);
     IRMapping mapping;
     return recompute(builder, value, mapping, [&](Operation *op) {
@@ -132,8 +134,8 @@ private:
     });
   }
 
-  /// The tile `home` in the trip of `loop` whose index is `index`.
-  Value getInTrip(Value home, scf::ForOp loop, Value index) {
+  /// The tile `home` in the iteration of `loop` whose index is `index`.
+  Value getInIteration(Value home, scf::ForOp loop, Value index) {
     IRMapping mapping;
     mapping.map(loop.getInductionVar(), index);
     return recompute(builder, home, mapping, [&](Operation *op) {
@@ -156,18 +158,20 @@ private:
                 const Copy &awaited) {
     unsigned start = transfer.getStartSlot();
     unsigned wait = transfer.getWaitSlot();
-    unsigned lap =
-        transfer.wraps ? 2 * program.bodies[transfer.body].steps.size() : 0;
-    actionsAt[{transfer.body, transfer.start}].push_back(
-        {start, wait + lap, false, started});
-    actionsAt[{transfer.body, transfer.wait}].push_back(
+    SMEM_ASSERT(transfer.wraps || start <= wait,
+                "a copy starts before its wait");
+    unsigned period =
+        transfer.wraps ? 2 * program.blocks[transfer.block].steps.size() : 0;
+    actionsAt[{transfer.block, transfer.start}].push_back(
+        {start, wait + period, false, started});
+    actionsAt[{transfer.block, transfer.wait}].push_back(
         {wait, start, true, awaited});
   }
 
-  Value prefetchSlices(unsigned index, const Track &track,
+  Value prefetchSlices(unsigned index, const LiveRange &range,
                        ArrayRef<Transfer> transfers, int64_t offset) {
     Location loc = program.buffers[index].loc;
-    Value home = getAt(track.home, track.body, transfers.front().start);
+    Value home = getAt(range.home, range.block, transfers.front().start);
     MemRefType whole = getPacked(home, program.buffers[index].fast);
     SmallVector<int64_t> shape(whole.getShape());
     shape[0] /= static_cast<int64_t>(transfers.size());
@@ -177,7 +181,7 @@ private:
       Value source =
           memref::SubViewOp::create(builder, loc, home, origin, shape,
                                     SmallVector<int64_t>(shape.size(), 1));
-      slices.push_back(allocate(index, track.home, whole.clone(shape), offset));
+      slices.push_back(allocate(index, range.home, whole.clone(shape), offset));
       Copy copy{index, source, slices.back()};
       schedule(transfer, copy, copy);
       origin[0] += shape[0];
@@ -186,21 +190,22 @@ private:
     return JoinOp::create(builder, loc, whole, slices);
   }
 
-  /// The last trip fetches its own tile again, so that every start has a wait.
-  Value prefetchAcrossTrips(unsigned index, const Track &track,
-                            const Transfer &transfer, int64_t offset) {
-    auto loop =
-        cast<scf::ForOp>(program.bodies[track.body].block->getParentOp());
+  /// The last iteration fetches its own tile again, so that every start has a
+  /// wait.
+  Value prefetchAcrossIterations(unsigned index, const LiveRange &range,
+                                 const Transfer &transfer, int64_t offset) {
+    auto loop = cast<scf::ForOp>(program.blocks[range.block].ir->getParentOp());
     Location loc = loop.getLoc();
     builder.setInsertionPoint(loop);
     Value fast =
-        allocate(index, track.home,
-                 getPacked(track.home, program.buffers[index].fast), offset);
+        allocate(index, range.home,
+                 getPacked(range.home, program.buffers[index].fast), offset);
     prologues.push_back(
         {loop,
-         {index, getInTrip(track.home, loop, loop.getLowerBound()), fast}});
+         {index, getInIteration(range.home, loop, loop.getLowerBound()),
+          fast}});
 
-    builder.setInsertionPoint(program.getStep(track.body, transfer.start).op);
+    builder.setInsertionPoint(program.getStep(range.block, transfer.start).op);
     Value now = loop.getInductionVar();
     Value left = arith::SubIOp::create(builder, loc, loop.getUpperBound(), now);
     Value hasNext = arith::CmpIOp::create(
@@ -208,8 +213,8 @@ private:
     Value next = arith::SelectOp::create(
         builder, loc, hasNext,
         arith::AddIOp::create(builder, loc, now, loop.getStep()), now);
-    schedule(transfer, {index, getInTrip(track.home, loop, next), fast},
-             {index, track.home, fast});
+    schedule(transfer, {index, getInIteration(range.home, loop, next), fast},
+             {index, range.home, fast});
     return fast;
   }
 
@@ -228,9 +233,9 @@ private:
     return memref::GetGlobalOp::create(builder, buffer.loc, type, name);
   }
 
-  Value keep(unsigned index, const Track &track) {
+  Value keep(unsigned index, const LiveRange &range) {
     Location loc = program.buffers[index].loc;
-    Value home = getAt(track.home, track.body, track.visits.front().earliest);
+    Value home = getAt(range.home, range.block, range.points.front().earliest);
     Value fast = addGlobal("kept", getPacked(home, program.buffers[index].fast),
                            builder.getUnitAttr(), index);
     mark(fast.getDefiningOp(), index);
@@ -269,51 +274,51 @@ private:
     operand.set(fast);
   }
 
-  void addStay(unsigned index, const Stay &stay, int64_t offset) {
+  void addResidency(unsigned index, const Residency &residency,
+                    int64_t offset) {
     const spaces::Buffer &buffer = program.buffers[index];
-    const Track &track = buffer.tracks[stay.track];
-    SmallVector<Transfer, 2> transfers = getTransfers(buffer, stay);
+    const LiveRange &range = buffer.ranges[residency.range];
+    SmallVector<Transfer, 2> transfers = getTransfers(buffer, residency);
     Value fast;
-    if (stay.isKept) {
-      fast = keep(index, track);
-    } else if (stay.wraps) {
-      fast = prefetchAcrossTrips(index, track, transfers.front(), offset);
-    } else if (stay.prefetches.size() > 1) {
+    if (residency.isKept) {
+      fast = keep(index, range);
+    } else if (residency.wraps) {
+      fast = prefetchAcrossIterations(index, range, transfers.front(), offset);
+    } else if (residency.prefetches.size() > 1) {
       fast = prefetchSlices(
-          index, track, ArrayRef(transfers).take_front(stay.prefetches.size()),
-          offset);
+          index, range,
+          ArrayRef(transfers).take_front(residency.prefetches.size()), offset);
     } else {
-      bool prefetches = !stay.prefetches.empty();
-      Value home = getAt(track.home, track.body,
-                         prefetches ? stay.prefetches[0]
-                                    : track.visits[stay.first].position);
-      fast = allocate(index, track.home,
-                      getPacked(home, program.buffers[index].fast), offset);
+      bool prefetches = !residency.prefetches.empty();
+      Value home = getAt(range.home, range.block,
+                         prefetches ? residency.prefetches[0]
+                                    : range.points[residency.first].position);
+      fast = allocate(index, range.home, getPacked(home, buffer.fast), offset);
       if (prefetches)
         schedule(transfers.front(), {index, home, fast}, {index, home, fast});
     }
-    if (stay.eviction)
-      schedule(transfers.back(), {index, fast, track.home},
-               {index, fast, track.home});
-    for (unsigned visit = stay.first; visit <= stay.last; ++visit)
-      for (unsigned use : track.visits[visit].uses)
-        redirect(buffer.uses[use], track.home, fast);
+    if (residency.eviction)
+      schedule(transfers.back(), {index, fast, range.home},
+               {index, fast, range.home});
+    for (unsigned point = residency.first; point <= residency.last; ++point)
+      for (unsigned use : range.points[point].uses)
+        redirect(buffer.uses[use], range.home, fast);
   }
 
   void addReplacement(unsigned index, const Replacement &replacement) {
-    const Link &link = program.links[replacement.link];
-    const OpStep &step = program.steps[link.step];
-    Operation *next = program.getStep(step.body, replacement.start).op;
+    const SyncCopy &original = program.copies[replacement.copy];
+    const OpStep &step = program.steps[original.step];
+    Operation *next = program.getStep(step.block, replacement.start).op;
     Operation *alloc =
-        step.op->getOperand(link.isTargetFast ? 1 : 0).getDefiningOp();
+        step.op->getOperand(original.isTargetFast ? 1 : 0).getDefiningOp();
     if (alloc->getBlock() == next->getBlock() &&
         order.at(alloc) > order.at(next)) {
       alloc->moveBefore(next);
       order[alloc] = order.at(next);
     }
     Copy copy{index,
-              getAt(step.op->getOperand(0), step.body, replacement.start),
-              getAt(step.op->getOperand(1), step.body, replacement.start)};
+              getAt(step.op->getOperand(0), step.block, replacement.start),
+              getAt(step.op->getOperand(1), step.block, replacement.start)};
     schedule(getTransfer(program, replacement), copy, copy);
     replaced.push_back(step.op);
   }
@@ -335,9 +340,9 @@ private:
          copy.buffer);
   }
 
-  /// Among threads, a start comes after all their accesses, and they all come
+  /// In a kernel, barriers put a start after all threads' accesses, and those
   /// after a wait.
-  void fillGap(Operation *next, MutableArrayRef<Action> actions) {
+  void insertCopies(Operation *next, MutableArrayRef<Action> actions) {
     auto getKey = [&](const Action &action) {
       return std::tuple(action.slot, action.isWait, action.otherSlot,
                         action.copy.buffer);
@@ -348,7 +353,7 @@ private:
     });
     builder.setInsertionPoint(next);
     bool needsBarrier = !isa_and_present<gpu::BarrierOp>(next->getPrevNode());
-    auto meet = [&] {
+    auto synchronize = [&] {
       if (program.hasThreads && std::exchange(needsBarrier, false))
         gpu::BarrierOp::create(builder, next->getLoc());
     };
@@ -357,12 +362,12 @@ private:
         wait(action->copy);
         needsBarrier = true;
       } else {
-        meet();
+        synchronize();
         start(action->copy);
       }
     }
     if (sorted.back()->isWait && !isa<gpu::BarrierOp>(next))
-      meet();
+      synchronize();
   }
 
   const Program &program;
@@ -379,10 +384,6 @@ private:
 
 } // namespace
 
-static bool isView(Operation *op) {
-  return op->getNumResults() == 1 && getViewSource(op->getResult(0));
-}
-
 static bool isAccessed(Value value) {
   return llvm::any_of(value.getUsers(), [](Operation *user) {
     return isView(user) ? isAccessed(user->getResult(0))
@@ -396,7 +397,7 @@ static void eraseWithUsers(Operation *op) {
   op->erase();
 }
 
-/// A home is kept, since it tells the verifier what its stays stand for.
+/// A home is kept, since the verifier needs it to identify its residencies.
 static void eraseUnusedViews(Value value) {
   for (Operation *user : llvm::make_early_inc_range(value.getUsers())) {
     if (!isView(user))
@@ -410,9 +411,7 @@ static void eraseUnusedViews(Value value) {
 /// Returns whether `root` is an allocation that nothing accesses any more.
 static bool eraseIfUnused(Value root) {
   Operation *op = root.getDefiningOp();
-  bool isUnused =
-      isa_and_present<memref::AllocOp, memref::AllocaOp, smem::AllocOp>(op) &&
-      !isAccessed(root);
+  bool isUnused = isAllocation(op) && !isAccessed(root);
   if (isUnused)
     eraseWithUsers(op);
   else
@@ -426,18 +425,19 @@ spaces::rewrite(Model &model, const Program &program,
   SmallVector<OwningOpRef<Operation *>> globals =
       Rewriter(program, placement).run();
   SmallVector<Spilled> spilled;
-  for (auto [buffer, residence] :
-       llvm::zip(program.buffers, placement.residences)) {
-    if (!residence.stays.empty() && eraseIfUnused(buffer.members.front().value))
+  for (auto [buffer, assignment] :
+       llvm::zip(program.buffers, placement.assignments)) {
+    if (!assignment.residencies.empty() &&
+        eraseIfUnused(buffer.members.front().value))
       continue;
-    if (!program.hasThreads || residence.isWhole)
+    if (!program.hasThreads || assignment.isWhole)
       continue;
     for (const Use &use : buffer.uses)
       if (use.frees)
         program.steps[use.step].op->erase();
     for (const spaces::Buffer::Member &member : buffer.members)
       spilled.push_back(
-          {member.value.getDefiningOp(), buffer.alignment, buffer.renews});
+          {member.value.getDefiningOp(), buffer.alignment, buffer.reallocates});
   }
   if (!spilled.empty())
     moveToWorkspace(model, program.function, spilled);

@@ -3,21 +3,19 @@
 #ifndef SMEM_LIB_SPACES_REWRITE_REWRITE_H
 #define SMEM_LIB_SPACES_REWRITE_REWRITE_H
 
-#include "Offsets.h"
-
-#include "mlir/IR/IRMapping.h"
+#include "Search/Search.h"
 
 namespace smem::spaces {
 
-/// Makes the stays and copies of `placement`. Returns the globals that kept
-/// stays need, which are in no module yet. `program` is then out of date.
+/// Makes the residencies and copies of `placement`. Returns the globals for
+/// kept weights, which are in no module yet. `program` is then out of date.
 SmallVector<mlir::OwningOpRef<Operation *>>
 rewrite(Model &model, const Program &program, const Placement &placement);
 
 /// For `smem.assignment`: each buffer's place in the source, size, and reason
 /// to stay in slow memory.
 mlir::ArrayAttr describeBuffers(const Program &program, const Options &options,
-                                const Residences &residences);
+                                const Assignments &assignments);
 
 //===--- Kernels ----------------------------------------------------------===//
 
@@ -29,7 +27,7 @@ struct Spilled {
   Operation *alloc;
   int64_t alignment;
   /// It may run again.
-  bool renews;
+  bool reallocates;
 };
 
 /// Gives allocations of `kernel` places in a workspace, which its launches
@@ -56,11 +54,11 @@ struct Reshaping {
   SmallVector<Cut, 1> cuts;
 };
 
-/// `accepted`, and then more for the buffers that `residences` serve badly. No
+/// `accepted`, and then more for the buffers that `assignments` serve badly. No
 /// two cut an op differently.
 std::vector<Reshaping> proposeReshapings(Model &model, const Program &program,
                                          Reshaping::Kind kind,
-                                         const Residences &residences,
+                                         const Assignments &assignments,
                                          ArrayRef<Reshaping> accepted);
 
 /// Changes a copy of the function for which they were proposed. Returns the

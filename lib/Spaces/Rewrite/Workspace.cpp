@@ -5,7 +5,6 @@
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/Copies.h"
 #include "smem/Dialect/SmemDialect.h"
-#include "smem/Models/Spaces.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -74,7 +73,6 @@ static void replaceGlobals(OpBuilder &builder, Model &model,
     Value alloc =
         makeAllocation(builder, sites[0], users[0]->getResultTypes()[0],
                        global->getAttr(kMemoryAttr));
-    builder.setInsertionPointAfterValue(alloc);
     for (Operation *user : users) {
       user->replaceAllUsesWith(ValueRange(alloc));
       user->erase();
@@ -218,7 +216,7 @@ void spaces::moveToWorkspace(Model &model, Operation *kernel,
   for (auto [one, offset] : llvm::zip(spilled, offsets)) {
     builder.setInsertionPoint(one.alloc);
     builder.setLoc(one.alloc->getLoc());
-    if (one.renews)
+    if (one.reallocates)
       gpu::BarrierOp::create(builder);
     Value start = arith::AddIOp::create(
         builder, base, arith::ConstantIndexOp::create(builder, offset));

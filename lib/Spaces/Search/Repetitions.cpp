@@ -1,8 +1,8 @@
-//===- Repetitions.cpp - Plan one trip of a repetition --------------------===//
+//===- Repetitions.cpp - Plan repeated layers as a loop -------------------===//
 //
-// A stack of equal layers is a loop that was unrolled. A few trips in its
+// A stack of equal layers is a loop that was unrolled. A few iterations in its
 // middle are planned in lockstep, so that each prefetches for the next what the
-// one before has prefetched for it. That steady trip then serves all of them.
+// one before has prefetched for it. That steady state then serves all of them.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,14 +14,14 @@ using namespace smem;
 using namespace smem::spaces;
 
 static constexpr unsigned kMaxPeriod = 64;
-static constexpr unsigned kLeastTrips = 4;
-static constexpr unsigned kPlannedTrips = 5;
+static constexpr unsigned kMinIterations = 4;
+static constexpr unsigned kPlannedIterations = 5;
 
 namespace {
 struct Run {
   unsigned first = 0;
   unsigned period = 0;
-  unsigned trips = 0;
+  unsigned tripCount = 0;
 };
 } // namespace
 
@@ -31,40 +31,41 @@ static bool areAlike(const OpStep &a, const OpStep &b) {
          llvm::equal(a.op->getOperandTypes(), b.op->getOperandTypes());
 }
 
-/// The longest run of trips that starts at `first`, with the shortest period.
-static Run findRun(const Program &program, unsigned body, unsigned first) {
-  auto count = static_cast<unsigned>(program.bodies[body].steps.size());
+/// The longest run of iterations from `first` on, with the shortest period.
+static Run findRun(const Program &program, unsigned block, unsigned first) {
+  auto count = static_cast<unsigned>(program.blocks[block].steps.size());
   Run best;
   for (unsigned period = 1;
-       period <= kMaxPeriod && first + kLeastTrips * period <= count;
+       period <= kMaxPeriod && first + kMinIterations * period <= count;
        ++period) {
     if (best.period != 0 && period % best.period == 0 &&
-        2 * period <= best.period * best.trips)
+        2 * period <= best.period * best.tripCount)
       continue;
     unsigned end = first + period;
-    while (end < count && areAlike(program.getStep(body, end),
-                                   program.getStep(body, end - period)))
+    while (end < count && areAlike(program.getStep(block, end),
+                                   program.getStep(block, end - period)))
       ++end;
-    unsigned trips = (end - first) / period;
-    if (trips >= kLeastTrips && trips * period > best.trips * best.period)
-      best = {first, period, trips};
+    unsigned tripCount = (end - first) / period;
+    if (tripCount >= kMinIterations &&
+        tripCount * period > best.tripCount * best.period)
+      best = {first, period, tripCount};
   }
   return best;
 }
 
-/// Equal for buffers that are used alike, some trips apart.
+/// Equal for buffers that are used alike, some iterations apart.
 static std::vector<int64_t> getSignature(const spaces::Buffer &buffer,
                                          const Run &run) {
-  const Track &track = buffer.tracks.front();
-  unsigned first = track.visits.front().position;
+  const LiveRange &range = buffer.ranges.front();
+  unsigned first = range.points.front().position;
   std::vector<int64_t> signature = {
-      (first - run.first) % run.period, track.size, buffer.alignment,
+      (first - run.first) % run.period, range.size, buffer.alignment,
       buffer.canBeWhole,
-      reinterpret_cast<intptr_t>(track.home.getType().getAsOpaquePointer())};
-  for (const Visit &visit : track.visits)
-    llvm::append_values(signature, visit.position - first, visit.writes,
-                        visit.canBeFast, visit.needsContents,
-                        visit.isNeededAfter, visit.fills);
+      reinterpret_cast<intptr_t>(range.home.getType().getAsOpaquePointer())};
+  for (const UsePoint &point : range.points)
+    llvm::append_values(signature, point.position - first, point.writes,
+                        point.canBeFast, point.needsContents,
+                        point.isNeededAfter, point.fills);
   return signature;
 }
 
@@ -77,41 +78,39 @@ static Repetition findParts(const Program &program, ArrayRef<unsigned> buffers,
     parts[getSignature(program.buffers[buffer], run)].push_back(buffer);
   Repetition repetition{run.period};
   for (auto &[signature, part] : parts)
-    if (part.size() >= kLeastTrips)
+    if (part.size() >= kMinIterations)
       repetition.parts.push_back(std::move(part));
   return repetition;
 }
 
 static unsigned getStart(const Program &program, unsigned buffer) {
-  return program.buffers[buffer].tracks.front().visits.front().position;
+  return program.buffers[buffer].ranges.front().points.front().position;
 }
 
 std::vector<Repetition> spaces::findRepetitions(const Program &program) {
-  std::vector<std::vector<unsigned>> buffersOf(program.bodies.size());
+  std::vector<std::vector<unsigned>> buffersOf(program.blocks.size());
   for (auto [index, buffer] : llvm::enumerate(program.buffers))
-    if (buffer.tracks.size() == 1)
-      buffersOf[buffer.tracks.front().body].push_back(index);
+    if (buffer.ranges.size() == 1)
+      buffersOf[buffer.ranges.front().block].push_back(index);
   std::vector<Repetition> repetitions;
-  for (auto [body, buffers] : llvm::enumerate(buffersOf)) {
-    if (buffers.size() < kLeastTrips)
+  for (auto [block, buffers] : llvm::enumerate(buffersOf)) {
+    if (buffers.size() < kMinIterations)
       continue;
     llvm::sort(buffers, [&](unsigned a, unsigned b) {
       return std::pair(getStart(program, a), a) <
              std::pair(getStart(program, b), b);
     });
     ArrayRef<unsigned> rest = buffers;
-    for (unsigned first = 0; first < program.bodies[body].steps.size();) {
-      Run run = findRun(program, body, first);
+    for (unsigned first = 0; first < program.blocks[block].steps.size();) {
+      Run run = findRun(program, block, first);
       rest = rest.drop_while(
           [&](unsigned buffer) { return getStart(program, buffer) < first; });
-      first += std::max(run.period * run.trips, 1U);
-      if (run.trips == 0)
+      first += std::max(run.period * run.tripCount, 1U);
+      if (run.tripCount == 0)
         continue;
-      Repetition found =
-          findParts(program, rest.take_while([&](unsigned buffer) {
-            return getStart(program, buffer) < first;
-          }),
-                    run);
+      ArrayRef<unsigned> inRun = rest.take_while(
+          [&](unsigned buffer) { return getStart(program, buffer) < first; });
+      Repetition found = findParts(program, inRun, run);
       if (!found.parts.empty())
         repetitions.push_back(std::move(found));
     }
@@ -119,43 +118,43 @@ std::vector<Repetition> spaces::findRepetitions(const Program &program) {
   return repetitions;
 }
 
-/// Gives `to` the residence of `from`, as far as it is legal there.
+/// Gives `to` the assignment of `from`, as far as it is legal there.
 static bool imitate(Plan &plan, unsigned from, unsigned to,
-                    Residence residence) {
+                    Assignment assignment) {
   const Program &program = plan.program;
-  const Track &track = program.buffers[to].tracks.front();
+  const LiveRange &range = program.buffers[to].ranges.front();
   int64_t shift = int64_t{getStart(program, to)} - getStart(program, from);
   int64_t freeFrom = 0;
-  for (Stay &stay : residence.stays) {
-    const Visit &first = track.visits[stay.first];
-    if (stay.isKept || stay.wraps || first.earliest > first.position)
+  for (Residency &residency : assignment.residencies) {
+    const UsePoint &first = range.points[residency.first];
+    if (residency.isKept || residency.wraps || first.earliest > first.position)
       return false;
-    for (unsigned &start : stay.prefetches)
+    for (unsigned &start : residency.prefetches)
       start = std::max({start + shift, int64_t{first.earliest}, freeFrom});
-    freeFrom = track.visits[stay.last].position + 1;
-    if (!stay.eviction)
+    freeFrom = range.points[residency.last].position + 1;
+    if (!residency.eviction)
       continue;
-    auto latest =
-        static_cast<int64_t>(program.bodies[track.body].steps.size() - 1);
-    stay.eviction->start = std::min(stay.eviction->start + shift, latest);
-    stay.eviction->wait = freeFrom =
-        std::min(stay.eviction->wait + shift, latest);
+    int64_t latest = program.blocks[range.block].getLastPosition();
+    residency.eviction->start =
+        std::min(residency.eviction->start + shift, latest);
+    residency.eviction->wait = freeFrom =
+        std::min(residency.eviction->wait + shift, latest);
   }
-  return plan.set(to, residence);
+  return plan.set(to, assignment);
 }
 
 namespace {
 
-class SteadyTrip {
+class SteadyState {
 public:
-  SteadyTrip(Plan &plan, const Repetition &repetition) : plan(plan) {
+  SteadyState(Plan &plan, const Repetition &repetition) : plan(plan) {
     const Program &program = plan.program;
     ArrayRef<unsigned> longest =
         *llvm::max_element(repetition.parts, [](const auto &a, const auto &b) {
           return a.size() < b.size();
         });
     unsigned middle = getStart(program, longest[longest.size() / 2]);
-    unsigned radius = kPlannedTrips * repetition.period / 2;
+    unsigned radius = kPlannedIterations * repetition.period / 2;
     for (ArrayRef<unsigned> all : repetition.parts) {
       ArrayRef<unsigned> near =
           all.drop_while([&](unsigned buffer) {
@@ -177,7 +176,7 @@ public:
          move < kMovesPerPart * parts.size() * plan.options.effort; ++move)
       improve();
     for (const Part &part : parts) {
-      Residence steady = plan[part.model];
+      Assignment steady = plan[part.model];
       for (unsigned buffer : part.all)
         if (!llvm::is_contained(part.near, buffer))
           imitate(plan, part.model, buffer, steady);
@@ -187,21 +186,21 @@ public:
 private:
   struct Part {
     ArrayRef<unsigned> all;
-    /// Those in the planned trips, and the one that they follow.
+    /// Those in the planned iterations, and the one that they follow.
     ArrayRef<unsigned> near;
     unsigned model;
   };
 
-  /// All of the planned trips get it, or none.
+  /// All of the planned iterations get the same assignment, or none.
   void placeTogether(const Part &part) {
     Choices choices;
-    choices.hold = random.oneIn(2) ? choices.hold : random.below(4);
+    choices.maxIdle = random.oneIn(2) ? choices.maxIdle : random.below(4);
     choices.random = &random;
-    choices.isHopeful = random.oneIn(2);
+    choices.acceptsNoGain = random.oneIn(2);
     place(plan, part.model, choices);
-    Residence residence = plan.clear(part.model);
+    Assignment assignment = plan.clear(part.model);
     if (!llvm::all_of(part.near, [&](unsigned buffer) {
-          return imitate(plan, part.model, buffer, residence);
+          return imitate(plan, part.model, buffer, assignment);
         }))
       for (unsigned buffer : part.near)
         plan.clear(buffer);
@@ -214,7 +213,7 @@ private:
           !llvm::is_contained(chosen, part))
         chosen.push_back(part);
     Time before = plan.getCost();
-    SmallVector<std::pair<unsigned, Residence>> old;
+    SmallVector<std::pair<unsigned, Assignment>> old;
     for (const Part *part : chosen)
       for (unsigned buffer : part->near)
         old.emplace_back(buffer, plan.clear(buffer));
@@ -232,5 +231,5 @@ private:
 } // namespace
 
 void spaces::planRepetition(Plan &plan, const Repetition &repetition) {
-  SteadyTrip(plan, repetition).run();
+  SteadyState(plan, repetition).run();
 }

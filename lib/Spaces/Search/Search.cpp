@@ -20,27 +20,29 @@ static double getSaving(const Program &program, const Machine &machine,
     // Bandwidth that an op does not need is still there for copies.
     Time gain = machine.getTime(step.work) - machine.getTime(faster) +
                 machine.getSlowTime({0, use.bytes}) / 16;
-    saved += gain * program.bodies[step.body].totalRuns;
+    saved += gain * program.blocks[step.block].totalRuns;
   }
   return saved / static_cast<double>(std::max<int64_t>(buffer.size, 1));
 }
 
-std::vector<unsigned> spaces::rankBuffers(const Program &program,
-                                          const Machine &machine) {
+/// The buffers that may move, by the time that they save for each byte.
+static std::vector<unsigned> rankBuffers(const Program &program,
+                                         const Machine &machine) {
   std::vector<std::pair<double, unsigned>> savings;
   for (auto [index, buffer] : llvm::enumerate(program.buffers))
-    if (!buffer.mustBeWhole && (buffer.canBeWhole || !buffer.tracks.empty()))
+    if (!buffer.mustBeWhole && (buffer.canBeWhole || !buffer.ranges.empty()))
       savings.emplace_back(-getSaving(program, machine, buffer), index);
   llvm::sort(savings);
   auto order = llvm::make_second_range(savings);
   return {order.begin(), order.end()};
 }
 
-void spaces::restore(Plan &plan, ArrayRef<std::pair<unsigned, Residence>> old) {
-  for (const auto &[buffer, residence] : old)
+void spaces::restore(Plan &plan,
+                     ArrayRef<std::pair<unsigned, Assignment>> old) {
+  for (const auto &[buffer, assignment] : old)
     plan.clear(buffer);
-  for (const auto &[buffer, residence] : old)
-    plan.set(buffer, residence);
+  for (const auto &[buffer, assignment] : old)
+    plan.set(buffer, assignment);
 }
 
 namespace {
@@ -82,31 +84,32 @@ public:
     llvm::append_range(users, llvm::make_second_range(uses));
   }
 
-  Residences run() {
+  Assignments run() {
     constexpr size_t kBaseWork = 1'500'000;
     constexpr size_t kWorkPerUse = 500;
     constexpr size_t kMovesPerBuffer = 600;
-    constexpr size_t kMaxWanderingBuffers = 24;
+    constexpr size_t kMaxOpenInSmallPlan = 24;
     size_t effort = plan.options.effort;
     size_t budget =
         plan.getWork() + effort * (kBaseWork + kWorkPerUse * users.size());
     size_t moves = users.empty() ? 0 : effort * kMovesPerBuffer * open.size();
     // A small plan may get worse for a while, since its best is cheap to keep.
-    bool wanders = open.size() <= kMaxWanderingBuffers &&
-                   plan.program.buffers.size() < 256;
-    Residences best = plan.getResidences();
-    Time least = plan.getCost();
+    bool acceptsWorse =
+        open.size() <= kMaxOpenInSmallPlan && plan.program.buffers.size() < 256;
+    Assignments best = plan.getAssignments();
+    Time bestCost = plan.getCost();
     for (size_t move = 0; move < moves && plan.getWork() < budget; ++move) {
-      Time slack =
-          wanders && random.oneIn(16) ? least / (4 << random.below(4)) : 0;
-      change(std::max(plan.getCost(), least + slack));
-      if (plan.getCost() >= least)
+      Time slack = acceptsWorse && random.oneIn(16)
+                       ? bestCost / (4 << random.below(4))
+                       : 0;
+      change(std::max(plan.getCost(), bestCost + slack));
+      if (plan.getCost() >= bestCost)
         continue;
-      least = plan.getCost();
-      if (wanders)
-        best = plan.getResidences();
+      bestCost = plan.getCost();
+      if (acceptsWorse)
+        best = plan.getAssignments();
     }
-    return wanders ? best : plan.getResidences();
+    return acceptsWorse ? best : plan.getAssignments();
   }
 
 private:
@@ -115,17 +118,18 @@ private:
     constexpr size_t kNeighbours = 16;
     size_t width = std::min(kNeighbours, users.size());
     size_t first = random.below(users.size() - width + 1);
-    SmallVector<std::pair<unsigned, Residence>> old;
+    SmallVector<std::pair<unsigned, Assignment>> old;
     for (unsigned count = 1 + random.below(5); count != 0; --count) {
       unsigned buffer = users[first + random.below(width)];
       if (!llvm::is_contained(llvm::make_first_range(old), buffer))
         old.emplace_back(buffer, plan.clear(buffer));
     }
-    for (const auto &[buffer, residence] : old) {
+    for (const auto &[buffer, assignment] : old) {
       Choices choices;
-      choices.hold = random.oneIn(2) ? choices.hold : random.below(4) / 2.0;
+      choices.maxIdle =
+          random.oneIn(2) ? choices.maxIdle : random.below(4) / 2.0;
       choices.random = random.oneIn(3) ? nullptr : &random;
-      choices.isHopeful = random.oneIn(3);
+      choices.acceptsNoGain = random.oneIn(3);
       if (!random.oneIn(10))
         place(plan, buffer, choices);
     }
@@ -142,8 +146,8 @@ private:
 
 } // namespace
 
-Residences spaces::search(const Program &program, const Options &options,
-                          int64_t capacity) {
+Assignments spaces::search(const Program &program, const Options &options,
+                           int64_t capacity) {
   std::vector<unsigned> ranked = rankBuffers(program, options.machine);
   std::unique_ptr<Candidate> best;
   auto compete = [&](function_ref<void(Candidate &)> prepare) {
@@ -161,16 +165,16 @@ Residences spaces::search(const Program &program, const Options &options,
     ranked.clear();
   if (options.strategy != Strategy::Auto) {
     compete(pinAll);
-    return best->plan.getResidences();
+    return best->plan.getAssignments();
   }
 
   compete([&](Candidate &candidate) { candidate.fill({}); });
-  compete([&](Candidate &candidate) { candidate.fill({/*hold=*/2}); });
+  compete([&](Candidate &candidate) { candidate.fill({/*maxIdle=*/2}); });
   compete([&](Candidate &candidate) {
     pinAll(candidate);
     candidate.fill({});
   });
-  if (options.replacesCopies && !program.links.empty())
+  if (options.replacesCopies && !program.copies.empty())
     compete([&](Candidate &candidate) {
       candidate.settleCopies();
       candidate.fill({});

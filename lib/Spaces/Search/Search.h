@@ -14,11 +14,6 @@ class Random {
 public:
   unsigned below(size_t count) { return engine() % count; }
   bool oneIn(unsigned count) { return below(count) == 0; }
-  template <typename Items>
-  void shuffle(Items &items) {
-    for (size_t count = items.size(); count > 1; --count)
-      std::swap(items[count - 1], items[below(count)]);
-  }
 
 private:
   std::minstd_rand engine;
@@ -26,49 +21,64 @@ private:
 
 /// How to go about one buffer.
 struct Choices {
-  /// The longest idle stretch, over the time of a copy, that it stays through.
-  double hold = std::numeric_limits<double>::infinity();
+  /// The longest idle time that a residency spans, in units of the time of a
+  /// copy.
+  double maxIdle = std::numeric_limits<double>::infinity();
   /// If set, some choices are left to chance.
   Random *random = nullptr;
   /// Also keep what gains nothing yet.
-  bool isHopeful = false;
+  bool acceptsNoGain = false;
+
+  bool byChance(unsigned count) const { return random && random->oneIn(count); }
 };
 
-/// Gives a buffer that is all in slow memory the best residence that it finds.
+/// Gives a buffer that is all in slow memory the best assignment that it finds.
 void place(Plan &plan, unsigned buffer, const Choices &choices);
 /// For all its life, or not at all.
 void pin(Plan &plan, unsigned buffer);
 
-/// Gives each buffer the residence that it had.
-void restore(Plan &plan, ArrayRef<std::pair<unsigned, Residence>> old);
+/// Gives each buffer the assignment that it had.
+void restore(Plan &plan, ArrayRef<std::pair<unsigned, Assignment>> old);
 
-/// The gaps from `near` towards `far` at which a copy of `size` bytes may have
-/// its other end, the preferred one first.
-SmallVector<unsigned, 4> getCopyEnds(const Plan &plan, unsigned body,
+/// The positions from `near` towards `far` at which a copy of `size` bytes may
+/// have its other end, the preferred one first.
+SmallVector<unsigned, 4> getCopyEnds(const Plan &plan, unsigned block,
                                      int64_t size, unsigned near, unsigned far,
-                                     Random *random);
+                                     Random *random = nullptr);
 
-/// The buffers that may move, by the time that they save for each byte.
-std::vector<unsigned> rankBuffers(const Program &program,
-                                  const Machine &machine);
-
-/// Makes the links asynchronous, all or none among the buffers that they
-/// connect. Returns those buffers for each set that succeeded.
+/// Makes the synchronous copies asynchronous, all or none among the buffers
+/// that they connect. Returns those buffers for each set that succeeded.
 std::vector<unsigned> replaceCopies(Plan &plan);
 
-/// Buffers that play the same part in the trips of an unrolled repetition.
+/// Buffers that play the same part in each iteration of an unrolled loop.
 struct Repetition {
-  /// The steps of a trip.
+  /// The steps of an iteration.
   unsigned period;
-  /// Each in the order of its trips, and with one buffer for each.
+  /// Each in the order of the iterations, with one buffer for each.
   std::vector<std::vector<unsigned>> parts;
 };
 std::vector<Repetition> findRepetitions(const Program &program);
-/// Plans one steady trip, and gives all trips that plan.
+/// Plans one steady-state iteration, and gives all iterations that plan.
 void planRepetition(Plan &plan, const Repetition &repetition);
 
-Residences search(const Program &program, const Options &options,
-                  int64_t capacity);
+Assignments search(const Program &program, const Options &options,
+                   int64_t capacity);
+
+/// A plan that fits.
+struct Placement {
+  Assignments assignments;
+  /// By buffer: its offset if it is whole, and else that of each residency. One
+  /// that is kept between calls is outside the arena.
+  std::vector<SmallVector<int64_t, 1>> offsets;
+  int64_t keptBytes = 0;
+};
+
+/// Reports the buffers that must be in fast memory, if they do not fit.
+LogicalResult checkPins(const Program &program);
+
+/// Searches, and finds offsets. Where fragmentation is in the way, it repacks,
+/// and else gives up buffers.
+Placement planWithOffsets(const Program &program, const Options &options);
 
 } // namespace smem::spaces
 

@@ -4,8 +4,6 @@
 
 #include "smem/Triton/Fitting.h"
 
-#include "mlir/IR/Builders.h"
-
 using namespace mlir;
 using namespace smem;
 using namespace smem::triton;
@@ -24,8 +22,7 @@ int64_t triton::getLoopStages(ModuleOp module) {
 void triton::limitLoopStages(ModuleOp module, int64_t stages) {
   module.walk([&](Operation *op) {
     if (getInteger(op, kNumStagesAttr) > stages)
-      op->setDiscardableAttr(kNumStagesAttr,
-                             Builder(op).getI32IntegerAttr(stages));
+      setI32(op, kNumStagesAttr, stages);
   });
 }
 
@@ -50,8 +47,7 @@ std::vector<LoopLoad> triton::findLoopLoads(ModuleOp module) {
 }
 
 void triton::setLatency(Operation *load, int64_t latency) {
-  load->setDiscardableAttr(kLatencyAttr,
-                           Builder(load).getI32IntegerAttr(latency));
+  setI32(load, kLatencyAttr, latency);
 }
 
 /// AMD's pipeliner takes only the loads of the loop's own block. The next

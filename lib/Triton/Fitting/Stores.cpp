@@ -14,14 +14,12 @@
 
 #include "smem/Triton/Fitting.h"
 
-#include "mlir/IR/Builders.h"
-
 using namespace mlir;
 using namespace smem;
 using namespace smem::triton;
 
 /// TMA takes rows of 16 bytes, and Triton's swizzles start at 32.
-static constexpr int64_t kLeastRowBytes = 32;
+static constexpr int64_t kMinRowBytes = 32;
 
 static std::string spellShape(RankedTensorType type) {
   std::string text;
@@ -66,7 +64,7 @@ static bool halveStore(Operation *store, DenseMap<Value, Value> &halves) {
   auto whole = cast<RankedTensorType>(value.getType());
   int64_t width = whole.getShape().back() / 2;
   if (!isNamed(maker, "tt.make_tensor_descriptor") ||
-      width * whole.getElementTypeBitWidth() / 8 < kLeastRowBytes)
+      width * whole.getElementTypeBitWidth() / 8 < kMinRowBytes)
     return false;
   SmallVector<int64_t> shape(whole.getShape());
   shape.back() = width;

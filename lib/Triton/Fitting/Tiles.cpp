@@ -9,7 +9,6 @@
 
 #include "smem/Triton/Fitting.h"
 
-#include "mlir/IR/Builders.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;

@@ -1,19 +1,18 @@
 //===- Contents.cpp - Check the moves between two memories ----------------===//
 //
-// The check goes forwards, and keeps the writes that each holder of a buffer
-// lacks on some path. A write is lacked by all holders but its own. A copy
-// gives its target what its source lacks, and an overwrite ends the writes
-// before it.
+// A forward analysis. Lattice: the parts that are *stale* in each holder of a
+// buffer, since they lack a write. Join: union. Transfer: a write makes its
+// part stale in all other holders, a copy makes its target as stale as its
+// source, and a complete overwrite ends the writes before it.
 //
-//     %fast = smem.alloc          %fast lacks what %slow was given
-//     copy %slow to %fast         nothing is lacked
-//     write %fast                 %slow lacks this write
+//     %fast = smem.alloc          %fast is stale
+//     copy %slow to %fast         nothing is stale
+//     write %fast                 %slow is stale
 //     read %slow                  an error
 //
 //===----------------------------------------------------------------------===//
 
-#include "Contents.h"
-
+#include "../Checks.h"
 #include "Places.h"
 
 #include "smem/Dialect/Attributes.h"
@@ -27,65 +26,67 @@ using namespace smem::verify;
 
 namespace {
 
-/// Lacks all writes to a local buffer, as a new stay does.
-constexpr Holder kNewStay = ~0U;
+/// Lacks all writes to a local buffer, as a new residency does.
+constexpr Holder kNewResidency = ~0U;
 
-struct Lack {
+struct StalePart {
   unsigned buffer;
   Holder holder;
   Part part;
 
-  bool operator<(const Lack &other) const {
+  bool operator<(const StalePart &other) const {
     return std::tie(buffer, holder, part) <
            std::tie(other.buffer, other.holder, other.part);
   }
 };
 
-struct LackedWrite {
+struct MissingWrite {
   /// Null for the contents with which the function starts.
   Operation *op = nullptr;
-  /// It was made under another name.
+  /// It was made through another buffer, which may overlap.
   bool isOverlap = false;
 };
 
 struct Contents {
-  std::map<Lack, LackedWrite> lacks;
-  /// The stays that have been allocated, and may still be used.
-  std::set<Holder> stays;
+  std::map<StalePart, MissingWrite> staleParts;
+  /// The residencies that have been allocated, and may still be used.
+  std::set<Holder> residencies;
   /// The copies in flight, each by the number of the access to its source.
   std::set<unsigned> copies;
 
   /// Returns whether that has added anything.
   bool join(const Contents &other) {
-    auto count = [&] { return lacks.size() + stays.size() + copies.size(); };
+    auto count = [&] {
+      return staleParts.size() + residencies.size() + copies.size();
+    };
     size_t before = count();
-    lacks.insert(other.lacks.begin(), other.lacks.end());
-    stays.insert(other.stays.begin(), other.stays.end());
+    staleParts.insert(other.staleParts.begin(), other.staleParts.end());
+    residencies.insert(other.residencies.begin(), other.residencies.end());
     copies.insert(other.copies.begin(), other.copies.end());
     return count() != before;
   }
 
-  auto getLacks(unsigned buffer) const {
-    return llvm::make_range(lacks.lower_bound({buffer, 0, 0}),
-                            lacks.lower_bound({buffer + 1, 0, 0}));
+  auto getStale(unsigned buffer) const {
+    return llvm::make_range(staleParts.lower_bound({buffer, 0, 0}),
+                            staleParts.lower_bound({buffer + 1, 0, 0}));
   }
 
-  void forget(unsigned buffer, function_ref<bool(const Lack &)> isOver) {
-    for (auto at = lacks.lower_bound({buffer, 0, 0});
-         at != lacks.end() && at->first.buffer == buffer;)
-      at = isOver(at->first) ? lacks.erase(at) : std::next(at);
+  void forget(unsigned buffer, function_ref<bool(const StalePart &)> isOver) {
+    for (auto at = staleParts.lower_bound({buffer, 0, 0});
+         at != staleParts.end() && at->first.buffer == buffer;)
+      at = isOver(at->first) ? staleParts.erase(at) : std::next(at);
   }
   void forget(unsigned buffer) {
-    forget(buffer, [](const Lack &) { return true; });
+    forget(buffer, [](const StalePart &) { return true; });
   }
 };
 
 struct ContentFault {
-  enum Kind { StaleStay, StaleHome, Lost, InFlight, NeverEnded };
+  enum Kind { StaleResidency, StaleHome, Lost, InFlight, NeverEnded };
   Kind kind;
   Operation *op;
-  /// The write that is lacked, or the copy.
-  LackedWrite cause;
+  /// The missing write, or the copy.
+  MissingWrite cause;
 };
 
 class ContentChecker {
@@ -102,15 +103,15 @@ public:
     addLifetimes();
   }
 
-  /// Few plans need the costly proofs of refills.
+  /// Few plans need the costly proofs of split overwrites.
   std::optional<ContentFault> run() {
     follow();
     if (fault) {
       std::vector<PlacedAccess> real;
       llvm::copy_if(accesses, std::back_inserter(real),
                     [&](const PlacedAccess &one) { return !isMove(one.op); });
-      refills = findRefills(context, function, places, real);
-      if (!refills.empty())
+      overwrites = findSplitOverwrites(context, function, places, real);
+      if (!overwrites.empty())
         follow();
     }
     return fault;
@@ -120,7 +121,7 @@ private:
   /// What happens at one op, apart from its regions.
   struct Events {
     unsigned firstAccess = 0, numAccesses = 0;
-    /// The stay or the local buffer that it allocates.
+    /// The residency or the local buffer that it allocates.
     std::optional<Place> made;
     /// Those that nothing uses after it.
     SmallVector<Place, 0> ended;
@@ -187,17 +188,17 @@ private:
   /// Keeps the states small.
   void addLifetimes() {
     llvm::MapVector<Value, SmallVector<Operation *>> users;
-    for (Holder holder = 1; holder <= places.countStays(); ++holder)
-      users[places.getStay(holder).stay];
+    for (Holder holder = 1; holder <= places.countResidencies(); ++holder)
+      users[places.getResidency(holder).value];
     for (const PlacedAccess &access : accesses) {
       if (!access.place)
         continue;
       const Places::Buffer &buffer = places.buffers[access.place->buffer];
-      if (buffer.root && buffer.isLocal && !buffer.stays.empty())
+      if (buffer.root && buffer.isLocal && !buffer.residencies.empty())
         users[buffer.root].push_back(access.op);
       if (!access.place->isHome())
         for (Holder holder : access.place->holders)
-          users[places.getStay(holder).stay].push_back(access.op);
+          users[places.getResidency(holder).value].push_back(access.op);
     }
     for (auto &[value, ops] : users) {
       Operation *definition = value.getDefiningOp();
@@ -205,7 +206,7 @@ private:
       auto getOuter = [&](Operation *op) {
         return definition->getBlock()->findAncestorOpInBlock(*op);
       };
-      // Accesses without a name may go on.
+      // Accesses to unnamed memory may still reach a home.
       bool mayEnd = !places.get(value).isHome() || hasThreads ||
                     overlaps.isExclusive(value);
       if (mayEnd && llvm::all_of(ops, getOuter))
@@ -216,12 +217,12 @@ private:
 
   //===--- What the events do ---------------------------------------------===//
 
-  void fail(ContentFault::Kind kind, Operation *op, LackedWrite cause) {
+  void fail(ContentFault::Kind kind, Operation *op, MissingWrite cause) {
     if (!fault)
       fault = {kind, op, cause};
   }
 
-  /// Whether `access` may reach another buffer under its own name.
+  /// Whether `access` may reach `buffer` although it is made through another.
   bool reaches(const PlacedAccess &access, unsigned buffer) {
     Value root = places.buffers[buffer].root;
     if (hasThreads || !root)
@@ -234,51 +235,52 @@ private:
            overlaps.mayOverlap(places.buffers[own].root, root);
   }
 
-  bool mayMeet(std::optional<Part> a, std::optional<Part> b) const {
+  bool mayOverlap(std::optional<Part> a, std::optional<Part> b) const {
     return a && b && !places.areDisjoint(*a, *b);
   }
 
   /// `place` lacks `write`, as far as it holds `part`.
-  void addLack(Contents &state, const Place &place, Part part,
-               LackedWrite write) const {
+  void markStale(Contents &state, const Place &place, Part part,
+                 MissingWrite write) const {
     if (!place.part || places.areDisjoint(*place.part, part))
       return;
     for (Holder holder : place.holders)
-      state.lacks.try_emplace(
+      state.staleParts.try_emplace(
           {place.buffer, holder,
            places.contains(*place.part, part) ? part : *place.part},
           write);
   }
 
   /// What the memory that `access` reads lacks.
-  SmallVector<std::pair<Part, LackedWrite>, 1>
-  findLacks(const Contents &state, const PlacedAccess &access) {
-    SmallVector<std::pair<Part, LackedWrite>, 1> found;
+  SmallVector<std::pair<Part, MissingWrite>, 1>
+  findStale(const Contents &state, const PlacedAccess &access) {
+    SmallVector<std::pair<Part, MissingWrite>, 1> found;
     const std::optional<Place> &place = access.place;
     if (place)
-      for (auto [lack, write] : state.getLacks(place->buffer))
-        if (llvm::is_contained(place->holders, lack.holder) &&
-            mayMeet(lack.part, place->part))
-          found.emplace_back(lack.part, write);
+      for (auto [stale, write] : state.getStale(place->buffer))
+        if (llvm::is_contained(place->holders, stale.holder) &&
+            mayOverlap(stale.part, place->part))
+          found.emplace_back(stale.part, write);
     if (!place || place->isHome())
-      for (auto [lack, write] : state.lacks)
-        if (lack.holder == kHome && reaches(access, lack.buffer))
-          found.emplace_back(kWholeBuffer, LackedWrite{write.op, true});
+      for (auto [stale, write] : state.staleParts)
+        if (stale.holder == kHome && reaches(access, stale.buffer))
+          found.emplace_back(kWholeBuffer, MissingWrite{write.op, true});
     return found;
   }
 
   void read(const Contents &state, const PlacedAccess &access) {
-    if (auto lacks = findLacks(state, access); !lacks.empty())
-      fail(access.place && !access.place->isHome() ? ContentFault::StaleStay
-                                                   : ContentFault::StaleHome,
-           access.op, lacks.front().second);
+    if (auto staleParts = findStale(state, access); !staleParts.empty())
+      fail(access.place && !access.place->isHome()
+               ? ContentFault::StaleResidency
+               : ContentFault::StaleHome,
+           access.op, staleParts.front().second);
   }
 
   void write(Contents &state, const PlacedAccess &access) {
-    for (Holder holder : state.stays)
-      if (Place stay = places.get(places.getStay(holder).stay);
-          reaches(access, stay.buffer))
-        addLack(state, stay, kWholeBuffer, {access.op, true});
+    for (Holder holder : state.residencies)
+      if (Place residency = places.get(places.getResidency(holder).value);
+          reaches(access, residency.buffer))
+        markStale(state, residency, kWholeBuffer, {access.op, true});
     if (!access.place || !access.place->part)
       return;
     const Place &place = *access.place;
@@ -286,43 +288,43 @@ private:
     if (access.frees)
       return state.forget(place.buffer);
     if (access.overwrites)
-      state.forget(place.buffer, [&](const Lack &lack) {
-        return places.contains(part, lack.part);
+      state.forget(place.buffer, [&](const StalePart &stale) {
+        return places.contains(part, stale.part);
       });
     const Places::Buffer &buffer = places.buffers[place.buffer];
-    if (buffer.isLocal && !buffer.stays.empty())
-      state.lacks[{place.buffer, kNewStay, part}] = {access.op};
+    if (buffer.isLocal && !buffer.residencies.empty())
+      state.staleParts[{place.buffer, kNewResidency, part}] = {access.op};
     if (buffer.root && !place.isHome())
-      state.lacks[{place.buffer, kHome, part}] = {access.op};
-    for (Holder holder : state.stays)
-      if (Place stay = places.get(places.getStay(holder).stay);
-          stay.buffer == place.buffer &&
+      state.staleParts[{place.buffer, kHome, part}] = {access.op};
+    for (Holder holder : state.residencies)
+      if (Place residency = places.get(places.getResidency(holder).value);
+          residency.buffer == place.buffer &&
           !llvm::is_contained(place.holders, holder))
-        addLack(state, stay, part, {access.op});
+        markStale(state, residency, part, {access.op});
   }
 
   void allocate(Contents &state, const Place &place) {
     if (place.isHome())
       return state.forget(place.buffer);
     release(state, place);
-    state.stays.insert(place.holders.front());
+    state.residencies.insert(place.holders.front());
     if (!places.buffers[place.buffer].isLocal)
-      return addLack(state, place, kWholeBuffer, {});
-    for (auto [lack, write] : llvm::to_vector(state.getLacks(place.buffer)))
-      if (lack.holder == kNewStay)
-        addLack(state, place, lack.part, write);
+      return markStale(state, place, kWholeBuffer, {});
+    for (auto [stale, write] : llvm::to_vector(state.getStale(place.buffer)))
+      if (stale.holder == kNewResidency)
+        markStale(state, place, stale.part, write);
   }
 
   static void release(Contents &state, const Place &place) {
     if (place.isHome())
       return state.forget(place.buffer);
-    state.stays.erase(place.holders.front());
-    state.forget(place.buffer, [&](const Lack &lack) {
-      return lack.holder == place.holders.front();
+    state.residencies.erase(place.holders.front());
+    state.forget(place.buffer, [&](const StalePart &stale) {
+      return stale.holder == place.holders.front();
     });
   }
 
-  /// Whether two accesses may touch the same bytes of the same memory.
+  /// Whether two accesses may reach the same bytes of the same memory.
   bool collide(const PlacedAccess &access, const PlacedAccess &side) {
     const std::optional<Place> &own = access.place;
     const std::optional<Place> &other = side.place;
@@ -335,25 +337,25 @@ private:
                         [&](Holder holder) {
                           return llvm::is_contained(other->holders, holder);
                         }) &&
-           mayMeet(own->part, other->part);
+           mayOverlap(own->part, other->part);
   }
 
   void move(Contents &state, const PlacedAccess &source, const Place &to) {
     std::optional<Part> part = to.part;
-    if (!part || !mayMeet(places.get(source.value).part, part))
+    if (!part || !mayOverlap(places.get(source.value).part, part))
       return;
-    auto lacks = findLacks(state, source);
-    state.forget(to.buffer, [&](const Lack &lack) {
-      return llvm::is_contained(to.holders, lack.holder) &&
-             places.contains(*part, lack.part);
+    auto staleParts = findStale(state, source);
+    state.forget(to.buffer, [&](const StalePart &stale) {
+      return llvm::is_contained(to.holders, stale.holder) &&
+             places.contains(*part, stale.part);
     });
-    for (auto [lacked, write] : lacks)
-      addLack(state, to, lacked, write);
+    for (auto [stalePart, write] : staleParts)
+      markStale(state, to, stalePart, write);
   }
 
   void leave(const Contents &state, Operation *exit) {
-    for (auto [lack, write] : state.lacks)
-      if (lack.holder == kHome && !places.buffers[lack.buffer].isLocal)
+    for (auto [stale, write] : state.staleParts)
+      if (stale.holder == kHome && !places.buffers[stale.buffer].isLocal)
         fail(ContentFault::Lost, exit, write);
     if (!state.copies.empty())
       fail(ContentFault::NeverEnded, exit,
@@ -399,7 +401,7 @@ private:
       auto here = events.find(&op);
       if (here == events.end())
         continue;
-      for (unsigned buffer : refills.lookup(&op))
+      for (unsigned buffer : overwrites.lookup(&op))
         state.forget(buffer);
       if (here->second.made)
         allocate(state, *here->second.made);
@@ -416,7 +418,7 @@ private:
   /// The states of the blocks only grow, so an op that runs again costs only
   /// what is new.
   bool runRegions(Contents &state, Operation *op) {
-    llvm::SetVector<Block *> due;
+    llvm::SetVector<Block *> worklist;
     auto go = [&](const Contents &from, Block *block) {
       if (!block) {
         afterOps[op].join(from);
@@ -424,7 +426,7 @@ private:
       }
       auto [entry, isNew] = atBlocks.try_emplace(block);
       if (entry->second.join(from) || isNew)
-        due.insert(block);
+        worklist.insert(block);
     };
     if (op == function.op)
       go(state, &op->getRegion(0).front());
@@ -433,8 +435,8 @@ private:
       for (const Jump &jump : model.getEntries(op))
         if (jump.block || !op->hasAttr(kFirstCallAttr))
           go(state, jump.block);
-    while (!due.empty() && !fault) {
-      for (Block *block : due.takeVector()) {
+    while (!worklist.empty() && !fault) {
+      for (Block *block : worklist.takeVector()) {
         Contents inside = atBlocks.at(block);
         if (!runBlock(inside, *block))
           continue;
@@ -448,13 +450,13 @@ private:
     return after != afterOps.end();
   }
 
-  /// Such a buffer may have been allocated anew in each trip of a loop.
+  /// Such a buffer may have been reallocated in each iteration of a loop.
   Contents withoutErasedBuffers(Contents state) const {
-    for (auto at = state.lacks.begin(); at != state.lacks.end();)
-      at =
-          !places.buffers[at->first.buffer].root && at->first.holder == kNewStay
-              ? state.lacks.erase(at)
-              : std::next(at);
+    for (auto at = state.staleParts.begin(); at != state.staleParts.end();)
+      at = !places.buffers[at->first.buffer].root &&
+                   at->first.holder == kNewResidency
+               ? state.staleParts.erase(at)
+               : std::next(at);
     return state;
   }
 
@@ -477,7 +479,7 @@ private:
   DenseMap<Operation *, Events> events;
   DenseSet<Operation *> holdsEvents;
   DenseSet<std::pair<unsigned, unsigned>> distinct;
-  DenseMap<Operation *, SmallVector<unsigned, 1>> refills;
+  DenseMap<Operation *, SmallVector<unsigned, 1>> overwrites;
   DenseMap<Block *, Contents> atBlocks;
   DenseMap<Operation *, Contents> afterOps;
   std::optional<ContentFault> fault;
@@ -490,7 +492,7 @@ static LogicalResult reportContentFault(const ContentFault &fault) {
   error << "'" << fault.op->getName() << "' ";
   StringRef role = "' makes that write";
   switch (fault.kind) {
-  case ContentFault::StaleStay:
+  case ContentFault::StaleResidency:
     error << "reads a stale copy in fast memory, which lacks "
           << (fault.cause.op ? "an earlier write" : "its buffer's contents");
     break;

@@ -1,8 +1,8 @@
-//===- Homes.cpp - What each stay stands for ------------------------------===//
+//===- Homes.cpp - What each residency stands for -------------------------===//
 //
-// `smem.home` tells, or else a copy to or from the stay. A stay with neither
-// has only its index among the assignment's buffers. These are listed in the
-// order of the text, the arguments first.
+// The home is given by `smem.home`, or else by a copy to or from the residency.
+// One with neither has only its index among the assignment's buffers. These are
+// listed in the order of the text, the arguments first.
 //
 //===----------------------------------------------------------------------===//
 
@@ -21,7 +21,7 @@ using namespace smem;
 using namespace smem::verify;
 
 /// Whether a value that is no view of it may refer to the buffer. It then
-/// shares its index with other buffers, and has no stays.
+/// shares its index with other buffers, and has no residencies.
 static bool isPassedOn(const Model &model, Value root) {
   SmallVector<Value> values = {root};
   while (!values.empty()) {
@@ -32,8 +32,7 @@ static bool isPassedOn(const Model &model, Value root) {
       else if ((user->hasTrait<OpTrait::IsTerminator>() &&
                 !model.isReturn(user)) ||
                isa<RegionBranchOpInterface>(user) ||
-               llvm::any_of(user->getResultTypes(),
-                            [&](Type type) { return model.isReference(type); }))
+               !model.getReferences(user->getResults()).empty())
         return true;
     }
   }
@@ -48,23 +47,25 @@ public:
       : model(model), function(function), entries(entries),
         roots(entries.size()), isWhole(entries.size()) {}
 
-  std::vector<StayHome> run() {
+  std::vector<Residency> run() {
     function->walk<WalkOrder::PreOrder>([&](Operation *op) { collect(op); });
-    for (StayHome &stay : stays) {
-      stay.identity = stay.stay.getDefiningOp()->getAttr(kHomeAttr);
-      stay.home = marked.lookup_or(stay.identity, findCopiedHome(stay.stay));
-      if (stay.home)
-        roots[*getIndex(stay.stay.getDefiningOp())] = getRoot(stay.home);
+    for (Residency &residency : residencies) {
+      residency.identity = residency.value.getDefiningOp()->getAttr(kHomeAttr);
+      residency.home =
+          marked.lookup_or(residency.identity, findCopiedHome(residency.value));
+      if (residency.home)
+        roots[*getIndex(residency.value.getDefiningOp())] =
+            getRoot(residency.home);
     }
     if (!model.hasThreads(function)) {
       matchArguments();
       if (isInTextOrder)
         matchAllocations();
     }
-    for (StayHome &stay : stays)
-      if (!stay.home)
-        useIndex(stay);
-    return std::move(stays);
+    for (Residency &residency : residencies)
+      if (!residency.home)
+        useIndex(residency);
+    return std::move(residencies);
   }
 
 private:
@@ -107,15 +108,15 @@ private:
       if (isa<smem::AllocOp, memref::GetGlobalOp>(op) &&
           !op->getDiscardableAttr(kPinnedOffsetAttr) &&
           !isPassedOn(model, value))
-        stays.push_back({value});
+        residencies.push_back({value});
       else
         isWhole[*index] = true;
     }
   }
 
-  /// The start of a prefetch may name the tile of the next trip; its wait
-  /// never.
-  Value findCopiedHome(Value stay) const {
+  /// The start of a prefetch may name the tile of the next iteration, but its
+  /// wait never does.
+  Value findCopiedHome(Value residency) const {
     auto getOtherSide = [&](Value fast) -> Value {
       for (Operation *user : fast.getUsers())
         if (isa<CopyWaitOp>(user) && getIndex(user))
@@ -124,9 +125,9 @@ private:
               return side;
       return nullptr;
     };
-    auto join = llvm::find_if(stay.getUsers(), llvm::IsaPred<JoinOp>);
-    if (join == stay.user_end())
-      return getOtherSide(stay);
+    auto join = llvm::find_if(residency.getUsers(), llvm::IsaPred<JoinOp>);
+    if (join == residency.user_end())
+      return getOtherSide(residency);
     for (Value slice : join->getOperands())
       if (Value rows = getOtherSide(slice))
         return getViewed(rows);
@@ -187,23 +188,23 @@ private:
     return !isPassedOn(model, root);
   }
 
-  void useIndex(StayHome &stay) const {
-    Operation *op = stay.stay.getDefiningOp();
+  void useIndex(Residency &residency) const {
+    Operation *op = residency.value.getDefiningOp();
     size_t index = *getIndex(op);
     auto join = llvm::find_if(op->getUsers(), llvm::IsaPred<JoinOp>);
-    Value all = join == op->user_end() ? stay.stay : join->getResult(0);
+    Value all = join == op->user_end() ? residency.value : join->getResult(0);
     bool isTile = getPackedBytes(all, function) != getSize(index);
-    stay.home = roots[index];
-    stay.isUnknownTile = stay.home && isTile;
-    if (!stay.identity && !isTile)
-      stay.identity =
+    residency.home = roots[index];
+    residency.isUnknownTile = residency.home && isTile;
+    if (!residency.identity && !isTile)
+      residency.identity =
           ArrayAttr::get(op->getContext(), op->getAttr(kBufferAttr));
   }
 
   Model &model;
   Operation *function;
   ArrayAttr entries;
-  std::vector<StayHome> stays;
+  std::vector<Residency> residencies;
   DenseMap<Attribute, Value> marked;
   SmallVector<Value> allocations;
   bool isInTextOrder = true;
@@ -214,7 +215,7 @@ private:
 
 } // namespace
 
-std::vector<StayHome> verify::findHomes(Model &model, Operation *function,
-                                        ArrayAttr entries) {
+std::vector<Residency>
+verify::findResidencies(Model &model, Operation *function, ArrayAttr entries) {
   return HomeFinder(model, function, entries).run();
 }

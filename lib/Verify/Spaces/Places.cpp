@@ -32,7 +32,7 @@ std::optional<int64_t> verify::getPackedBytes(Value value, Operation *scope) {
 }
 
 Places::Places(Model &model, Operation *function, ArrayAttr entries)
-    : stays(findHomes(model, function, entries)) {
+    : residencies(findResidencies(model, function, entries)) {
   // The address of a tile may be computed again for an early copy.
   std::map<Signature, Operation *> firstOps;
   function->walk([&](Operation *op) {
@@ -46,18 +46,21 @@ Places::Places(Model &model, Operation *function, ArrayAttr entries)
   });
 
   DenseMap<Attribute, Place> erased;
-  for (auto [index, stay] : llvm::enumerate(stays)) {
+  for (auto [index, residency] : llvm::enumerate(residencies)) {
     // A kernel's homes are separate views of its workspace.
-    if (stay.home && model.hasThreads(function) && !places.contains(stay.home))
-      places.insert({stay.home, addBuffer(stay.home)});
-    if (!stay.home && (!stay.identity || !erased.contains(stay.identity)))
-      erased[stay.identity] = addBuffer(nullptr);
-    Place place = stay.home ? get(stay.home) : erased.at(stay.identity);
-    if (stay.isUnknownTile)
+    if (residency.home && model.hasThreads(function) &&
+        !places.contains(residency.home))
+      places.insert({residency.home, addBuffer(residency.home)});
+    if (!residency.home &&
+        (!residency.identity || !erased.contains(residency.identity)))
+      erased[residency.identity] = addBuffer(nullptr);
+    Place place =
+        residency.home ? get(residency.home) : erased.at(residency.identity);
+    if (residency.isUnknownTile)
       place.part.reset();
     place.holders = {static_cast<Holder>(index + 1)};
-    buffers[place.buffer].stays.push_back(index + 1);
-    places[stay.stay] = place;
+    buffers[place.buffer].residencies.push_back(index + 1);
+    places[residency.value] = place;
   }
   function->walk([&](JoinOp join) {
     Place all = get(join.getSlices().front());

@@ -1,7 +1,7 @@
 //===- Places.h - What the values of both memories stand for ----*- C++ -*-===//
 //
-// A *stay* is an allocation in fast memory that stands for a buffer, or a tile
-// of it, for some time. What it stands for is its *home*.
+// A *residency* is an allocation in fast memory that stands for a buffer, or a
+// tile of it, for some time. What it stands for is its *home*.
 //
 //===----------------------------------------------------------------------===//
 
@@ -16,20 +16,20 @@
 
 namespace smem::verify {
 
-struct StayHome {
+struct Residency {
   /// An allocation, or a global that is kept between calls.
-  Value stay;
+  Value value;
   /// Null if nothing needs it any more, so that it has been erased.
   Value home;
   /// `home` is only the buffer, and the plan does not say which tile.
   bool isUnknownTile = false;
-  /// Without a home: equal for the stays that stand for the same.
+  /// Without a home: equal for residencies of the same buffer or tile.
   Attribute identity;
 };
 
-/// The stays of `function`, whose `smem.assignment` lists `entries`.
-std::vector<StayHome> findHomes(Model &model, Operation *function,
-                                mlir::ArrayAttr entries);
+/// The residencies of `function`, whose `smem.assignment` lists `entries`.
+std::vector<Residency> findResidencies(Model &model, Operation *function,
+                                       mlir::ArrayAttr entries);
 
 /// Null if `value` is no view.
 Value getViewed(Value value);
@@ -37,11 +37,11 @@ Value getViewed(Value value);
 /// Nothing for a memref that has gaps or no fixed size.
 std::optional<int64_t> getPackedBytes(Value value, Operation *scope);
 
-/// Some elements of a buffer, told by the views that lead there.
+/// Some elements of a buffer, identified by the views that lead there.
 using Part = unsigned;
 inline constexpr Part kWholeBuffer = 0;
 
-/// Where contents are kept: a buffer's own memory, or a stay.
+/// Where contents are kept: a buffer's own memory, or a residency.
 using Holder = unsigned;
 inline constexpr Holder kHome = 0;
 
@@ -60,7 +60,7 @@ public:
   struct Buffer {
     /// Null if it has been erased.
     Value root;
-    SmallVector<Holder, 1> stays;
+    SmallVector<Holder, 1> residencies;
     /// The function allocates it.
     bool isLocal;
   };
@@ -69,8 +69,10 @@ public:
 
   Place get(Value value);
   /// From 1 on.
-  const StayHome &getStay(Holder holder) const { return stays[holder - 1]; }
-  size_t countStays() const { return stays.size(); }
+  const Residency &getResidency(Holder holder) const {
+    return residencies[holder - 1];
+  }
+  size_t countResidencies() const { return residencies.size(); }
 
   bool contains(Part outer, Part inner) const;
   bool areDisjoint(Part a, Part b) const;
@@ -79,7 +81,7 @@ public:
 
 private:
   struct PartNode {
-    /// The least part that is known to contain it.
+    /// The smallest part that is known to contain it.
     Part parent = kWholeBuffer;
     unsigned depth = 0;
     mlir::memref::SubViewOp slice;
@@ -92,7 +94,7 @@ private:
   Part getPart(Part source, Operation *view);
   Place addBuffer(Value root);
 
-  std::vector<StayHome> stays;
+  std::vector<Residency> residencies;
   std::vector<PartNode> parts = {PartNode()};
   std::map<std::pair<Part, Signature>, Part> partOfView;
   /// For an integer, the first that is computed in the same way.
@@ -108,12 +110,12 @@ struct PlacedAccess : MemoryAccess {
   std::optional<Place> place;
 };
 
-/// For each op, the local buffers of which no later op can read what they held
-/// before it, since several writes replace all of that. `accesses` are in the
+/// For each op, the local buffers that are completely overwritten from that op
+/// on, by writes that may be split over both memories. `accesses` are in the
 /// order of the text.
 DenseMap<Operation *, SmallVector<unsigned, 1>>
-findRefills(const Context &context, const Function &function, Places &places,
-            ArrayRef<PlacedAccess> accesses);
+findSplitOverwrites(const Context &context, const Function &function,
+                    Places &places, ArrayRef<PlacedAccess> accesses);
 
 } // namespace smem::verify
 

@@ -18,7 +18,7 @@ class _Load:
     loop: int
     bytes: int
     latency: int
-    """How many trips ahead NVIDIA's pipeliner starts it."""
+    """How many iterations ahead NVIDIA's pipeliner starts it."""
 
 
 def _read_loads(program: TritonProgram) -> list[_Load]:

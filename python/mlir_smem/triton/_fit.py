@@ -1,6 +1,6 @@
 """Searches for the version of an oversized kernel that fits with the least loss.
 
-docs/fitting.md has the levers and the order of preference.
+docs/triton.md has the levers and the order of preference.
 """
 
 import math

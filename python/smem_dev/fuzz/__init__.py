@@ -1,1 +1,1 @@
-"""Random-program testing. docs/testing.md describes it."""
+"""Random-program testing. CONTRIBUTING.md describes it."""

@@ -13,27 +13,40 @@ from smem_dev.triton.kernels import matmul
 ROOT = Path(__file__).parents[3]
 
 
-@pytest.mark.usefixtures("no_machine_code")
-@pytest.mark.parametrize("page", ["README.md", "docs/triton.md"])
-def test_the_example(page, capsys):
+def read_examples(page):
+    """Each Python block, with the `text` block that follows it, or else None."""
     text = (ROOT / page).read_text()
-    (code,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    blocks = re.findall(r"^```(\w*)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+    following = [*blocks[1:], ("", "")]
+    return [
+        (code, shown if kind == "text" else None)
+        for (language, code), (kind, shown) in zip(blocks, following, strict=True)
+        if language == "python"
+    ]
+
+
+# The unpacking fails if a page gains an example that no test here runs.
+(IN_README,) = read_examples("README.md")
+EXPLAIN, MEASURE = read_examples("docs/triton.md")
+
+
+@pytest.mark.usefixtures("no_machine_code")
+@pytest.mark.parametrize("example", [IN_README, EXPLAIN], ids=["readme", "manual"])
+def test_the_example(example, capsys):
+    code, shown = example
     try:
         exec(code, {"my_kernel": CASES["attention_forward.1.gfx942"].compile()})
     finally:
         disable()
     output = capsys.readouterr().out
     assert "98304" in output
-    assert all(
-        shown == output for shown in re.findall(r"```text\n(.*?)```", text, re.DOTALL)
-    )
+    assert shown in (None, output)
 
 
 @pytest.mark.usefixtures("no_machine_code")
 def test_measure_and_prune(monkeypatch, capsys):
     gpu = stand_in_driver.install(monkeypatch, ALL_TARGETS["sm86"], 101376)
-    text = (ROOT / "docs/fitting.md").read_text()
-    code, shown = re.findall(r"```\w+\n(.*?)```", text, re.DOTALL)
+    code, shown = MEASURE
     arrays = dict.fromkeys("abc", stand_in_driver.HALF)
     exec(code, {"matmul": matmul, "N": 256, "K": 1024, **arrays})
     assert capsys.readouterr().out == shown

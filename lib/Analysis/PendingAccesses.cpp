@@ -1,0 +1,376 @@
+//===- PendingAccesses.cpp - How long asynchronous accesses last ----------===//
+//
+//
+// A dense, forward analysis follows the accesses through one alias and queue.
+// Lattice: a set of states. Each has an age, which counts the groups committed
+// after the access's own, and facts: which values equal its key, and which
+// conditions held at its start. Join: union, less each state that another
+// outlasts. Transfer: a start adds a state, a commit ages all, and a wait
+// removes those that it ends. An edge removes the states whose facts contradict
+// its condition.
+//
+//                                states after the op
+//     async_copy -> %a           uncommitted
+//     create_group               age 0
+//     create_group               age 1
+//     wait {numGroups = 2}       age 1         <- %a is still in flight
+//     wait {numGroups = 1}       none          <- the access ends
+//
+//===----------------------------------------------------------------------===//
+
+#include "Steps.h"
+
+#include "Limits.h"
+#include "smem/Analysis/Dataflow.h"
+
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/MapVector.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace smem;
+
+using Event = AsyncEvent::Kind;
+
+namespace {
+
+/// Something that a thread knows about a value while its access is in flight.
+struct Fact {
+  static constexpr int kIsTrue = -1;
+  static constexpr int kIsFalse = -2;
+
+  Value value;
+  /// The part of the access's key that the value equals, or one of the above.
+  int meaning;
+
+  bool operator==(const Fact &other) const {
+    return value == other.value && meaning == other.meaning;
+  }
+};
+
+/// One thread's access, on one path.
+struct State {
+  /// The node that has started it.
+  unsigned start = 0;
+  int64_t age = -1;
+  size_t keySize = 0;
+  SmallVector<Fact, 4> facts;
+
+  /// Whether this state ends no sooner than `other`, on every path.
+  bool outlasts(const State &other) const {
+    return age <= other.age && (facts.empty() || keySize == other.keySize) &&
+           llvm::all_of(facts, [&](const Fact &fact) {
+             return llvm::is_contained(other.facts, fact);
+           });
+  }
+};
+
+using States = SmallVector<State, 1>;
+
+struct Start {
+  /// The first of the node's events that comes after the start.
+  size_t nextEvent;
+  State state;
+};
+
+/// The accesses that can be followed together.
+struct Bundle {
+  unsigned alias;
+  PendingAccess pending;
+  /// By node.
+  std::multimap<unsigned, Start> starts;
+};
+
+} // namespace
+
+static bool isSameValue(Value a, Value b) {
+  llvm::APInt x;
+  llvm::APInt y;
+  return a == b ||
+         (matchPattern(a, m_ConstantInt(&x)) &&
+          matchPattern(b, m_ConstantInt(&y)) && llvm::APInt::isSameValue(x, y));
+}
+
+static bool matchesKey(const State &state, ArrayRef<Value> key) {
+  return !key.empty() && key.size() == state.keySize &&
+         llvm::all_of(llvm::enumerate(key), [&](auto part) {
+           return llvm::any_of(state.facts, [&](const Fact &fact) {
+             return fact.meaning == static_cast<int>(part.index()) &&
+                    isSameValue(fact.value, part.value());
+           });
+         });
+}
+
+static Fact getFact(const Jump &jump, bool isTaken) {
+  return {jump.condition,
+          jump.conditionHolds == isTaken ? Fact::kIsTrue : Fact::kIsFalse};
+}
+
+/// Takes `state` to the far side of `edge`, unless the thread cannot go there.
+static bool cross(const FlowGraph &graph, const Edge &edge, State &state) {
+  if (edge.jump.condition &&
+      llvm::is_contained(state.facts, getFact(edge.jump, /*isTaken=*/false)))
+    return false;
+  SmallVector<Fact, 2> passed;
+  for (auto [source, value] : edge.jump.flows)
+    for (const Fact &fact : state.facts)
+      if (fact.value == source && fact.meaning >= 0)
+        passed.push_back({value, fact.meaning});
+  const Node &target = graph[edge.target];
+  if (target.kind == Node::Kind::Start)
+    llvm::erase_if(state.facts, [&](Fact &fact) {
+      return fact.value.getParentBlock() == target.block &&
+             !matchPattern(fact.value, m_Constant());
+    });
+  state.facts.append(passed);
+  return true;
+}
+
+namespace {
+
+class PendingAccessFinder
+    : public DenseAnalysis<PendingAccessFinder, States, Direction::Forward> {
+public:
+  PendingAccessFinder(const ModuleAnalysis &module, const Function &function,
+                      BufferUses &uses)
+      : DenseAnalysis(function.graph), module(module), function(function),
+        uses(uses) {}
+
+  LogicalResult run() {
+    for (auto [index, node] : llvm::enumerate(graph)) {
+      if (node.facts)
+        addStarts(index, *node.facts);
+      if (mayWait(node, ""))
+        uses.waits.push_back(index);
+    }
+    addCalleeStarts();
+    for (const auto &[key, bundle] : bundles) {
+      trace(bundle);
+      if (uses.inFlight.size() > kMaxInFlight)
+        return emitError(function.op->getLoc())
+               << "this function has more than the limit of " << kMaxInFlight
+               << " pairs of an op and a buffer with an access in flight there";
+    }
+    if (!function.isRoot && !function.isRecursive)
+      llvm::copy_if(waitedQueues, std::back_inserter(uses.drainedQueues),
+                    [&](StringRef queue) { return isDrained(queue); });
+    return success();
+  }
+
+  static bool join(States &into, const States &from) {
+    bool hasGrown = false;
+    for (const State &state : from)
+      hasGrown |= add(into, state);
+    return hasGrown;
+  }
+
+  bool transfer(unsigned index, States &states) const {
+    StringRef queue = current->pending.queue;
+    llvm::erase_if(states, [&](State &state) {
+      return ends(graph[index], 0, queue, state);
+    });
+    for (auto [node, start] :
+         llvm::make_range(current->starts.equal_range(index)))
+      if (!ends(graph[index], start.nextEvent, queue, start.state))
+        add(states, start.state);
+    return !states.empty();
+  }
+
+  States transferEdge(unsigned, const Edge &edge, States states) const {
+    llvm::erase_if(states,
+                   [&](State &one) { return !cross(graph, edge, one); });
+    return states;
+  }
+
+private:
+  const BufferUses *getCalleeUses(const Node &node) const {
+    if (!node.facts || !node.facts->call)
+      return nullptr;
+    return &module.get(node.facts->call->callee).uses;
+  }
+
+  void addStart(unsigned alias, const PendingAccess &pending, unsigned node,
+                Start start) {
+    auto key = std::tuple(alias, pending.queue,
+                          unsigned(pending.writes) * 2 + pending.asyncProxy);
+    bundles.try_emplace(key, Bundle{alias, pending})
+        .first->second.starts.emplace(node, std::move(start));
+  }
+
+  /// Adds the conditions under which a thread has come to `node`.
+  void addGuards(unsigned node, State &state) const {
+    constexpr unsigned kMaxGuards = 8;
+    Block *block = graph[node].block;
+    for (unsigned i = 0; i < kMaxGuards; ++i) {
+      unsigned start = graph.getStart(block);
+      if (graph[start].predecessors.size() == 1)
+        for (const Edge &edge : graph[graph[start].predecessors[0]].edges)
+          if (edge.target == start && edge.jump.condition)
+            state.facts.push_back(getFact(edge.jump, /*isTaken=*/true));
+      if (block->getParentOp() == function.op)
+        return;
+      block = block->getParentOp()->getBlock();
+    }
+  }
+
+  void addStarts(unsigned node, const OpFacts &facts) {
+    if (const BufferUses *callee = getCalleeUses(graph[node]))
+      waitedQueues.insert_range(callee->drainedQueues);
+    for (auto [index, event] : llvm::enumerate(facts.async)) {
+      if (event.kind == Event::WaitGroups)
+        waitedQueues.insert(event.queue);
+      if (event.kind != Event::Read && event.kind != Event::Write)
+        continue;
+      State state{node, -1, event.key.size()};
+      for (auto [part, value] : llvm::enumerate(event.key))
+        state.facts.push_back({value, static_cast<int>(part)});
+      if (event.predicate)
+        state.facts.push_back({event.predicate, Fact::kIsTrue});
+      addGuards(node, state);
+      for (unsigned alias : uses.aliases.lookup(event.buffer))
+        addStart(alias,
+                 {event.queue, event.kind == Event::Write, event.asyncProxy},
+                 node, {index + 1, state});
+    }
+  }
+
+  void addCalleeStarts() {
+    for (const Access &access : uses.accesses) {
+      if (!access.calleeBuffer)
+        continue;
+      const BufferUses *callee = getCalleeUses(graph[access.node]);
+      for (const PendingAccess &pending :
+           callee->buffers[*access.calleeBuffer].pendingAtReturn)
+        addStart(access.alias, pending, access.node,
+                 {1, State{access.node, pending.age}});
+    }
+  }
+
+  /// Applies the events of `node` from `first` on, and says whether one ends
+  /// the access. A call has one event: the wait that drains the queue.
+  bool ends(const Node &node, size_t first, StringRef queue,
+            State &state) const {
+    if (!node.facts)
+      return false;
+    if (const BufferUses *callee = getCalleeUses(node))
+      return first == 0 && state.age >= 0 &&
+             llvm::is_contained(callee->drainedQueues, queue);
+    for (const AsyncEvent &event : llvm::drop_begin(node.facts->async, first)) {
+      if (event.queue != queue)
+        continue;
+      if (event.kind == Event::Commit)
+        ++state.age;
+      if (event.kind == Event::WaitGroups &&
+          state.age >= std::max<int64_t>(event.pending, 0))
+        return true;
+      if (event.kind == Event::WaitKey && matchesKey(state, event.key))
+        return true;
+    }
+    return false;
+  }
+
+  /// An empty `queue` stands for all.
+  bool mayWait(const Node &node, StringRef queue) const {
+    if (const BufferUses *callee = getCalleeUses(node))
+      return !callee->waits.empty();
+    return node.facts &&
+           llvm::any_of(node.facts->async, [&](const AsyncEvent &event) {
+             return (queue.empty() || event.queue == queue) &&
+                    (event.kind == Event::WaitGroups ||
+                     event.kind == Event::WaitKey);
+           });
+  }
+
+  /// Returns whether `state` has added anything.
+  static bool add(States &states, const State &state) {
+    if (llvm::any_of(states, [&](State &old) { return old.outlasts(state); }))
+      return false;
+    llvm::erase_if(states, [&](State &old) { return state.outlasts(old); });
+    states.push_back(state);
+    // Paths can differ in exponentially many facts, and forgetting them is
+    // safe. The earliest start loses least, since it outlasts few others.
+    constexpr ptrdiff_t kMaxStates = 16;
+    auto hasFacts = [](const State &any) { return !any.facts.empty(); };
+    if (llvm::count_if(states, hasFacts) > kMaxStates) {
+      State *earliest = llvm::min_element(states, [&](State &a, State &b) {
+        return std::pair(!hasFacts(a), a.start) <
+               std::pair(!hasFacts(b), b.start);
+      });
+      add(states, {earliest->start, earliest->age});
+    }
+    return true;
+  }
+
+  void trace(const Bundle &bundle) {
+    current = &bundle;
+    reset();
+    for (unsigned node : llvm::make_first_range(bundle.starts))
+      seed(node);
+    solve();
+    const PendingAccess &pending = bundle.pending;
+    for (unsigned node : getReachedNodes()) {
+      const States &states = getCells().at(node).fact;
+      uses.inFlight.push_back({bundle.alias, node});
+      uses.inFlightStarts.push_back(states.empty() ? node : states[0].start);
+      if (!states.empty())
+        noteReallocation(bundle.alias, node);
+      // A state stands for older ones too, which any wait may end.
+      if (mayWait(graph[node], pending.queue))
+        uses.accesses.push_back({Access::Kind::End, node, bundle.alias,
+                                 !pending.writes, pending.writes,
+                                 pending.asyncProxy});
+      if (graph[node].isReturn)
+        for (const State &state : states)
+          for (unsigned buffer : uses.getBuffers(bundle.alias))
+            addPending(uses.buffers[buffer], pending, state.age);
+    }
+  }
+
+  void noteReallocation(unsigned alias, unsigned node) {
+    const OpFacts *facts = graph[node].facts;
+    if (!facts || (facts->sites.empty() && !facts->call))
+      return;
+    for (unsigned index : uses.getBuffers(alias))
+      if (llvm::binary_search(uses.buffers[index].reallocations, node))
+        uses.buffers[index].isReallocatedInFlight = true;
+  }
+
+  static void addPending(Buffer &buffer, PendingAccess pending, int64_t age) {
+    pending.age = age;
+    for (PendingAccess &other : buffer.pendingAtReturn) {
+      if (other.queue != pending.queue)
+        continue;
+      other.writes |= pending.writes;
+      other.asyncProxy &= pending.asyncProxy;
+      other.age = std::min(other.age, age);
+      return;
+    }
+    buffer.pendingAtReturn.push_back(pending);
+  }
+
+  bool isDrained(StringRef queue) const {
+    auto follows = [&](unsigned from, unsigned) {
+      State committed{from, /*age=*/0};
+      return !ends(graph[from], 0, queue, committed);
+    };
+    return llvm::none_of(graph.findReachable(Direction::Forward, 0, follows),
+                         [&](unsigned node) { return graph[node].isReturn; });
+  }
+
+  const ModuleAnalysis &module;
+  const Function &function;
+  BufferUses &uses;
+  /// The bundle that is being solved.
+  const Bundle *current = nullptr;
+  llvm::MapVector<std::tuple<unsigned, StringRef, unsigned>, Bundle> bundles;
+  llvm::SmallSetVector<StringRef, 2> waitedQueues;
+};
+
+} // namespace
+
+LogicalResult smem::findPendingAccesses(const ModuleAnalysis &module,
+                                        const Function &function,
+                                        BufferUses &uses) {
+  return PendingAccessFinder(module, function, uses).run();
+}

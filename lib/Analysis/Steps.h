@@ -1,0 +1,38 @@
+//===- Steps.h - The steps of the analysis, in order ------------*- C++ -*-===//
+
+#ifndef SMEM_LIB_ANALYSIS_STEPS_H
+#define SMEM_LIB_ANALYSIS_STEPS_H
+
+#include "smem/Analysis/ModuleAnalysis.h"
+
+namespace smem {
+
+// Each gets the analysis of the module so far, in which callees come first. The
+// uses of a recursive callee are empty until it has been visited.
+
+/// Finds the buffers of `function`, their aliases, and the accesses that end
+/// before their ops return or that start there.
+FailureOr<BufferUses> collectBufferUses(ModuleAnalysis &module,
+                                        const Function &function);
+
+/// Follows each asynchronous access to the waits that end it. Fills in
+/// `inFlight`, `waits`, End accesses, `drainedQueues` and `pendingAtReturn`.
+LogicalResult findPendingAccesses(const ModuleAnalysis &module,
+                                  const Function &function, BufferUses &uses);
+
+/// An escaped address may be used up to the dealloc, which so gets an End
+/// access. Also sets `leaks` and `isReallocatedEscaped`.
+void followEscapes(const FlowGraph &graph, BufferUses &uses);
+
+/// Raises the alignment of each buffer to what its users need, here and in
+/// callees. Fails where a view is misaligned wherever its buffer is placed.
+LogicalResult raiseAlignments(const ModuleAnalysis &module,
+                              const Function &function, BufferUses &uses);
+
+/// The nodes from which every byte of an alias is surely written before any is
+/// read. docs/guarantees.md says what is proven.
+std::vector<AliasAtNode> findOverwrites(const FunctionAnalysis &analysis);
+
+} // namespace smem
+
+#endif // SMEM_LIB_ANALYSIS_STEPS_H

@@ -1,0 +1,16 @@
+smem_add_library(SmemDescribe
+  AllocationAnalysis.cpp
+  Description.cpp
+  LivenessReasons.cpp
+  Moves.cpp
+  Remarks.cpp
+  Printers/Facts.cpp
+  Printers/Hazards.cpp
+  Printers/Interference.cpp
+  Printers/Labels.cpp
+  LINK SmemPlanner)
+
+# What an embedder links for the headers in smem/Analysis.
+add_library(SmemAnalysis INTERFACE)
+target_link_libraries(SmemAnalysis INTERFACE SmemDescribe)
+smem_export(SmemAnalysis Passes)

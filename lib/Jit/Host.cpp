@@ -1,0 +1,95 @@
+//===- Host.cpp - Compile for the CPU that we run on ----------------------===//
+
+#include "smem/Jit/Host.h"
+
+#include "mlir/ExecutionEngine/ExecutionEngine.h"
+#include "mlir/ExecutionEngine/OptUtils.h"
+#include "llvm/Support/TargetSelect.h"
+
+#include <mutex>
+
+using namespace mlir;
+using namespace smem;
+using namespace smem::jit;
+
+// LLVM rounds to bf16 by these, which older libgcc lacks and MLIR's float16
+// utilities provide. They are only passed on, so their types do not matter.
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" void __truncsfbf2();
+extern "C" void __truncdfbf2();
+// NOLINTEND(readability-identifier-naming)
+
+llvm::Expected<llvm::orc::JITTargetMachineBuilder>
+jit::describeHost(llvm::CodeGenOptLevel level) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  });
+  auto builder = llvm::orc::JITTargetMachineBuilder::detectHost();
+  if (!builder)
+    return builder.takeError();
+  // With AVX-512, LLVM 22 drops the truncation of a loaded vector whose
+  // elements are put together again.
+  if (builder->getTargetTriple().isX86())
+    builder->getFeatures().AddFeature("avx512f", /*Enable=*/false);
+  builder->setCodeGenOptLevel(level);
+  return builder;
+}
+
+llvm::orc::SymbolMap jit::getSymbols(llvm::orc::MangleAndInterner mangle,
+                                     ArrayRef<HostSymbol> symbols) {
+  using llvm::orc::ExecutorSymbolDef;
+  llvm::orc::SymbolMap all = {
+      {mangle("__truncsfbf2"), ExecutorSymbolDef::fromPtr(&__truncsfbf2)},
+      {mangle("__truncdfbf2"), ExecutorSymbolDef::fromPtr(&__truncdfbf2)}};
+  for (auto [name, address] : symbols)
+    all[mangle(name)] = ExecutorSymbolDef::fromPtr(address);
+  return all;
+}
+
+/// The engine has given every function a wrapper, and only one is called.
+static void keepOnly(llvm::Module &module, StringRef entry, StringRef kept) {
+  std::string wrapper = ("_mlir_" + entry).str();
+  for (llvm::Function &function : module) {
+    if (!function.isDeclaration() && function.getName() != wrapper)
+      function.setLinkage(llvm::GlobalValue::InternalLinkage);
+    if (function.getName().starts_with(kept))
+      function.addFnAttr(llvm::Attribute::NoInline);
+  }
+}
+
+FailureOr<CompiledCode> jit::compileOptimized(ModuleOp module, StringRef entry,
+                                              StringRef kept,
+                                              ArrayRef<HostSymbol> symbols) {
+  auto refuse = [&](llvm::Error error) -> LogicalResult {
+    return emitError(module.getLoc()) << "cannot compile this module: "
+                                      << llvm::toString(std::move(error));
+  };
+  auto builder = describeHost(llvm::CodeGenOptLevel::Default);
+  if (!builder)
+    return refuse(builder.takeError());
+  auto host = builder->createTargetMachine();
+  if (!host)
+    return refuse(host.takeError());
+  auto optimize =
+      makeOptimizingTransformer(/*optLevel=*/3, /*sizeLevel=*/0, host->get());
+  auto transform = [&](llvm::Module *lowered) {
+    keepOnly(*lowered, entry, kept);
+    return optimize(lowered);
+  };
+  ExecutionEngineOptions options;
+  options.transformer = transform;
+  options.enableGDBNotificationListener = false;
+  options.enablePerfNotificationListener = false;
+  auto engine = ExecutionEngine::create(module, options, std::move(*host));
+  if (!engine)
+    return refuse(engine.takeError());
+  (*engine)->registerSymbols([&](llvm::orc::MangleAndInterner mangle) {
+    return getSymbols(mangle, symbols);
+  });
+  auto function = (*engine)->lookupPacked(entry);
+  if (!function)
+    return refuse(function.takeError());
+  return CompiledCode{std::move(*engine), *function};
+}

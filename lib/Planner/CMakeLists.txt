@@ -1,0 +1,9 @@
+smem_add_library(SmemPlanner
+  Barriers.cpp
+  BlockShapes.cpp
+  ExistingPlacement.cpp
+  Fit.cpp
+  Placement.cpp
+  Planner.cpp
+  Request.cpp
+  LINK SmemFacts)
