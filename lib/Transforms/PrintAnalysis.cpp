@@ -36,8 +36,14 @@ struct PrintAnalysisPass
     if (llvm::all_of(module->getFunctions().getRoots(),
                      [](const Function *root) {
                        return root->op->hasAttr(kArenaSizeAttr);
-                     }))
+                     })) {
+      if (!target.empty())
+        for (const Function *function :
+             module->getFunctions().getCalleesFirst())
+          function->op->setAttr(kTargetAttr,
+                                StringAttr::get(&getContext(), target));
       return success();
+    }
     FailureOr<Allocation> plan = placeSmallest(*module, options);
     if (succeeded(plan))
       annotatePlan(*module, *plan, target, options);

@@ -5,6 +5,8 @@
 // RUN: smem-opt %s --smem-pipeline=target=sm_80 | FileCheck %s --check-prefix=OLDER
 // RUN: smem-opt %s --smem-print-analysis="of=hazards target=sm_90" 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=PRINTED
+// RUN: smem-opt %s %{plan} --smem-print-analysis="of=hazards target=sm_90" 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=PRINTED
 // CHECK: nvvm.fence.proxy
 // OLDER-NOT: nvvm.fence.proxy
 // PRINTED: remark: write after write with no proxy fence

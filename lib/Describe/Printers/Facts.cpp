@@ -4,6 +4,7 @@
 
 #include "smem/Analysis/Interference.h"
 
+#include "mlir/Interfaces/CallInterfaces.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -68,13 +69,19 @@ void smem::printAliases(const PrintRequest &request) {
   }
 }
 
+/// The regions of `linalg.fill`, say, hold only arithmetic and do not count.
+static bool isBranchOrLoop(const FlowGraph &graph, Operation *op) {
+  return op->getNumSuccessors() > 1 ||
+         (graph.hasSpan(op) &&
+          graph[graph.getSpan(op).first].kind == Node::Kind::Branch);
+}
+
 /// Empty for an op that all threads run together, with uniform results.
 static StringRef describeUniformity(const FunctionAnalysis &analysis,
                                     Operation *op) {
   const UniformityInfo &uniformity = analysis.uniformity;
   const FlowGraph &graph = analysis.graph;
-  bool branches = !analysis.model.isFunction(op) &&
-                  (op->getNumRegions() != 0 || op->getNumSuccessors() > 1);
+  bool branches = isBranchOrLoop(graph, op);
   if (!uniformity.isUniform(op->getBlock()))
     return graph.hasSpan(op) || branches ? "in divergent code" : "";
   if (graph.hasSpan(op) &&
@@ -111,7 +118,8 @@ static void noteOrigin(InFlightDiagnostic &remark,
          findDivergent(op->getOperands()))
     origin = findDivergent(op->getOperands());
   remark.attachNote(origin.getLoc())
-      << (op && !analysis.model.getReferences(op->getOperands()).empty()
+      << (op && op->getNumRegions() == 0 && !isa<CallOpInterface>(op) &&
+                  !analysis.model.getReferences(op->getOperands()).empty()
               ? "because this memory may change while threads read it"
               : "because this value may differ between threads");
 }
@@ -138,6 +146,7 @@ void smem::printUniformity(const PrintRequest &request) {
         return;
       InFlightDiagnostic remark = emitRemark(op->getLoc(), text);
       if (analysis.uniformity.isUniform(op->getBlock()) &&
+          isBranchOrLoop(analysis.graph, op) &&
           !analysis.uniformity.isUniformBranch(op))
         noteOrigin(remark, analysis, op);
     });

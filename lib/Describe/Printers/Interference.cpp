@@ -261,6 +261,10 @@ private:
   /// needs no note.
   void explainLive(InFlightDiagnostic &remark, unsigned alias,
                    unsigned node) const {
+    if (alias >= uses.buffers.size())
+      remark.attachNote(labels.getLoc(alias))
+          << labels[alias] << " may hold "
+          << labels.join(uses.getBuffers(alias));
     if (explainPermanent(remark, alias, node) || findOwnAccess(alias, node))
       return;
     if (auto start = starts.find({alias, node}); start != starts.end())
@@ -314,9 +318,10 @@ private:
             !llvm::is_contained(callee.uses.getBuffers(pending.alias),
                                 *access.calleeBuffer))
           continue;
-        return callee.graph[start].facts->call && !callee.function.isRecursive
-                   ? findStartInCallee(callee, pending.alias, start)
-                   : &callee.graph[start];
+        if (!callee.graph[start].facts->call)
+          return &callee.graph[start];
+        if (!callee.function.isRecursive)
+          return findStartInCallee(callee, pending.alias, start);
       }
     }
     return nullptr;
@@ -331,8 +336,8 @@ private:
       if (!(node = findStartInCallee(analysis, alias, start)))
         return;
     }
-    bool neverEnds = llvm::any_of(uses.getBuffers(alias), [&](unsigned buffer) {
-      return !uses.buffers[buffer].pendingAtReturn.empty();
+    bool neverEnds = llvm::any_of(graph.getReturns(), [&](unsigned end) {
+      return starts.lookup_or({alias, end}, end) == start;
     });
     Diagnostic &note = remark.attachNote(node->op->getLoc());
     // To the model of upstream IR, Triton's ops are unknown too.
@@ -348,42 +353,48 @@ private:
 
   /// Follows the contents, through phis, to the nearest op that reads them.
   bool explainLaterRead(InFlightDiagnostic &remark, unsigned alias,
-                        unsigned node, unsigned depth = 0) const {
-    constexpr unsigned kMaxPhis = 4;
+                        unsigned node,
+                        SmallVector<unsigned> passed = {}) const {
+    passed.push_back(alias);
     auto follows = [&](unsigned, unsigned to) {
       return isLive(alias, to) && !kills.contains({alias, to});
     };
     SmallVector<unsigned> ahead = {node};
     llvm::append_range(ahead,
                        graph.findReachable(Direction::Forward, node, follows));
-    std::optional<unsigned> write;
     for (unsigned at : ahead) {
       StringRef use = describeRead(alias, at);
-      if (use.empty()) {
-        if (!write && at != node && findOwnAccess(alias, at))
-          write = at;
+      if (use.empty())
         continue;
-      }
+      const unsigned *write =
+          llvm::find_if(llvm::drop_begin(ahead), [&](unsigned other) {
+            return other != at && findOwnAccess(alias, other) &&
+                   describeRead(alias, other).empty() &&
+                   graph
+                       .findReachable(Direction::Forward, other,
+                                      [&](unsigned from, unsigned to) {
+                                        return to != node && follows(from, to);
+                                      })
+                       .contains(at);
+          });
       Diagnostic &note = noteAt(remark, at) << labels[alias] << use;
       if (at < node)
         note << (isOpaque(graph[at].block->getParentOp())
                      ? ", in another run of its region"
                      : ", in a later iteration");
-      if (write)
+      if (write != ahead.end())
         noteAt(remark, *write)
             << "this write is not proven to replace all of " << labels[alias];
       return true;
     }
     for (unsigned at : ahead) {
       auto phi = phis.find({alias, at});
-      if (phi == phis.end())
+      if (phi == phis.end() || llvm::is_contained(passed, phi->second))
         continue;
       noteAt(remark, at) << labels[alias] << " is passed on to "
                          << labels[phi->second] << " here";
-      if (depth < kMaxPhis)
-        explainLaterRead(remark, phi->second,
-                         uses.aliases.getAll()[phi->second].definition,
-                         depth + 1);
+      explainLaterRead(remark, phi->second,
+                       uses.aliases.getAll()[phi->second].definition, passed);
       return true;
     }
     return false;

@@ -34,7 +34,7 @@ REFUSALS = (
     ),
     Refusal(
         "an allocation in a loop where threads may be waiting",
-        "(threads may be in different iterations of a loop|some threads make a new one)",
+        "(threads may be in different iterations|some threads make a new one)",
         lambda s: isinstance(s, p.Protocol),
     ),
     Refusal(

@@ -159,3 +159,32 @@ func.func @unknown_op_in_callee(%in: memref<64xf32>, %i: index, %x: f32) attribu
   call @finish() : () -> ()
   return
 }
+
+// The first copy has a wait, and the write in one arm cannot reach the other.
+func.func @near_misses(%in: memref<64xf32>, %all: i1, %i: index, %x: f32) attributes {gpu.kernel} {
+  %a = memref.alloc() : !tile
+  // expected-remark @below {{%b interferes with %a: both are live at one op}}
+  %b = memref.alloc() : !tile
+  // expected-remark @below {{%c interferes with %a: both are live at one op}}
+  // expected-remark @below {{%c interferes with %b: both are live at one op}}
+  %c = memref.alloc() : !tile
+  memref.store %x, %c[%i] : !tile
+  // expected-note @below {{an asynchronous access to %a starts here, and may still be in flight}}
+  // expected-note @below {{both are live here}}
+  %copy = nvgpu.device_async_copy %in[%i], %a[%i], 1 : memref<64xf32> to !tile
+  %group = nvgpu.device_async_create_group %copy
+  // expected-note @below {{both are live here}}
+  // expected-note @below {{both are live here}}
+  memref.store %x, %b[%i] : !tile
+  nvgpu.device_async_wait %group
+  scf.if %all {
+    memref.store %x, %c[%i] : !tile
+  } else {
+    gpu.barrier
+    // expected-note @below {{%c is read here}}
+    // expected-note @below {{%c is read here}}
+    %v = memref.load %c[%i] : !tile
+  }
+  %late = nvgpu.device_async_copy %in[%i], %a[%i], 1 : memref<64xf32> to !tile
+  return
+}

@@ -82,3 +82,11 @@ func.func @waiting(%i: index, %x: f32) attributes {gpu.kernel, gpu.known_block_s
   memref.store %x, %a[%i] : !tile
   return
 }
+
+// A region that holds only arithmetic is no branch.
+// expected-remark @below {{all threads start this function together}}
+func.func @no_branch(%x: f32) attributes {gpu.kernel} {
+  %a = memref.alloc() : !tile
+  linalg.fill ins(%x : f32) outs(%a : !tile)
+  return
+}
