@@ -90,9 +90,9 @@ Sync SyncOp::getSync() { return Sync::Barrier; }
 ValueRange ForkOp::getCaptures(Region &) { return getInputs(); }
 
 void RepeatOp::getSuccessorRegions(RegionBranchPoint,
-                                   SmallVectorImpl<RegionSuccessor> &next) {
-  next.emplace_back(&getRegion(), getRegion().getArguments().drop_front());
-  next.emplace_back(getOperation(), getResults());
+                                   SmallVectorImpl<RegionSuccessor> &regions) {
+  regions.emplace_back(&getRegion(), getRegion().getArguments().drop_front());
+  regions.emplace_back(getOperation(), getResults());
 }
 
 mlir::OperandRange RepeatOp::getEntrySuccessorOperands(RegionSuccessor) {
@@ -126,19 +126,19 @@ bool RepeatOp::takesEitherSpace(mlir::OpOperand &) { return true; }
 bool YieldOp::takesEitherSpace(mlir::OpOperand &) { return true; }
 
 void UnlessOp::getSuccessorRegions(RegionBranchPoint point,
-                                   SmallVectorImpl<RegionSuccessor> &next) {
+                                   SmallVectorImpl<RegionSuccessor> &regions) {
   if (point.isParent())
-    next.emplace_back(&getRegion());
-  next.emplace_back(getOperation(), getOperation()->getResults());
+    regions.emplace_back(&getRegion());
+  regions.emplace_back(getOperation(), getOperation()->getResults());
 }
 
 void UnlessOp::getEntrySuccessorRegions(
-    ArrayRef<Attribute> operands, SmallVectorImpl<RegionSuccessor> &next) {
+    ArrayRef<Attribute> operands, SmallVectorImpl<RegionSuccessor> &regions) {
   auto condition = llvm::dyn_cast_if_present<mlir::BoolAttr>(operands[0]);
   if (!condition || !condition.getValue())
-    next.emplace_back(&getRegion());
+    regions.emplace_back(&getRegion());
   if (!condition || condition.getValue())
-    next.emplace_back(getOperation(), getOperation()->getResults());
+    regions.emplace_back(getOperation(), getOperation()->getResults());
 }
 
 Uniformity UnlessOp::getUniformity() { return Uniformity::FromOperands; }

@@ -91,7 +91,7 @@ public:
   /// The fact on the far side of an edge. Only forward analyses have this.
   const Lattice &transferEdge(unsigned source, const Edge &edge,
                               const Lattice &fact) const {
-    return fact;
+    return fact; // NOLINT(bugprone-return-const-ref-from-parameter): no copy.
   }
   /// May raise the fact of a node that the solver takes up, to keep it small.
   void widen(unsigned node, Lattice &fact) const {}

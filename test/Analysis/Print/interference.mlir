@@ -174,14 +174,12 @@ func.func @near_misses(%in: memref<64xf32>, %all: i1, %i: index, %x: f32) attrib
   %copy = nvgpu.device_async_copy %in[%i], %a[%i], 1 : memref<64xf32> to !tile
   %group = nvgpu.device_async_create_group %copy
   // expected-note @below {{both are live here}}
-  // expected-note @below {{both are live here}}
   memref.store %x, %b[%i] : !tile
   nvgpu.device_async_wait %group
   scf.if %all {
     memref.store %x, %c[%i] : !tile
   } else {
     gpu.barrier
-    // expected-note @below {{%c is read here}}
     // expected-note @below {{%c is read here}}
     %v = memref.load %c[%i] : !tile
   }
