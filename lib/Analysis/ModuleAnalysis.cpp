@@ -87,9 +87,8 @@ LogicalResult ModuleAnalysis::analyze(const Function &function) {
       failed(raiseAlignments(*this, function, *uses)))
     return failure();
   chooseLocalBuffers(function, *uses);
-  numPassedDown += llvm::count_if(uses->buffers, [](const Buffer &buffer) {
-    return buffer.site && !buffer.isLocal;
-  });
+  for (const Buffer &buffer : uses->buffers)
+    numPassedDown += buffer.site && !buffer.isLocal;
   if (numPassedDown > kMaxPassedDown)
     return emitError(function.op->getLoc())
            << "this module has more than the limit of " << kMaxPassedDown

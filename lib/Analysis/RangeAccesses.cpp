@@ -72,11 +72,10 @@ llvm::BitVector RangeAccesses::findLast(ArrayRef<unsigned> added,
     return graph[from].group ||
            !(llvm::binary_search(added, from) || synchronizes(from, kind));
   };
-  SmallVector<unsigned> returns = graph.getReturns();
-  for (unsigned node : returns)
-    isLast.set(node);
-  for (unsigned node :
-       graph.findReachable(Direction::Backward, returns, follows))
+  SmallVector<unsigned> last = graph.getReturns();
+  llvm::append_range(last,
+                     graph.findReachable(Direction::Backward, last, follows));
+  for (unsigned node : last)
     isLast.set(node);
   return isLast;
 }

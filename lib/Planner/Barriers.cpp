@@ -82,12 +82,10 @@ private:
       if (places.size() < kMaxCandidates &&
           isCandidate(place, node, isHoisting))
         places.push_back(place);
-    for (unsigned place : places) {
-      if (!tryReplace(node, place, before))
-        continue;
-      // It may go further out.
-      return isHoisting ? tryMove(place, isHoisting) : void();
-    }
+    // A hoisted barrier may go further out.
+    for (unsigned place : places)
+      if (tryReplace(node, place, before))
+        return isHoisting ? tryMove(place, isHoisting) : void();
   }
 
   /// Adds `place`, and keeps it if it saves `node` and costs less than all that

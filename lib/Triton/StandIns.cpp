@@ -14,6 +14,7 @@
 #include "smem/Triton/Replan.h"
 
 #include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace smem;

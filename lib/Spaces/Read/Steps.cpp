@@ -2,6 +2,8 @@
 
 #include "Read/Reader.h"
 
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
 using namespace mlir;
 using namespace smem;
 using namespace smem::spaces;

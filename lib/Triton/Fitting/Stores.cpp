@@ -14,6 +14,8 @@
 
 #include "smem/Triton/Fitting.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 using namespace mlir;
 using namespace smem;
 using namespace smem::triton;
