@@ -269,6 +269,12 @@ bool smem::meetsNextCall(const FunctionAnalysis &analysis,
            (buffer.isRead || buffer.isWritten)));
 }
 
+bool smem::isKeptBetweenCalls(const FunctionAnalysis &analysis,
+                              const Buffer &buffer) {
+  return buffer.site && buffer.site->kind == Site::Kind::Global &&
+         !analysis.model.isKernel(analysis.function.op);
+}
+
 /// As if each use were a read, and each definition a complete overwrite.
 Liveness Liveness::ofReferences(const FunctionAnalysis &analysis) {
   const BufferUses &uses = analysis.uses;
@@ -295,12 +301,9 @@ Liveness::Liveness(const FunctionAnalysis &analysis,
                    ArrayRef<AliasAtNode> overwrites)
     : ranges(LivenessSolver(analysis.graph)
                  .run(collectEvents(analysis, overwrites))) {
-  // A function that is no kernel may be called again, and find its globals.
-  bool keepsGlobals = !analysis.model.isKernel(analysis.function.op);
   for (auto [index, buffer] : llvm::enumerate(analysis.uses.buffers))
     if (buffer.isExposed || meetsNextCall(analysis, buffer) ||
-        (keepsGlobals && buffer.site &&
-         buffer.site->kind == Site::Kind::Global))
+        isKeptBetweenCalls(analysis, buffer))
       ranges[index] = {{0, analysis.graph.size()}};
   for (const Access &access : analysis.uses.accesses)
     SMEM_ASSERT(isLive(access.alias, access.node), "what is accessed is live");

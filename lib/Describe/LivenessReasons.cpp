@@ -120,10 +120,8 @@ private:
       return {Cause::Exposed, history.exposure};
     if (buffer.escapes)
       return {Cause::Escape, history.escape};
-    if (kind == Site::Kind::Global &&
-        !analysis.model.isKernel(analysis.function.op))
-      return {Cause::LaterCall};
-    if (meetsNextCall(analysis, buffer) && buffer.pendingAtReturn.empty())
+    if (isKeptBetweenCalls(analysis, buffer) ||
+        (meetsNextCall(analysis, buffer) && buffer.pendingAtReturn.empty()))
       return {Cause::LaterCall};
     if (history.accesses.empty() || lifetime.empty())
       return {Cause::Unused};

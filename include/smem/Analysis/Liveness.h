@@ -43,6 +43,10 @@ struct NodeRange {
 /// module: nothing ends its accesses, or no barrier can go between two calls.
 bool meetsNextCall(const FunctionAnalysis &analysis, const Buffer &buffer);
 
+/// Whether `buffer` is a global of a function that is no kernel, and so may be
+/// called again and find it.
+bool isKeptBetweenCalls(const FunctionAnalysis &analysis, const Buffer &buffer);
+
 /// The nodes at which each alias needs the bytes of its buffers.
 class Liveness {
 public:

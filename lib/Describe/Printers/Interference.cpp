@@ -293,8 +293,7 @@ private:
       return true;
     }
     if (!meetsNextCall(analysis, buffer) &&
-        (buffer.site->kind != Site::Kind::Global ||
-         analysis.model.isKernel(analysis.function.op)))
+        !isKeptBetweenCalls(analysis, buffer))
       return false;
     remark.attachNote(analysis.function.op->getLoc())
         << "callers outside the module may call this function again while "
