@@ -82,8 +82,8 @@ def _check_access(access: Access, tile: int, launched: int | None) -> _Findings:
 
     size = launched if variable.size is None else variable.size
     first = offset.rest if offset.step == 0 else 0
-    # LLVM may widen a load as far as its alignment, and ignore the other bytes.
-    width = 1 if access.instruction == "load" else access.alignment or 1
+    # Only in PTX does the alignment of an access tell its width.
+    width = (access.alignment or 1) if "." in access.instruction else 1
     if size is not None and not 0 <= first <= size - width:
         yield Kind.OVERLAP, f"{what} goes past its {size} bytes"
 
