@@ -21,12 +21,12 @@ namespace {
 class ArenaPointers {
 public:
   ArenaPointers(Model &model, Operation *top,
-                const DenseSet<Operation *> &planned, bool hasEscapes)
+                const llvm::SetVector<Operation *> &planned, bool hasEscapes)
       : model(model), planned(planned), hasEscapes(hasEscapes) {
     Linkage linkage(model);
     top->walk([&](Operation *op) {
       if (std::optional<Call> call = model.getCall(op))
-        calls[call->callee].push_back(call->arguments);
+        calls[call->callee].push_back({op, call->arguments});
       else if (Operation *symbol = linkage.getAddressed(op))
         addressed.insert(symbol);
     });
@@ -53,6 +53,23 @@ public:
     return false;
   }
 
+  /// `kernels`, and the functions that only they can run.
+  DenseSet<Operation *> addOwnCallees(DenseSet<Operation *> kernels) const {
+    DenseSet<Operation *> functions = std::move(kernels);
+    for (Operation *function : planned) {
+      auto found = calls.find(function);
+      if (found != calls.end() && !addressed.contains(function) &&
+          SymbolTable::getSymbolVisibility(function) ==
+              SymbolTable::Visibility::Private &&
+          llvm::all_of(llvm::make_first_range(found->second),
+                       [&](Operation *call) {
+                         return functions.contains(model.getFunctionOf(call));
+                       }))
+        functions.insert(function);
+    }
+    return functions;
+  }
+
 private:
   /// Returns false if `value` may be anything.
   bool appendSources(Value value, SmallVectorImpl<Value> &sources) const {
@@ -67,7 +84,7 @@ private:
       if (parent != function || !argument.getOwner()->isEntryBlock() ||
           addressed.contains(function))
         return false;
-      for (ValueRange arguments : calls.lookup(function))
+      for (auto [call, arguments] : calls.lookup(function))
         if (argument.getArgNumber() < arguments.size())
           sources.push_back(arguments[argument.getArgNumber()]);
       return true;
@@ -87,9 +104,10 @@ private:
   }
 
   Model &model;
-  const DenseSet<Operation *> &planned;
+  const llvm::SetVector<Operation *> &planned;
   bool hasEscapes;
-  DenseMap<Operation *, SmallVector<ValueRange, 1>> calls;
+  DenseMap<Operation *, SmallVector<std::pair<Operation *, ValueRange>, 1>>
+      calls;
   DenseSet<Operation *> addressed;
 };
 
@@ -150,21 +168,25 @@ static ArrayAttr dropNoAlias(ArrayAttr attributes, ValueRange values,
 }
 
 void smem::dropAliasingPromises(Model &model, Operation *top,
-                                const DenseSet<Operation *> &planned,
+                                const llvm::SetVector<Operation *> &planned,
+                                const DenseSet<Operation *> &unshared,
                                 bool hasEscapes) {
   ArenaPointers pointers(model, top, planned, hasEscapes);
   auto isInArena = [&](Value value) { return pointers.contains(value); };
+  DenseSet<Operation *> intact = pointers.addOwnCallees(unshared);
   top->walk([&](Operation *op) {
-    if (auto distinct = dyn_cast<memref::DistinctObjectsOp>(op))
-      return narrowDistinctObjects(distinct, pointers);
-    if (auto assume = dyn_cast<LLVM::AssumeOp>(op))
-      return dropSeparateStorage(assume, pointers);
     // The memory that a callee had for itself becomes an argument.
     std::optional<Call> direct = model.getCall(op);
     if (Operation *callee = direct ? direct->callee : op;
         callee->hasAttr(kArenaSizeAttr) && planned.contains(callee))
       for (StringRef name : {"memory_effects", "llvm.readnone"})
         op->removeAttr(name);
+    if (intact.contains(model.isFunction(op) ? op : model.getFunctionOf(op)))
+      return;
+    if (auto distinct = dyn_cast<memref::DistinctObjectsOp>(op))
+      return narrowDistinctObjects(distinct, pointers);
+    if (auto assume = dyn_cast<LLVM::AssumeOp>(op))
+      return dropSeparateStorage(assume, pointers);
     if (auto call = dyn_cast<CallOpInterface>(op)) {
       if (ArrayAttr known = call.getArgAttrsAttr())
         call.setArgAttrsAttr(

@@ -230,7 +230,8 @@ LogicalResult Arenas::prepare(const ModuleAnalysis &module, Operation *top) {
 /// A size of 0 stands for the memory that a launch sizes. That global must be
 /// public, or it is not lowered as external.
 memref::GlobalOp Arenas::createGlobal(Operation *user, Attribute space,
-                                      int64_t size, int64_t alignment) {
+                                      int64_t size, int64_t alignment,
+                                      size_t part) {
   auto symbol =
       user->getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());
   // The name ends up in assembly, which allows fewer characters than MLIR.
@@ -238,6 +239,8 @@ memref::GlobalOp Arenas::createGlobal(Operation *user, Attribute space,
                    return llvm::isAlnum(c) || c == '_';
                  });
   std::string name = isPlain ? "__smem_" + symbol.str() : "__smem";
+  if (part != 0)
+    name += "_part" + std::to_string(part);
   OpBuilder builder(user->getContext());
   auto global = memref::GlobalOp::create(
       builder, user->getLoc(), name,
@@ -286,24 +289,11 @@ static void addDynamicBytes(Operation *launch, int64_t bytes) {
   operand.assign(size);
 }
 
-Value Arenas::create(const FunctionAnalysis &analysis) {
-  if (analysis.uses.arenaAlignment == 0)
-    return nullptr;
-  Operation *function = analysis.function.op;
-  auto builder = OpBuilder::atBlockBegin(&function->getRegion(0).front());
-  if (!isWorkgroupSpace(space)) {
-    Value arena = createAllocation(
-        builder, analysis, std::max<int64_t>(getArenaSize(function), 1));
-    arena.getDefiningOp()->setAttr(kArenaAttr, builder.getUnitAttr());
-    return arena;
-  }
-
+Value Arenas::createDynamicArena(OpBuilder &builder, Operation *function) {
   const Root &root = roots.at(function);
-  memref::GlobalOp global = createGlobal(
-      function, space, root.isDynamic ? 0 : root.bytes, root.alignment);
+  memref::GlobalOp global = createGlobal(function, space, 0, root.alignment);
   global->setAttr(kArenaAttr, builder.getUnitAttr());
-  if (root.isDynamic)
-    global->setAttr(kSizeAttr, builder.getI64IntegerAttr(root.bytes));
+  global->setAttr(kSizeAttr, builder.getI64IntegerAttr(root.bytes));
   for (Operation *launch : root.launches)
     addDynamicBytes(launch, root.bytes);
   Value arena = memref::GetGlobalOp::create(builder, function->getLoc(),
@@ -311,6 +301,33 @@ Value Arenas::create(const FunctionAnalysis &analysis) {
   for (Operation *use : root.dynamicUses)
     redirect(use, global, root.bytes);
   return arena;
+}
+
+SmallVector<Value> Arenas::create(const FunctionAnalysis &analysis,
+                                  ArrayRef<Part> parts) {
+  if (parts.empty())
+    return {};
+  Operation *function = analysis.function.op;
+  auto builder = OpBuilder::atBlockBegin(&function->getRegion(0).front());
+  if (!isWorkgroupSpace(space)) {
+    Value arena = createAllocation(
+        builder, analysis, std::max<int64_t>(getArenaSize(function), 1));
+    arena.getDefiningOp()->setAttr(kArenaAttr, builder.getUnitAttr());
+    return {arena};
+  }
+  if (roots.at(function).isDynamic)
+    return {createDynamicArena(builder, function)};
+
+  SmallVector<Value> bases;
+  for (auto [index, part] : llvm::enumerate(parts)) {
+    memref::GlobalOp global =
+        createGlobal(function, space, std::max<int64_t>(part.size(), 1),
+                     part.alignment, index);
+    global->setAttr(kArenaAttr, builder.getUnitAttr());
+    bases.push_back(memref::GetGlobalOp::create(
+        builder, function->getLoc(), global.getType(), global.getName()));
+  }
+  return bases;
 }
 
 //===--- The kernel's own dynamic memory ----------------------------------===//

@@ -3,9 +3,8 @@
 #ifndef SMEM_LIB_CONVERSION_ARENA_H
 #define SMEM_LIB_CONVERSION_ARENA_H
 
+#include "Partition.h"
 #include "smem/Analysis/ModuleAnalysis.h"
-#include "smem/Analysis/RecordedPlan.h"
-#include "smem/Models/Unplanned.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -36,9 +35,10 @@ public:
     return shiftedFunctions.contains(function);
   }
 
-  /// Returns the bytes of the arena of a root, at the start of its body, or
-  /// null if it needs none.
-  Value create(const FunctionAnalysis &analysis);
+  /// Returns the bytes of each part of the arena of a root, at the start of its
+  /// body.
+  SmallVector<Value> create(const FunctionAnalysis &analysis,
+                            ArrayRef<Part> parts);
 
   /// Comes after all arenas are made. Gives the rest of each module's dynamic
   /// memory one name, and aligns it and the unplanned globals for their users.
@@ -47,11 +47,12 @@ public:
 private:
   struct Root {
     bool isDynamic = false;
-    /// With the padding before the kernel's own dynamic memory.
+    /// The rest is for a dynamic arena. Its bytes include the padding before
+    /// the kernel's own dynamic memory.
     int64_t bytes = 0;
     int64_t alignment = 1;
     SmallVector<Operation *, 1> launches;
-    /// For a dynamic arena: where it, or a callee, takes the dynamic memory.
+    /// Where the kernel, or a callee, takes the dynamic memory.
     SmallVector<Operation *, 0> dynamicUses;
   };
 
@@ -59,7 +60,9 @@ private:
   LogicalResult checkShifts(const ModuleAnalysis &module, Operation *top);
   LogicalResult findUnplannedUses(Model &model, Operation *top);
   mlir::memref::GlobalOp createGlobal(Operation *user, Attribute space,
-                                      int64_t size, int64_t alignment);
+                                      int64_t size, int64_t alignment,
+                                      size_t part = 0);
+  Value createDynamicArena(OpBuilder &builder, Operation *function);
   Value createAllocation(OpBuilder &builder, const FunctionAnalysis &root,
                          int64_t size);
   void redirect(Operation *use, mlir::memref::GlobalOp global, int64_t shift);

@@ -1,9 +1,11 @@
 smem_add_library(SmemConversion
   Aliasing.cpp
   Arena.cpp
+  ConstantArguments.cpp
   Exports.cpp
   Groups.cpp
   Lower.cpp
+  Partition.cpp
   Printing.cpp
   Views.cpp
   LINK SmemDescribe SmemVerify)

@@ -89,6 +89,12 @@ public:
       FailureOr<std::vector<Extent>> extents = readExtents(analysis);
       if (failed(extents) || failed(checkReplaceable(analysis)))
         return failure();
+      Partition own = partition(analysis, *extents, partitions, surroundings);
+      if (own.isOneToOne && function->isRoot && mayKeepPromises(function->op))
+        unshared.insert(function->op);
+      if (own.needsOrder)
+        needOrder.insert(function->op);
+      partitions[function] = std::move(own);
       plans[function] = std::move(*extents);
       for (const Buffer &buffer : analysis.uses.buffers) {
         hasEscapes |= buffer.escapes;
@@ -104,11 +110,11 @@ public:
 
   void apply(HostCopies style) {
     DenseSet<Operation *> stillUsed = separateExports(module, arenas, symbols);
-    DenseSet<Operation *> planned;
+    SmallVector<BlockArgument> parameters;
     for (const auto &[function, extents] : plans) {
-      replaceBuffers(module, *function, extents, arenas);
+      parameters.append(
+          replaceBuffers(module, *function, extents, partitions, arenas));
       markLowered(function->op);
-      planned.insert(function->op);
     }
     arenas.finish(top);
     if (isWorkgroupSpace(model.getSpace()))
@@ -119,10 +125,27 @@ public:
       removeGlobal(global, stillUsed.contains(global));
     // The first model knows the symbols as they were.
     Model lowered(model.getSpace());
-    dropAliasingPromises(lowered, top, planned, hasEscapes);
+    llvm::SetVector<Operation *> planned;
+    for (const auto &plan : llvm::reverse(plans))
+      planned.insert(plan.first->op);
+    dropAliasingPromises(lowered, top, planned, unshared, hasEscapes);
+    propagateConstantArguments(lowered, top, parameters, needOrder);
   }
 
 private:
+  /// `llvm.noalias` would let LLVM move accesses past a barrier that we added,
+  /// and all names of dynamic memory become one object.
+  bool mayKeepPromises(Operation *root) {
+    auto isInTheWay = [&](Operation *op) {
+      return op->hasAttr(kInsertedAttr) || surroundings.takesDynamicMemory(op);
+    };
+    return model.isKernel(root) &&
+           llvm::none_of(surroundings.getLinkage().getReached(root),
+                         [&](Operation *function) {
+                           return containsOp(function, isInTheWay);
+                         });
+  }
+
   static void markLowered(Operation *function) {
     function->removeAttr(kPlacesAttr);
     if (function->removeAttr(kAssignmentAttr))
@@ -142,6 +165,9 @@ private:
   SymbolTableCollection symbols;
   Arenas arenas;
   llvm::MapVector<const Function *, std::vector<Extent>> plans;
+  Partitions partitions;
+  DenseSet<Operation *> unshared;
+  DenseSet<Operation *> needOrder;
   llvm::SetVector<Operation *> globals;
   FailureOr<GroupLowering> groups;
   bool hasEscapes = false;

@@ -24,9 +24,21 @@ DenseSet<Operation *> separateExports(const ModuleAnalysis &module,
 LogicalResult checkReplaceable(const FunctionAnalysis &analysis);
 
 /// Replaces the buffers of one function by views. A callee gets an argument for
-/// its frame, and then one for each buffer that a root places.
-void replaceBuffers(const ModuleAnalysis &module, const Function &function,
-                    ArrayRef<Extent> extents, Arenas &arenas);
+/// each part of its frame, and then one for each buffer that a root places.
+/// Returns those parameters.
+SmallVector<mlir::BlockArgument> replaceBuffers(const ModuleAnalysis &module,
+                                                const Function &function,
+                                                ArrayRef<Extent> extents,
+                                                const Partitions &partitions,
+                                                Arenas &arenas);
+
+/// Removes each of `parameters` for which all calls pass the same bytes of a
+/// global, and has the callee name that global, so that LLVM knows it without
+/// inlining. The parameters are those that `replaceBuffers` has added, callees
+/// first. The globals of the roots in `needOrder` stay with those roots.
+void propagateConstantArguments(Model &model, Operation *top,
+                                ArrayRef<mlir::BlockArgument> parameters,
+                                const DenseSet<Operation *> &needOrder);
 
 /// Turns each `smem.concurrent` into branches on the linear thread id, and the
 /// barriers in it into named ones.
@@ -54,10 +66,13 @@ private:
 
 /// Removes from lowered code what tells LLVM that two views of an arena are
 /// separate objects: `memref.distinct_objects`, `llvm.noalias`, alias scopes
-/// and type tags. `planned` has the functions that a plan is about, and
-/// `hasEscapes` says whether any of them lets the address of a buffer escape.
+/// and type tags. `planned` has the functions that a plan is about, callers
+/// first, and `hasEscapes` says whether any of them lets the address of a
+/// buffer escape. Each buffer of the kernels in `unshared` has become a global
+/// of its own, so their promises still hold.
 void dropAliasingPromises(Model &model, Operation *top,
-                          const DenseSet<Operation *> &planned,
+                          const llvm::SetVector<Operation *> &planned,
+                          const DenseSet<Operation *> &unshared,
                           bool hasEscapes);
 
 } // namespace smem

@@ -110,9 +110,11 @@ namespace {
 class BufferReplacer {
 public:
   BufferReplacer(const ModuleAnalysis &module, const Function &function,
-                 ArrayRef<Extent> extents, Arenas &arenas)
+                 ArrayRef<Extent> extents, const Partitions &partitions,
+                 Arenas &arenas)
       : module(module), analysis(module.get(function)), function(function.op),
-        buffers(analysis.uses.buffers), extents(extents), arenas(arenas),
+        buffers(analysis.uses.buffers), extents(extents),
+        partitions(partitions), own(partitions.at(&function)), arenas(arenas),
         builder(function.op->getContext()) {
     for (auto [index, buffer] : llvm::enumerate(buffers)) {
       if (!buffer.site)
@@ -123,7 +125,7 @@ public:
     }
   }
 
-  void run() {
+  SmallVector<BlockArgument> run() {
     // Which values are planned is only known until the first is replaced.
     for (const Node &node : analysis.graph)
       if (node.facts &&
@@ -141,6 +143,7 @@ public:
       builder.setInsertionPoint(op);
       attachScratch(builder, op, bytes);
     }
+    return added;
   }
 
 private:
@@ -161,36 +164,46 @@ private:
         callable.insertArgument(position, getBytesType(size, arenas.getSpace()),
                                 nullptr, function->getLoc());
     SMEM_ASSERT(succeeded(inserted), "checkReplaceable has accepted the type");
-    return callable.getArgument(position);
+    return added.emplace_back(callable.getArgument(position));
   }
 
   void addBases() {
     if (analysis.function.isRoot)
-      base = arenas.create(analysis);
-    else if (analysis.uses.arenaAlignment != 0)
-      base = addParameter(getArenaSize(function));
+      bases = arenas.create(analysis, own.parts);
+    else
+      for (const Part &part : own.parts)
+        bases.push_back(addParameter(part.size()));
     for (auto [index, buffer] : llvm::enumerate(buffers))
       if (buffer.site && !buffer.isLocal)
         externals[index] = addParameter(buffer.site->size);
   }
 
-  /// A view of buffer `index`, at the insertion point.
-  Value getView(unsigned index, Location loc, MemRefType type,
+  /// A view at the insertion point.
+  Value getView(Value memory, int64_t begin, Location loc, MemRefType type,
                 ValueRange sizes = {}) {
-    Value memory = buffers[index].isLocal ? base : externals.at(index);
     auto place = builder.getInsertionPoint();
     if (isIsolatedFrom(function, &*place))
       memory = builder.clone(*memory.getDefiningOp())->getResult(0);
-    Value offset =
-        arith::ConstantIndexOp::create(builder, loc, extents[index].begin);
+    Value offset = arith::ConstantIndexOp::create(builder, loc, begin);
     return createView(builder, loc, type, memory, offset, sizes);
   }
 
+  Value getView(Extent extent, Location loc, MemRefType type,
+                ValueRange sizes = {}) {
+    auto [part, begin] = own.locate(extent);
+    return getView(bases[part], begin, loc, type, sizes);
+  }
+
+  Value getView(unsigned index, Location loc, MemRefType type,
+                ValueRange sizes = {}) {
+    return buffers[index].isLocal
+               ? getView(extents[index], loc, type, sizes)
+               : getView(externals.at(index), 0, loc, type, sizes);
+  }
+
   Value getBytes(unsigned index, Location loc) {
-    const Buffer &buffer = buffers[index];
-    int64_t size =
-        buffer.callee ? getArenaSize(buffer.callee->op) : buffer.site->size;
-    return getView(index, loc, getBytesType(size, arenas.getSpace()));
+    return getView(index, loc,
+                   getBytesType(buffers[index].site->size, arenas.getSpace()));
   }
 
   void replace(Value value, unsigned index, ValueRange sizes = {}) {
@@ -208,8 +221,8 @@ private:
     if (sites.empty())
       return;
     builder.setInsertionPointToStart(&function->getRegion(0).front());
-    if (base)
-      builder.setInsertionPointAfterValue(base);
+    if (!bases.empty())
+      builder.setInsertionPointAfterValue(bases.back());
     for (const Site &site : sites) {
       if (site.op != function) {
         // The host made this buffer for the launch, and may free it.
@@ -266,8 +279,13 @@ private:
   void passBuffers(CallOpInterface call, const Function &callee) {
     SmallVector<Value> arguments;
     if (auto frame = bufferOfOp.find(call);
-        frame != bufferOfOp.end() && !callee.isRoot)
-      arguments.push_back(getBytes(frame->second, call.getLoc()));
+        frame != bufferOfOp.end() && !callee.isRoot) {
+      int64_t begin = extents[frame->second].begin;
+      for (const Part &part : partitions.at(&callee).parts)
+        arguments.push_back(
+            getView(Extent{begin + part.begin, begin + part.end}, call.getLoc(),
+                    getBytesType(part.size(), arenas.getSpace())));
+    }
     for (const Buffer &theirs : module.get(callee).uses.buffers)
       if (theirs.site && !theirs.isLocal)
         arguments.push_back(
@@ -310,13 +328,16 @@ private:
   Operation *function;
   ArrayRef<Buffer> buffers;
   ArrayRef<Extent> extents;
+  const Partitions &partitions;
+  const Partition &own;
   Arenas &arenas;
   OpBuilder builder;
   DenseMap<const Site *, unsigned> bufferOfSite;
   /// For globals, and for the frames of calls.
   DenseMap<Operation *, unsigned> bufferOfOp;
-  /// The arena or the frame.
-  Value base;
+  /// For each part of the arena or the frame.
+  SmallVector<Value> bases;
+  SmallVector<BlockArgument> added;
   DenseMap<unsigned, Value> externals;
   llvm::SetVector<Operation *> dead;
   SmallVector<std::pair<Operation *, SmallVector<Value>>, 0> scratchOfOps;
@@ -324,8 +345,10 @@ private:
 
 } // namespace
 
-void smem::replaceBuffers(const ModuleAnalysis &module,
-                          const Function &function, ArrayRef<Extent> extents,
-                          Arenas &arenas) {
-  BufferReplacer(module, function, extents, arenas).run();
+SmallVector<BlockArgument> smem::replaceBuffers(const ModuleAnalysis &module,
+                                                const Function &function,
+                                                ArrayRef<Extent> extents,
+                                                const Partitions &partitions,
+                                                Arenas &arenas) {
+  return BufferReplacer(module, function, extents, partitions, arenas).run();
 }

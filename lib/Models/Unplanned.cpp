@@ -12,13 +12,13 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "llvm/Support/OptimizedStructLayout.h"
 #include "llvm/Support/Regex.h"
 
 using namespace mlir;
 using namespace smem;
 
 static constexpr unsigned kSharedAddressSpace = 3;
-static constexpr int64_t kMinGlobalAlignment = 16;
 static constexpr int64_t kMinDynamicAlignment = 32;
 /// That of a tile with the widest swizzle.
 static constexpr int64_t kTileAlignment = 1024;
@@ -29,6 +29,12 @@ static int64_t padTo(int64_t bytes, int64_t alignment) {
 
 static int64_t toByteCount(uint64_t bytes) {
   return static_cast<int64_t>(std::min<uint64_t>(bytes, kMaxBytes));
+}
+
+static int64_t getAmdAlignment(ElementLayout object) {
+  return std::max(object.alignment,
+                  std::min(kMinGlobalAlignment,
+                           toByteCount(llvm::PowerOf2Ceil(object.size))));
 }
 
 /// Stock lowering of a reduction keeps one value for each of 32 warps.
@@ -110,11 +116,8 @@ const Surroundings::Uses &Surroundings::getUses(Operation *function) {
   if (!isNew)
     return own;
   auto add = [&](Operation *op, int64_t bytes, int64_t alignment) {
-    // For AMD, LLVM aligns each object as the widest access that it can hold.
-    int64_t widest =
-        std::min(kMinGlobalAlignment, toByteCount(llvm::PowerOf2Ceil(bytes)));
     if (bytes != 0)
-      own.objects.push_back({{op, bytes}, std::max(alignment, widest)});
+      own.objects.push_back({{op, bytes}, getAmdAlignment({bytes, alignment})});
   };
   walkOwnOps(model, function, [&](Operation *op) {
     own.takesDynamicMemory |= takesDynamicMemory(op);
@@ -138,6 +141,18 @@ const Surroundings::Uses &Surroundings::getUses(Operation *function) {
                                         : layout->alignment);
   });
   return own;
+}
+
+/// The static ones that any of `functions` uses, each once.
+SmallVector<Surroundings::Object>
+Surroundings::getObjects(ArrayRef<Operation *> functions) {
+  SmallVector<Object> objects;
+  DenseSet<Operation *> seen;
+  for (Operation *function : functions)
+    for (const Object &object : getUses(function).objects)
+      if (seen.insert(object.memory.op).second)
+        objects.push_back(object);
+  return objects;
 }
 
 //===--- Alignment --------------------------------------------------------===//
@@ -273,10 +288,8 @@ StringRef Surroundings::explainStatic(ArrayRef<Operation *> functions,
   int64_t limit = staticLimit.value_or(model.getLaunches(root).empty()
                                            ? getLargestStaticLimit()
                                            : getSmallestStaticLimit());
-  DenseSet<Operation *> seen;
-  for (Operation *function : functions)
-    for (const Object &object : getUses(function).objects)
-      limit -= seen.insert(object.memory.op).second ? object.memory.bytes : 0;
+  for (const Object &object : getObjects(functions))
+    limit -= object.memory.bytes;
   return getStockBytes(functions).value_or(limit + 1) <= limit
              ? "without a plan these buffers are static, so a launcher may "
                "pass no size for them"
@@ -294,17 +307,13 @@ MemoryLayout Surroundings::layOut(Operation *root, int64_t arenaBytes,
                                   each->staticBytesPerBlock);
 
   SmallVector<Operation *> functions = linkage.getReached(root);
-  DenseSet<Operation *> seen;
-  bool hasOwnDynamic = false;
+  bool hasOwnDynamic = llvm::any_of(functions, [&](Operation *function) {
+    return getUses(function).takesDynamicMemory;
+  });
   int64_t unit = 1;
-  for (Operation *function : functions) {
-    const Uses &own = getUses(function);
-    hasOwnDynamic |= own.takesDynamicMemory;
-    for (const Object &object : own.objects) {
-      if (seen.insert(object.memory.op).second)
-        layout.unplanned.push_back(object.memory);
-      unit = std::max(unit, object.alignment);
-    }
+  for (const Object &object : getObjects(functions)) {
+    layout.unplanned.push_back(object.memory);
+    unit = std::max(unit, object.alignment);
   }
   // With sizes that are multiples of every alignment, no order needs padding.
   // Only the arena may need more, after whichever objects come before it.
@@ -354,4 +363,80 @@ MemoryLayout Surroundings::layOut(Operation *root, int64_t arenaBytes,
   for (UnplannedMemory memory : layout.unplanned)
     layout.padding -= memory.bytes;
   return layout;
+}
+
+//===--- An arena in parts ------------------------------------------------===//
+
+/// No order of `objects` takes more, for either vendor.
+static int64_t getBytesInAnyOrder(ArrayRef<ElementLayout> objects) {
+  int64_t unit = 1;
+  int64_t sizeBits = 0;
+  for (ElementLayout object : objects) {
+    unit = std::max(unit, getAmdAlignment(object));
+    sizeBits |= object.size;
+  }
+  // Either round every size up, or pad before every object.
+  int64_t rounded = 0;
+  int64_t padded = 0;
+  for (ElementLayout object : objects) {
+    int64_t alignment = getAmdAlignment(object);
+    rounded += padTo(object.size, unit);
+    padded +=
+        object.size + alignment - std::min(alignment, sizeBits & -sizeBits);
+  }
+  return std::min(rounded, padded);
+}
+
+/// ptxas keeps the order of the declarations.
+static int64_t getBytesOnNvidia(ArrayRef<ElementLayout> objects) {
+  int64_t end = 0;
+  for (ElementLayout object : objects)
+    end = padTo(end, object.alignment) + object.size;
+  return end;
+}
+
+/// LLVM makes one struct of a kernel's objects, with this same function.
+static int64_t getBytesOnAmd(ArrayRef<ElementLayout> objects) {
+  SmallVector<llvm::OptimizedStructLayoutField> fields;
+  for (const ElementLayout &object : objects)
+    fields.emplace_back(&object, object.size,
+                        llvm::Align(getAmdAlignment(object)));
+  return toByteCount(llvm::performOptimizedStructLayout(fields).first);
+}
+
+PartsFit Surroundings::fitParts(Operation *root, ArrayRef<ElementLayout> parts,
+                                const Target *target,
+                                std::optional<int64_t> limit) {
+  int64_t arenaBytes = 0;
+  for (ElementLayout part : parts)
+    arenaBytes += part.size;
+  MemoryLayout layout = layOut(root, arenaBytes, target);
+  SmallVector<ElementLayout> objects(parts);
+  for (const Object &object : getObjects(linkage.getReached(root)))
+    objects.push_back({object.memory.bytes, object.alignment});
+  int64_t worst = getBytesInAnyOrder(objects);
+  if (worst <= layout.staticBytes)
+    return PartsFit::InAnyOrder;
+
+  int64_t launched = layout.bytes - layout.staticBytes;
+  if (launched != 0)
+    worst = padTo(worst, getDynamicAlignment(root));
+  // The parts of a device function mix with the objects of unknown kernels.
+  if (!model.isKernel(root) || worst + launched > limit.value_or(kMaxBytes) ||
+      worst > layout.staticLimit.value_or(getSmallestStaticLimit()))
+    return PartsFit::Never;
+  SmallVector<const Target *, 2> targets = getAllTargets(root, target);
+  auto isOnlyFor = [&](Vendor vendor) {
+    return !targets.empty() && llvm::all_of(targets, [&](const Target *each) {
+      return each->vendor == vendor;
+    });
+  };
+  bool fitsNvidia = getBytesOnNvidia(parts) <= arenaBytes;
+  // The place of another object depends on which kernels use it.
+  bool fitsAmd =
+      objects.size() == parts.size() && getBytesOnAmd(parts) <= arenaBytes;
+  return (fitsNvidia || isOnlyFor(Vendor::Amd)) &&
+                 (fitsAmd || isOnlyFor(Vendor::Nvidia))
+             ? PartsFit::InKnownOrder
+             : PartsFit::Never;
 }

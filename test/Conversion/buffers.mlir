@@ -4,7 +4,7 @@
 // RUN: mlir-opt %t --gpu-lower-to-nvvm-pipeline="cubin-chip=sm_80 cubin-features=+ptx80 cubin-format=isa" \
 // RUN:   | FileCheck %s --check-prefix=PTX --implicit-check-not=malloc
 
-// PTX-DAG: .shared .align 64 .b8 __smem_kinds[
+// PTX-DAG: .shared .align 16 .b8 __smem_kinds_part2[148]
 // PTX-DAG: .extern .shared .align 64 .b8 __smem_large[]
 
 #shared = #gpu.address_space<workgroup>
@@ -60,7 +60,8 @@ module attributes {gpu.container_module} {
 
     %promoted = memref.alloc() : !t
     // CHECK: gpu.launch
-    // CHECK-NEXT: memref.get_global @__smem : memref<512xi8,
+    // CHECK-NEXT: memref.get_global @__smem : memref<256xi8,
+    // CHECK-NEXT: memref.get_global @__smem_part1 : memref<256xi8,
     gpu.launch blocks(%bx, %by, %bz) in (%gx = %n, %gy = %n, %gz = %n)
         threads(%tx, %ty, %tz) in (%sx = %n, %sy = %n, %sz = %n) workgroup(%a: !t) {
       %y = memref.load %out[%tx] : memref<64xf32>

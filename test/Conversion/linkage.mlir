@@ -85,13 +85,16 @@ gpu.module @pinned {
 // CHECK: memref.global "private" @table
 // CHECK: func.func private @inner(%{{[a-z0-9]*}}: memref<64xf32>) {
 // CHECK-NEXT: memref.get_global @table
-// CHECK: func.func private @inner_planned({{.*}}memref<256xi8
+// CHECK: func.func private @inner_planned(
+// CHECK-NEXT: memref.get_global @__smem_kernel
 // CHECK: func.func @outer(%{{[a-z0-9]*}}: memref<64xf32>) {
 // CHECK-NEXT: call @inner(
-// CHECK: func.func private @outer_planned({{.*}}memref<256xi8
+// CHECK: func.func private @outer_planned(
+// CHECK-NEXT: memref.get_global @__smem_kernel
 // CHECK: call @inner_planned(
 // CHECK-NOT: @allocates(
-// CHECK: func.func private @allocates_planned({{.*}}memref<256xi8
+// CHECK: func.func private @allocates_planned(
+// CHECK-NEXT: memref.get_global @__smem_kernel
 // CHECK: call @outer_planned(
 // CHECK: call @allocates_planned(
 gpu.module @exported {

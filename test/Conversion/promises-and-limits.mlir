@@ -25,11 +25,13 @@ gpu.module @kernels {
 
 // -----
 
+// The pin keeps both buffers in one global.
 // CHECK-LABEL: @separate_storage
 // CHECK-NOT: "separate_storage"
 // CHECK: gpu.return
 gpu.module @kernels {
-  gpu.func @separate_storage() workgroup(%a: memref<64xf32, 3>, %b: memref<64xf32, 3>) kernel {
+  gpu.func @separate_storage() workgroup(%a: memref<64xf32, 3>,
+      %b: memref<64xf32, 3> {smem.pinned_offset = 256 : i64}) kernel {
     %0 = memref.extract_aligned_pointer_as_index %a : memref<64xf32, 3> -> index
     %1 = memref.extract_aligned_pointer_as_index %b : memref<64xf32, 3> -> index
     %2 = arith.index_cast %0 : index to i64

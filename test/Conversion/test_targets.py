@@ -149,7 +149,7 @@ def test_saving_a_barrier_makes_no_arena_dynamic():
         attributes {{known_block_size = array<i32: 1024, 1, 1>}} {{
         %t = gpu.thread_id x {uses} gpu.return }}"""
     assert arenas(module([SM_80], function), "objective=occupancy") == [26000]
-    assert arenas(module([GFX950], function), "objective=occupancy") == [52000]
+    assert arenas(module([GFX950], function), "objective=occupancy") == [26000] * 2
 
 
 def test_no_launch_sizes_the_arena_of_a_device_function():

@@ -75,8 +75,8 @@ def test_the_launch_that_a_release_let_exceed_the_limit():
     ("name", "old", "new", "kind"),
     [
         ("hopper-matmul", "alignment = 1024 :", "alignment = 512 :", Kind.ALIGNMENT),
-        ("hopper-matmul", "32768 : index", "32772 : index", Kind.ALIGNMENT),
-        ("hopper-matmul", "32784xi8", "32776xi8", Kind.OVERLAP),
+        ("hopper-matmul", "alignment = 8 :", "alignment = 4 :", Kind.ALIGNMENT),
+        ("hopper-matmul", "<16xi8", "<8xi8", Kind.OVERLAP),
         ("large-tiles", "57792 : i32", "57791 : i32", Kind.OVERLAP),
     ],
 )

@@ -15,9 +15,14 @@
 #define SMEM_MODELS_UNPLANNED_H
 
 #include "smem/Models/Linkage.h"
+#include "smem/Models/Sizes.h"
 #include "smem/Target/Target.h"
 
 namespace smem {
+
+/// For AMD, LLVM aligns each object as the widest access that it can hold, up
+/// to this.
+inline constexpr int64_t kMinGlobalAlignment = 16;
 
 struct UnplannedMemory {
   Operation *op;
@@ -58,6 +63,15 @@ struct MemoryLayout {
   }
 };
 
+/// Whether the parts of an arena stay within the bytes of its `MemoryLayout`.
+enum class PartsFit {
+  Never,
+  /// In the order that the back ends choose. In any other order they still stay
+  /// within the limits.
+  InKnownOrder,
+  InAnyOrder,
+};
+
 /// Knows what lies around the arenas of a module. It caches, so it holds while
 /// the IR stays as it is, apart from the attributes of a plan.
 class Surroundings {
@@ -67,6 +81,11 @@ public:
   /// `target`, which may be null, applies beside those of the `gpu.module`.
   MemoryLayout layOut(Operation *root, int64_t arenaBytes,
                       const Target *target);
+
+  /// How a static arena fits if it is declared as `parts`, whose sizes add up
+  /// to its own.
+  PartsFit fitParts(Operation *root, ArrayRef<ElementLayout> parts,
+                    const Target *target, std::optional<int64_t> limit);
 
   /// Whether the result of `op` is the start of the dynamic shared memory.
   bool takesDynamicMemory(Operation *op);
@@ -88,6 +107,7 @@ private:
     bool takesDynamicMemory = false;
   };
   const Uses &getUses(Operation *function);
+  SmallVector<Object> getObjects(ArrayRef<Operation *> functions);
   bool hasGenericViews(Operation *op);
   int64_t getStrictestAlignment(Operation *function);
   std::optional<int64_t> getStockBytes(ArrayRef<Operation *> functions);
