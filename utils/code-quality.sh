@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compares the code of the examples with one arena and with separate globals;
+# Compares the code of planned kernels with the code that stock MLIR makes;
 # see docs/performance.md.
 
 # shellcheck source=utils/setup.sh
