@@ -7,6 +7,7 @@ smem_add_library(SmemRunner
   Compiler/Arguments.cpp
   Compiler/BlockOps.cpp
   Compiler/Buffers.cpp
+  Compiler/CarvedViews.cpp
   Compiler/Copies.cpp
   Compiler/Emitter.cpp
   Compiler/Extract.cpp
@@ -14,7 +15,10 @@ smem_add_library(SmemRunner
   Compiler/Instrument.cpp
   Compiler/Jit.cpp
   Compiler/Lower.cpp
+  Compiler/MappedLoops.cpp
+  Compiler/Matrices.cpp
   Compiler/Optimize.cpp
+  Compiler/Registers.cpp
   Compiler/Spins.cpp
   Compiler/Supported.cpp
   Compiler/Threads.cpp

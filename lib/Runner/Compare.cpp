@@ -64,7 +64,12 @@ RunResult smem::compareWithoutReuse(ModuleOp module, const RunOptions &options,
       shared ? planCopy(module, {"strategy=no-reuse", plan.barriers}) : nullptr;
   if (!apart)
     return {};
+  // Only the plan with reuse has a target, which may decide the size of a warp.
+  FailureOr<runner::Launch> planned = runner::findLaunch(*shared, options);
+  if (failed(planned))
+    return {};
   RunOptions uncounted = options;
+  uncounted.warpSize = planned->warpSize;
   uncounted.countBankConflicts = false;
   RunResult expected = runPlan(*apart, uncounted, loc, "without reuse");
   if (expected.verdict != Verdict::Clean)

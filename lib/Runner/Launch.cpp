@@ -5,6 +5,7 @@
 #include "smem/Dialect/Attributes.h"
 #include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
+#include "smem/Models/Targets.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -131,6 +132,18 @@ static void readNeeds(Operation *kernel, ArrayRef<Operation *> ops,
   }
 }
 
+/// That of the kernel's plan, else that of its module, else null.
+static const Target *findKernelTarget(Operation *kernel) {
+  auto name = kernel->getAttrOfType<StringAttr>(kTargetAttr);
+  const Target *planned = name ? lookupTarget(name.getValue()) : nullptr;
+  return planned ? planned : getStrictestTarget(kernel);
+}
+
+static bool isNvidiaOp(Operation *op) {
+  StringRef dialect = op->getName().getDialectNamespace();
+  return dialect == "nvgpu" || dialect == "nvvm";
+}
+
 /// `what` is "block", "cluster" or "grid".
 static FailureOr<Extents> chooseExtents(Operation *kernel,
                                         const std::string &what,
@@ -191,6 +204,9 @@ FailureOr<Launch> runner::findLaunch(ModuleOp module,
     readSizes(cast<gpu::LaunchFuncOp>(launcher), sizes);
   SmallVector<Operation *> ops = collectReachedOps(kernel);
   readNeeds(kernel, ops, sizes);
+  const Target *target = findKernelTarget(kernel);
+  if (target && !sizes.warpSize)
+    sizes.warpSize = target->warpSize;
   FailureOr<Extents> block =
       chooseExtents(kernel, "block", sizes.block, kMaxThreads);
   FailureOr<Extents> cluster =
@@ -209,6 +225,8 @@ FailureOr<Launch> runner::findLaunch(ModuleOp module,
                 sizes.warpSize.value_or(kWarpThreads),
                 sizes.dynamicSharedBytes};
   launch.isOptimized = options.optimize;
+  launch.isForNvidia =
+      target ? target->vendor == Vendor::Nvidia : llvm::any_of(ops, isNvidiaOp);
   if (failed(checkShape(launch, ops)))
     return failure();
   auto size = kernel->getAttrOfType<IntegerAttr>(kArenaSizeAttr);

@@ -24,6 +24,8 @@ struct Launch {
   /// Set when the kernel has a plan for workgroup memory, lowered or not.
   std::optional<int64_t> arenaSize;
   bool isOptimized = false;
+  /// Its target or its ops show that the kernel is for NVIDIA's GPUs.
+  bool isForNvidia = false;
 
   int64_t getNumThreads() const { return block[0] * block[1] * block[2]; }
   int64_t getNumBlocks() const { return grid[0] * grid[1] * grid[2]; }

@@ -25,11 +25,7 @@ static constexpr int64_t kDefaultDynamicBytes = 48 * 1024;
 static constexpr int64_t kDefaultDynamicAlignment = 16;
 
 /// The point at which the runtime makes the buffer of `site`.
-static int64_t addAllocation(Emitter &emitter, const Site &site, Type type) {
-  if (!isWorkgroupSpace(getSpaceOf(type)))
-    return emitter.add({isa<memref::AllocaOp>(site.op) ? Hook::AllocateOnStack
-                                                       : Hook::AllocatePrivate,
-                        site.loc});
+static int64_t addSharedAllocation(Emitter &emitter, const Site &site) {
   Point point{Hook::AllocateShared, site.loc};
   point.reallocates = site.reallocates;
   const Launch &launch = emitter.launch;
@@ -44,6 +40,15 @@ static int64_t addAllocation(Emitter &emitter, const Site &site, Type type) {
     point.placement = Placement::Missing;
   }
   return emitter.add(point);
+}
+
+/// The same, in the memory space of `type`.
+static int64_t addAllocation(Emitter &emitter, const Site &site, Type type) {
+  if (isWorkgroupSpace(getSpaceOf(type)))
+    return addSharedAllocation(emitter, site);
+  return emitter.add({isa<memref::AllocaOp>(site.op) ? Hook::AllocateOnStack
+                                                     : Hook::AllocatePrivate,
+                      site.loc});
 }
 
 /// `getAddress` is given the number of bytes.
@@ -86,14 +91,17 @@ static Value allocate(Emitter &emitter, int64_t point, MemRefType type,
 }
 
 /// Stock lowering makes an LLVM global of each `memref.global`, and one of all
-/// `gpu.dynamic_shared_memory` ops, for which `global` is null.
-static Value nameBuffer(Emitter &emitter, memref::GlobalOp global,
-                        MemRefType type, const NamedObject &object) {
-  SmallVector<Value> sizes(type.getNumDynamicDims(), emitter.getWord(0));
-  return makeBuffer(emitter, type, sizes, [&](Value) {
-    return emitter.getObject(
-        "smem.shared." + (global ? global.getName() : StringRef()), object);
-  });
+/// `gpu.dynamic_shared_memory` ops, for which `global` is null. `type` is that
+/// of a memref or a pointer.
+static Value nameBuffer(Emitter &emitter, Operation *global, Type type,
+                        const NamedObject &object) {
+  StringRef name = global ? SymbolTable::getSymbolName(global) : StringRef();
+  Value address = emitter.getObject("smem.shared." + name, object);
+  auto memref = dyn_cast<MemRefType>(type);
+  if (!memref)
+    return emitter.fromWord(address, type);
+  SmallVector<Value> sizes(memref.getNumDynamicDims(), emitter.getWord(0));
+  return makeBuffer(emitter, memref, sizes, [&](Value) { return address; });
 }
 
 template <typename Op>
@@ -133,7 +141,9 @@ public:
 private:
   FailureOr<Value> getGlobal(memref::GetGlobalOp use);
   FailureOr<Value> getDeviceGlobal(memref::GlobalOp global);
-  Value getDynamicMemory(Value name, memref::GlobalOp global);
+  FailureOr<Value> getGlobal(LLVM::AddressOfOp use);
+  int64_t getStaticPoint(Operation *global);
+  Value getDynamicMemory(Value name, Operation *global, int64_t alignment);
   void markCall(func::CallOp call);
 
   Emitter &emitter;
@@ -148,12 +158,15 @@ private:
 
 } // namespace
 
-static int64_t getDeclaredAlignment(memref::GlobalOp global) {
+static int64_t limitAlignment(uint64_t declared) {
   // The runtime tells no larger alignments apart.
   constexpr uint64_t kMaxAlignment = 1 << 30;
-  uint64_t declared = global.getAlignment().value_or(
-      getElementLayout(global.getType().getElementType(), global)->alignment);
   return llvm::bit_floor(std::clamp<uint64_t>(declared, 1, kMaxAlignment));
+}
+
+static int64_t getDeclaredAlignment(memref::GlobalOp global) {
+  return limitAlignment(global.getAlignment().value_or(
+      getElementLayout(global.getType().getElementType(), global)->alignment));
 }
 
 /// The kernel's own dynamic memory is a view that starts after the arena.
@@ -168,7 +181,8 @@ static int64_t getDynamicArenaBytes(Value arena, int64_t size) {
 
 /// As on a GPU, all names of dynamic memory stand for the same bytes, and their
 /// extent is 0.
-Value BufferRewriter::getDynamicMemory(Value name, memref::GlobalOp global) {
+Value BufferRewriter::getDynamicMemory(Value name, Operation *global,
+                                       int64_t alignment) {
   bool isArena = global && global->hasAttr(kArenaAttr);
   if (!dynamicMemory)
     dynamicMemory = emitter.add({Hook::AllocateShared, emitter.getLoc()});
@@ -178,11 +192,9 @@ Value BufferRewriter::getDynamicMemory(Value name, memref::GlobalOp global) {
               : kDefaultDynamicBytes);
   int64_t &bytes = emitter.program.points[*dynamicMemory].size;
   bytes = std::max(bytes, wanted);
-  auto type = cast<MemRefType>(name.getType());
-  int64_t alignment =
-      global ? getDeclaredAlignment(global) : kDefaultDynamicAlignment;
   dynamicAlignment = std::max(dynamicAlignment, alignment);
-  return nameBuffer(emitter, global, type, {0, alignment, dynamicMemory});
+  return nameBuffer(emitter, global, name.getType(),
+                    {0, alignment, dynamicMemory});
 }
 
 /// Dynamic memory follows static memory, so in lowered code it has the
@@ -210,6 +222,15 @@ FailureOr<Value> BufferRewriter::getDeviceGlobal(memref::GlobalOp global) {
   return emitter.addArray(type, {std::move(*array), global.getLoc()});
 }
 
+int64_t BufferRewriter::getStaticPoint(Operation *global) {
+  hasStaticMemory = true;
+  auto [entry, isNew] = globals.insert({global, 0});
+  if (isNew)
+    entry->second = addSharedAllocation(
+        emitter, {Site::Kind::Global, global, global->getLoc()});
+  return entry->second;
+}
+
 FailureOr<Value> BufferRewriter::getGlobal(memref::GetGlobalOp use) {
   auto global = symbols.lookupNearestSymbolFrom<memref::GlobalOp>(
       emitter.launch.kernel, use.getNameAttr());
@@ -219,22 +240,38 @@ FailureOr<Value> BufferRewriter::getGlobal(memref::GetGlobalOp use) {
   if (!isWorkgroupSpace(type.getMemorySpace()))
     return getDeviceGlobal(global);
   if (llvm::is_contained(type.getShape(), 0))
-    return getDynamicMemory(use, global);
-  hasStaticMemory = true;
-  auto [entry, isNew] = globals.insert({global, 0});
-  if (isNew)
-    entry->second = addAllocation(
-        emitter, {Site::Kind::Global, global, global.getLoc()}, type);
+    return getDynamicMemory(use, global, getDeclaredAlignment(global));
+  int64_t point = getStaticPoint(global);
   // Globals that a plan has placed may share their bytes.
-  if (emitter.program.points[entry->second].placement != Placement::Apart ||
+  if (emitter.program.points[point].placement != Placement::Apart ||
       !type.getLayout().isIdentity())
-    return allocate(emitter, entry->second, type, {});
+    return allocate(emitter, point, type, {});
   int64_t bytes = std::min<uint64_t>(
       llvm::SaturatingMultiply<uint64_t>(type.getNumElements(),
                                          emitter.getElementSize(type)),
       kMaxBytes);
   return nameBuffer(emitter, global, type,
-                    {bytes, getDeclaredAlignment(global), entry->second});
+                    {bytes, getDeclaredAlignment(global), point});
+}
+
+FailureOr<Value> BufferRewriter::getGlobal(LLVM::AddressOfOp use) {
+  constexpr unsigned kSharedAddressSpace = 3;
+  auto global = symbols.lookupNearestSymbolFrom<LLVM::GlobalOp>(
+      emitter.launch.kernel, use.getGlobalNameAttr());
+  if (!global || global.getAddrSpace() != kSharedAddressSpace)
+    return emitCannotRun(use) << ": it names no global in shared memory";
+  DataLayout layout = DataLayout::closest(global);
+  int64_t bytes = std::min<uint64_t>(
+      layout.getTypeSize(global.getType()).getKnownMinValue(), kMaxBytes);
+  int64_t alignment = limitAlignment(global.getAlignment().value_or(
+      layout.getTypeABIAlignment(global.getType())));
+  if (bytes == 0)
+    return getDynamicMemory(use, global, alignment);
+  int64_t point = getStaticPoint(global);
+  if (emitter.program.points[point].placement != Placement::Apart)
+    return emitter.fromWord(emitter.call(point, emitter.getWord(bytes)),
+                            use.getType());
+  return nameBuffer(emitter, global, use.getType(), {bytes, alignment, point});
 }
 
 void BufferRewriter::markCall(func::CallOp call) {
@@ -247,12 +284,17 @@ void BufferRewriter::markCall(func::CallOp call) {
 
 LogicalResult BufferRewriter::rewrite(Operation *op) {
   emitter.moveTo(op);
-  if (auto use = dyn_cast<memref::GetGlobalOp>(op)) {
-    FailureOr<Value> memref = getGlobal(use);
-    if (succeeded(memref))
-      replace(op, *memref);
-    return memref;
-  }
+  auto replaceGlobal = [&](FailureOr<Value> global) -> LogicalResult {
+    if (succeeded(global))
+      replace(op, *global);
+    return global;
+  };
+  if (auto use = dyn_cast<memref::GetGlobalOp>(op))
+    return replaceGlobal(getGlobal(use));
+  // The emitter's own objects are already in the module.
+  if (auto use = dyn_cast<LLVM::AddressOfOp>(op);
+      use && !emitter.objects.contains(use.getGlobalNameAttr().getAttr()))
+    return replaceGlobal(getGlobal(use));
   llvm::TypeSwitch<Operation *>(op)
       .Case<memref::AllocOp, memref::AllocaOp, smem::AllocOp>([&](auto alloc) {
         auto type = cast<MemRefType>(alloc.getType());
@@ -266,7 +308,8 @@ LogicalResult BufferRewriter::rewrite(Operation *op) {
         op->erase();
       })
       .Case([&](gpu::DynamicSharedMemoryOp use) {
-        replace(op, getDynamicMemory(use, /*global=*/nullptr));
+        replace(op, getDynamicMemory(use, /*global=*/nullptr,
+                                     kDefaultDynamicAlignment));
       })
       .Case([&](nvgpu::MBarrierCreateOp create) {
         auto type = create.getBarriers().getType();

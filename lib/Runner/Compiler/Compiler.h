@@ -53,6 +53,17 @@ LogicalResult makeArguments(Emitter &emitter, ValueRange parameters,
 /// Builds a buffer for each attribution of the kernel, and maps it.
 void makeAttributions(Emitter &emitter, mlir::IRMapping &mapping);
 
+/// Parallel loops with a mapping become loops over each thread's share.
+void distributeLoops(Emitter &emitter, mlir::ModuleOp module);
+bool isSupportedParallelLoop(Operation *op);
+/// NVVM's and ROCDL's ids and sizes become those of `gpu`.
+void rewriteRegisters(Emitter &emitter, mlir::ModuleOp module);
+bool isSupportedRegister(Operation *op);
+/// The ops on `!gpu.mma_matrix`.
+void rewriteMatrices(Emitter &emitter, mlir::ModuleOp module);
+bool isSupportedMatrixType(Type type);
+/// The views to which a plan gives offsets of their own.
+void moveCarvedViews(Emitter &emitter, mlir::ModuleOp module);
 /// Allocations, globals and the frames of calls.
 LogicalResult rewriteBuffers(Emitter &emitter, mlir::ModuleOp module);
 /// Ids, barriers, shuffles, reductions and concurrent regions.

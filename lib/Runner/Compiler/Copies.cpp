@@ -7,6 +7,7 @@
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -145,6 +146,16 @@ static void rewrite(Emitter &emitter, amdgpu::MemoryCounterWaitOp op) {
                      op.getStore().value_or(0));
 }
 
+/// On the chips that load to LDS, `vmcnt` is in bits 15:14 and 3:0.
+static void rewrite(Emitter &emitter, ROCDL::SWaitcntOp op) {
+  uint32_t bits = op.getBitfield();
+  emitter.wait(Queue::LdsLoads, (bits >> 14 & 0x3) << 4 | (bits & 0xF));
+}
+
+static void rewrite(Emitter &emitter, ROCDL::WaitLoadcntOp op) {
+  emitter.wait(Queue::LdsLoads, op.getCount());
+}
+
 void runner::rewriteCopies(Emitter &emitter, ModuleOp module) {
   for (Operation *op : collectOps(module))
     llvm::TypeSwitch<Operation *>(op)
@@ -152,12 +163,16 @@ void runner::rewriteCopies(Emitter &emitter, ModuleOp module) {
               nvgpu::DeviceAsyncWaitOp, NVVM::CpAsyncCommitGroupOp,
               NVVM::CpAsyncWaitGroupOp, NVVM::CpAsyncBulkSharedCTAToGlobalOp,
               memref::DmaStartOp, memref::DmaWaitOp, amdgpu::GatherToLDSOp,
-              amdgpu::MemoryCounterWaitOp>([&](auto known) {
+              amdgpu::MemoryCounterWaitOp, ROCDL::SWaitcntOp,
+              ROCDL::WaitLoadcntOp>([&](auto known) {
           emitter.moveTo(op);
           rewrite(emitter, known);
           for (Value token : op->getResults())
             token.replaceAllUsesWith(
                 emitter.fromWord(emitter.getWord(0), token.getType()));
           op->erase();
-        });
+        })
+        // What these count is over at once here.
+        .Case<ROCDL::WaitDscntOp, ROCDL::WaitStorecntOp>(
+            [&](Operation *) { op->erase(); });
 }

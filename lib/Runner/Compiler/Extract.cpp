@@ -187,6 +187,10 @@ OwningOpRef<ModuleOp> runner::extractKernel(Emitter &emitter,
   if (failed(copyKernel(emitter, *inputs, options)))
     return nullptr;
   copyCallees(emitter, *module, *inputs);
+  distributeLoops(emitter, *module);
+  rewriteRegisters(emitter, *module);
+  rewriteMatrices(emitter, *module);
+  moveCarvedViews(emitter, *module);
   if (failed(rewriteBuffers(emitter, *module)) ||
       failed(rewriteHopper(emitter, *module)))
     return nullptr;

@@ -98,10 +98,17 @@ static void storeLanes(Emitter &emitter, Value memref, ValueRange indices,
 }
 
 static void expand(Emitter &emitter, vector::ScatterOp op) {
-  if (op.getVectorType().getRank() != 1 || op.getOffsets().empty())
+  if (op.getOffsets().empty())
     return;
-  storeLanes(emitter, op.getBase(), op.getOffsets(), op.getIndices(),
-             op.getMask(), op.getValueToStore());
+  auto flatten = [&](Value value) {
+    auto type = cast<VectorType>(value.getType());
+    return emitter.createOrFold<vector::ShapeCastOp>(
+        VectorType::get(type.getNumElements(), type.getElementType()), value);
+  };
+  Value offsets = flatten(op.getIndices());
+  Value mask = flatten(op.getMask());
+  storeLanes(emitter, op.getBase(), op.getOffsets(), offsets, mask,
+             flatten(op.getValueToStore()));
   op.erase();
 }
 

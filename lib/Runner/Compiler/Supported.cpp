@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -51,7 +52,8 @@ bool runner::isSupportedType(Type type, Operation *scope) {
   // LLVM's x86 back end gives some other spaces a meaning of its own.
   if (auto pointer = dyn_cast<LLVM::LLVMPointerType>(type))
     return pointer.getAddressSpace() < 256;
-  return isa<IndexType, FloatType>(type) || isHandle(type);
+  return isa<IndexType, FloatType>(type) || isHandle(type) ||
+         isSupportedMatrixType(type);
 }
 
 /// Threads exchange values one word at a time.
@@ -73,28 +75,30 @@ static bool isSupportedGpuOp(Operation *op) {
     return isa_and_present<NVVM::ClusterArriveOp>(op->getPrevNode());
   if (auto copy = dyn_cast<NVVM::CpAsyncBulkSharedCTAToGlobalOp>(op))
     return !copy.getByteMask();
-  return isa<
-      ClusterIdOp, ClusterDimOp, ClusterBlockIdOp, ClusterDimBlocksOp,
-      NVVM::MapaOp, ThreadIdOp, BlockIdOp, BlockDimOp, GridDimOp, GlobalIdOp,
-      LaneIdOp, SubgroupIdOp, SubgroupSizeOp, NumSubgroupsOp, BarrierOp,
-      ReturnOp, TerminatorOp, gpu::YieldOp, DynamicSharedMemoryOp,
-      nvgpu::DeviceAsyncCopyOp, nvgpu::DeviceAsyncCreateGroupOp,
-      nvgpu::DeviceAsyncWaitOp, NVVM::Barrier0Op, NVVM::BarrierArriveOp,
-      NVVM::CpAsyncCommitGroupOp, NVVM::CpAsyncWaitGroupOp, NVVM::FenceProxyOp,
-      amdgpu::LDSBarrierOp, amdgpu::GatherToLDSOp, amdgpu::MemoryCounterWaitOp>(
-      op);
+  return isa<ClusterIdOp, ClusterDimOp, ClusterBlockIdOp, ClusterDimBlocksOp,
+             NVVM::MapaOp, ThreadIdOp, BlockIdOp, BlockDimOp, GridDimOp,
+             GlobalIdOp, LaneIdOp, SubgroupIdOp, SubgroupSizeOp, NumSubgroupsOp,
+             BarrierOp, ReturnOp, TerminatorOp, gpu::YieldOp,
+             DynamicSharedMemoryOp, nvgpu::DeviceAsyncCopyOp,
+             nvgpu::DeviceAsyncCreateGroupOp, nvgpu::DeviceAsyncWaitOp,
+             NVVM::Barrier0Op, NVVM::BarrierArriveOp,
+             NVVM::CpAsyncCommitGroupOp, NVVM::CpAsyncWaitGroupOp,
+             NVVM::FenceProxyOp, amdgpu::LDSBarrierOp, amdgpu::GatherToLDSOp,
+             amdgpu::MemoryCounterWaitOp, ROCDL::BarrierOp, ROCDL::SWaitcntOp,
+             ROCDL::WaitLoadcntOp, ROCDL::WaitDscntOp, ROCDL::WaitStorecntOp,
+             SubgroupMmaLoadMatrixOp, SubgroupMmaStoreMatrixOp,
+             SubgroupMmaConstantMatrixOp, SubgroupMmaComputeOp>(op);
 }
 
 static bool isSupported(Operation *op) {
-  // In a mapped loop, each thread runs one iteration and not all of them.
   if (isa<scf::ForallOp, scf::ParallelOp>(op))
-    return !op->hasAttr("mapping");
+    return isSupportedParallelLoop(op);
   if (!op->isRegistered() || isa<vector::PrintOp, memref::ReallocOp>(op))
     return false;
   StringRef dialect = op->getName().getDialectNamespace();
   if (dialect == "llvm")
-    return isa<LLVM::LoadOp, LLVM::StoreOp, LLVM::AtomicRMWOp, LLVM::AllocaOp>(
-               op) ||
+    return isa<LLVM::LoadOp, LLVM::StoreOp, LLVM::AtomicRMWOp, LLVM::AllocaOp,
+               LLVM::AddressOfOp>(op) ||
            (isMemoryEffectFree(op) &&
             !isa<SymbolUserOpInterface, LLVM::InlineAsmOp>(op) &&
             !op->hasTrait<OpTrait::IsTerminator>());
@@ -103,7 +107,7 @@ static bool isSupported(Operation *op) {
       "math",   "memref", "scf", "smem",    "ub",    "vector"};
   return llvm::is_contained(kDialects, dialect) ||
          isa<func::CallOp, func::ReturnOp>(op) || isSupportedGpuOp(op) ||
-         isSupportedHopperOp(op);
+         isSupportedHopperOp(op) || isSupportedRegister(op);
 }
 
 LogicalResult runner::checkSupported(Operation *op) {

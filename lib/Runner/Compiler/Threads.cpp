@@ -9,6 +9,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -310,11 +311,11 @@ void ThreadRewriter::rewrite(Operation *op) {
   llvm::TypeSwitch<Operation *>(op)
       .Case<gpu::ShuffleOp, gpu::AllReduceOp, gpu::SubgroupReduceOp,
             ConcurrentOp>([&](auto known) { this->rewrite(known); })
-      .Case<gpu::BarrierOp, NVVM::Barrier0Op, amdgpu::LDSBarrierOp>(
-          [&](Operation *) {
-            emitter.call(Hook::Barrier);
-            op->erase();
-          })
+      .Case<gpu::BarrierOp, NVVM::Barrier0Op, amdgpu::LDSBarrierOp,
+            ROCDL::BarrierOp>([&](Operation *) {
+        emitter.call(Hook::Barrier);
+        op->erase();
+      })
       .Case([&](NVVM::BarrierOp barrier) {
         rewriteNamedBarrier(op, Hook::NamedBarrier, barrier.getBarrierId(),
                             barrier.getNumberOfThreads());

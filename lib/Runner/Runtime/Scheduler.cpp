@@ -58,6 +58,8 @@ void Scheduler::run(KernelFunction kernel) {
     resume(kernel);
     if (ready.empty())
       unpark();
+    if (ready.empty() && monitor.launch.isForNvidia && !monitor.isStopped())
+      excuseExitedWarps();
   }
   if (!monitor.isStopped())
     reportDeadlock();
@@ -168,22 +170,20 @@ LogicalResult Scheduler::checkFollows(Actor actor, uint64_t id, Team warp) {
   return success();
 }
 
-/// For a barrier of the whole block, at which all of it has arrived.
+/// For a barrier of the whole block, at which all of it has arrived or exited.
 LogicalResult Scheduler::takeBarrierZero(Actor actor, Team block) {
   NamedBarrier &barrier = namedBarriers[monitor.getRank(current)].front();
   if (!barrier.arrivals.empty())
     return reportOverlap(actor, 0, barrier.arrivals.front());
   for (uint32_t first = 0; first < block.count; first += kWarpThreads)
-    if (failed(checkFollows(actor, 0, getWarp(block.first + first))))
+    if (!threads[block.first + first].isFinished &&
+        failed(checkFollows(actor, 0, getWarp(block.first + first))))
       return failure();
   barrier.previous.clear();
   return success();
 }
 
-void Scheduler::passBarrier(Actor actor, uint32_t path, Team team) {
-  Threads members = gather(actor, path, team);
-  if (members.empty())
-    return;
+void Scheduler::completeBarrier(Actor actor, Team team, Threads &members) {
   if (monitor.getPoint(actor).hook == Hook::Barrier &&
       team.count == monitor.launch.getNumThreads() &&
       failed(takeBarrierZero(actor, team)))
@@ -192,6 +192,44 @@ void Scheduler::passBarrier(Actor actor, uint32_t path, Team team) {
   for (uint32_t member : members)
     clocks.arrive(member, pool);
   release(members, pool);
+}
+
+void Scheduler::passBarrier(Actor actor, uint32_t path, Team team) {
+  Threads members = gather(actor, path, team);
+  if (!members.empty())
+    completeBarrier(actor, team, members);
+}
+
+/// The threads of those warps that have ended as a whole.
+size_t Scheduler::countExited(Team block) const {
+  size_t count = 0;
+  for (uint32_t first = 0; first < block.count; first += kWarpThreads) {
+    Team warp = getWarp(block.first + first);
+    if (llvm::all_of(ArrayRef(threads).slice(warp.first, warp.count),
+                     [](const Thread &thread) { return thread.isFinished; }))
+      count += warp.count;
+  }
+  return count;
+}
+
+/// PTX releases a barrier that waits only for threads that have exited. It does
+/// not promise to order their accesses, so they add nothing to the clocks.
+void Scheduler::excuseExitedWarps() {
+  for (auto [id, thread] : llvm::enumerate(threads)) {
+    Team team = thread.team;
+    if (thread.isFinished || team.count != monitor.launch.getNumThreads() ||
+        monitor.program.points[thread.point].hook != Hook::Barrier)
+      continue;
+    auto entry =
+        gathered.find({thread.point, thread.path, team.first, team.count});
+    if (entry == gathered.end() ||
+        entry->second.size() + countExited(team) != team.count)
+      continue;
+    Threads members = std::move(entry->second);
+    gathered.erase(entry);
+    current = id;
+    return completeBarrier({current, thread.point}, team, members);
+  }
 }
 
 void Scheduler::passNamedBarrier(Actor actor, uint32_t path, uint64_t id,

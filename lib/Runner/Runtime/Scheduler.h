@@ -95,6 +95,9 @@ private:
   LogicalResult reportOverlap(Actor actor, uint64_t id, const Arrival &other);
   LogicalResult checkFollows(Actor actor, uint64_t id, Team warp);
   LogicalResult takeBarrierZero(Actor actor, Team block);
+  void completeBarrier(Actor actor, Team team, Threads &members);
+  size_t countExited(Team block) const;
+  void excuseExitedWarps();
   void unpark();
   void release(Threads &members, Clocks::Pool &pool);
   void resume(KernelFunction kernel);
