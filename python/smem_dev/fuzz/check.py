@@ -101,6 +101,7 @@ def is_assembled(trial: Trial) -> bool:
     share = ASSEMBLED_SHARE_IF_DYNAMIC if is_dynamic else ASSEMBLED_SHARE
     # What stock MLIR cannot lower, planned or not. The last needs ROCm's libraries.
     beyond = [r"memref\.dma_start", r"func\.func .*!nvgpu\.mbarrier"]
+    beyond += [r"gpu\.subgroup_id", r"vector\.create_mask"]
     beyond += [r"gpu\.block_dim"] * (trial.program.target == "gfx942")
     return trial.seed % share == 0 and not re.search("|".join(beyond), trial.plan)
 

@@ -5,7 +5,8 @@ from .engines import Engines
 from .protocols import Protocols
 from .repair import repair
 from .steps import Scope, Step, Steps
-from .values import MAX_SIZE, WARPGROUP
+from .template_steps import TemplateSteps
+from .values import MAX_SIZE, THREADS, WARPGROUP, Number
 
 
 class Generator(Steps):
@@ -18,6 +19,8 @@ class Generator(Steps):
         self.has_protocols = not self.is_amd and self.chance(0.5)
         if not self.is_amd and self.chance(0.025):
             self.threads = WARPGROUP
+        self.templates = TemplateSteps(self, self.engines, self.is_amd)
+        self.has_templates = self.threads == THREADS and self.chance(0.45)
         self.choose_steps()
 
     def choose_steps(self) -> None:
@@ -61,12 +64,27 @@ class Generator(Steps):
         if not self.is_amd and self.chance(0.4 if self.dynamic else 0.02):
             self.write(scope, self.alloc(scope, self.type(), "large"))
 
+    def place_template(self, scope: Scope) -> None:
+        """With less code around it, a template more often decides the arena's size."""
+        self.budget = self.random.randint(0, 4)
+        self.nesting_steps += [self.templates.choose()] * 2
+        self.maybe_step(scope, 0.3)
+        step = self.templates.choose()
+        if self.chance(0.2):
+            body = scope.nested(repeats=True)
+            step(body)
+            scope.add(p.Loop([body.block], Number("constant", 2, 4)))
+        else:
+            step(scope)
+
     def program(self) -> p.Program:
         scope = Scope(team=self.threads)
         self.kernel_buffers(scope)
         if self.threads == WARPGROUP:
             self.maybe_step(scope, 0.7)
             self.engines.multiply(scope)
+        if self.has_templates:
+            self.place_template(scope)
         while self.budget > 0:
             self.step(scope)
             if self.chance(0.01):
@@ -78,7 +96,8 @@ class Generator(Steps):
             scope.add(p.Exit(arms, condition))
         elif self.has_protocols and self.chance(0.08):
             self.protocols.handshake(scope, is_last=True)
-        program = p.Program(scope.block, self.chance(0.1), self.chance(0.5))
+        launch = self.chance(0.7 if self.templates.carved_bytes else 0.1)
+        program = p.Program(scope.block, launch, self.chance(0.5))
         program.rows, program.threads = self.pick((1, 1, 1, 4)), self.threads
         program.target = "gfx942" if self.is_amd else "sm_90a"
         return program

@@ -15,7 +15,12 @@ from .refusals import find_refusal
 
 KINDS = ("overlap", "barrier", "wait")
 AUTHORS = "author's race"
-WAIT = r"device_async_wait|dma_wait|try_wait|counter_wait|bulk\.wait_group|wgmma\.wait"
+WAITS = (
+    r"async_wait|dma_wait|try_wait|counter_wait|waitcnt|bulk\.wait_group|wgmma\.wait"
+)
+AUTHORS_WAIT = rf"({WAITS})(?!.*smem\.inserted)"
+INSERTED = r"(barrier|wait).*smem\.inserted"
+MOVABLE = re.compile(r"\.alloc|memref\.view|\.global ")
 
 
 @dataclass(frozen=True)
@@ -37,31 +42,46 @@ def without_line(text: str, pattern: str, choice: float) -> str | None:
     return "".join(lines)
 
 
-def overlapped(plan: str, choice: float) -> str | None:
-    """Moves an allocation onto a buffer of its function that the plan keeps apart.
+def line_before(place: re.Match[str]) -> str:
+    return place.string[place.string.rfind("\n", 0, place.start()) + 1 : place.start()]
 
+
+def places_by_function(plan: str) -> list[list[re.Match[str]]]:
+    """The globals come first in a module, and count for the kernel, which is last."""
+    functions, start = [], 0
+    for function in FUNCTION_START.split(plan):
+        functions.append(list(PLACE.finditer(plan, start, start + len(function))))
+        start += len(function)
+    return [*functions[1:-1], functions[0] + functions[-1]]
+
+
+def overlapped(plan: str, choice: float) -> str | None:
+    """Moves a buffer onto the start or the end of another in its function.
+
+    The plan has kept the two apart, or has given it another part of the other.
     It stays aligned and within the arena, so that only its contents can go wrong.
     """
     moves = []
     # No user asks for more.
     least = 1024 if "swizzle_128b" in plan else 128 if "nvgpu.tma" in plan else 16
-    start = 0
-    for function in FUNCTION_START.split(plan):
-        places = list(PLACE.finditer(plan, start, start + len(function)))
-        start += len(function)
+    for places in places_by_function(plan):
         ends = [int(place[1]) + int(place[2]) for place in places]
         for moved in places:
-            line = plan[plan.rfind("\n", 0, moved.start()) : moved.start()]
-            if ".alloc" not in line or "pinned" in line:
+            line = line_before(moved)
+            if not MOVABLE.search(line) or "pinned" in line:
                 continue
             declared = re.search(r"alignment\D+(\d+)", line)
             alignment = max(least, int(declared[1]) if declared else 0)
             offset, size = int(moved[1]), int(moved[2])
             for place, end in zip(places, ends, strict=True):
-                target = int(place[1])
-                apart = end <= offset or offset + size <= target
-                if apart and target % alignment == 0 and target + size <= max(ends):
-                    moves.append((moved, target))
+                start = int(place[1])
+                if end <= offset or offset + size <= start or size < end - start:
+                    last = max(start, (end - size) // alignment * alignment)
+                    moves += [
+                        (moved, target)
+                        for target in sorted({start, last} - {offset})
+                        if target % alignment == 0 and target + size <= max(ends)
+                    ]
     if not moves:
         return None
     moved, target = moves[int(choice * len(moves))]
@@ -72,8 +92,11 @@ def mutants_of(seed: int, source: str, plan: str) -> list[Mutant]:
     choice = random.Random(f"fault {seed}").random()
     changes = {
         "overlap": (overlapped(plan, choice), None),
-        "barrier": (without_line(plan, r"barrier.*smem\.inserted", choice), None),
-        "wait": (without_line(plan, WAIT, choice), without_line(source, WAIT, choice)),
+        "barrier": (without_line(plan, INSERTED, choice), None),
+        "wait": (
+            without_line(plan, AUTHORS_WAIT, choice),
+            without_line(source, AUTHORS_WAIT, choice),
+        ),
     }
     return [Mutant(seed, kind, new, old) for kind, (new, old) in changes.items() if new]
 

@@ -2,9 +2,13 @@
 
 from collections.abc import Callable
 from functools import singledispatchmethod
+from typing import Any
 
 from . import program as p
+from . import templates as t
 from .print_accesses import AccessPrinter
+from .print_agreement import AgreementPrinter
+from .print_carving import CarvingPrinter
 from .print_copies import print_copy, print_counter_wait, print_gather, print_tag_wait
 from .print_hopper import (
     MBARRIER,
@@ -13,16 +17,30 @@ from .print_hopper import (
     print_store_wait,
     print_tile_store,
 )
+from .print_overwrites import OverwritePrinter
+from .print_parts import EdgeTilePrinter, PaddedPrinter, RowsPrinter, SlotsPrinter
+from .print_pipelines import LateStoreWaitPrinter, PipelinePrinter, StagingPrinter
 from .print_protocols import ProtocolPrinter
-from .printer import PARAMETERS, WORKGROUP, Printer
+from .print_templates import TemplatePrinter
+from .printer import COMMIT, PARAMETERS, WORKGROUP, Printer
 from .values import BLOCKS, Pattern, Ref
 
 PIN = 128
 # A large buffer is the end of an allocation, after all that a static arena may hold.
 STATIC_LIMIT = 48 * 1024
 PRIVATE = '"private" '
-# With no operand and no attribute, MLIR would parse the next result as an operand.
-COMMIT = "nvgpu.device_async_create_group {no_operands}"
+TEMPLATE_PRINTERS: dict[type[p.Template], type[TemplatePrinter[Any]]] = {
+    t.Agreement: AgreementPrinter,
+    t.Carving: CarvingPrinter,
+    t.EdgeTile: EdgeTilePrinter,
+    t.LateStoreWait: LateStoreWaitPrinter,
+    t.Overwrite: OverwritePrinter,
+    t.Padded: PaddedPrinter,
+    t.Pipeline: PipelinePrinter,
+    t.Rows: RowsPrinter,
+    t.Slots: SlotsPrinter,
+    t.Staging: StagingPrinter,
+}
 
 
 def with_types(values: list[str], types: str) -> str:
@@ -84,7 +102,7 @@ class FunctionPrinter:
                 out.define(s.result, f"memref.get_global {symbol} : {type}")
             case "mbarrier":
                 out.define(s.result, f"nvgpu.mbarrier.create -> {MBARRIER}")
-            case "matrix" | "bounded":
+            case "matrix" | "bounded" | "lesser" | "greater":
                 self.alloc_reshaped(s, aligned)
             case "dynamic":
                 self.dynamic[s.result] = s.offset
@@ -100,21 +118,58 @@ class FunctionPrinter:
         place = f"{source}[{self.out.constant(start)}][]"
         self.out.define(ref, f"memref.view {place} : {raw} to {self.out.type(ref)}")
 
-    def view_dynamic(self, ref: Ref, offset: int) -> None:
-        """The op for dynamic memory knows only one spelling of the space."""
+    def dynamic_memory(self, end: int) -> tuple[str, str]:
+        """A name for the memory, of which `end` bytes are needed, and its type."""
+        self.module.dynamic_bytes = max(self.module.dynamic_bytes, end)
+        # The op for dynamic memory knows only one spelling of the space.
         if self.out.space == WORKGROUP:
             op, raw = "gpu.dynamic_shared_memory", f"memref<?xi8, {WORKGROUP}>"
         else:
             op, raw = "memref.get_global @dynamic", f"memref<0xi8, {self.out.space}>"
             self.module.globals["@dynamic"] = raw + " {alignment = 1024 : i64}"
-        self.view_bytes(ref, self.out.value(f"{op} : {raw}"), raw, offset)
+        return self.out.value(f"{op} : {raw}"), raw
+
+    def view_dynamic(self, ref: Ref, offset: int) -> None:
+        self.view_bytes(ref, *self.dynamic_memory(offset + ref.type.size), offset)
+
+    def llvm_global(self, type: str) -> str:
+        symbol = f"@array{len(self.module.llvm_globals)}"
+        self.module.llvm_globals[symbol] = type
+        return symbol
+
+    def helper(
+        self, parameters: dict[str, str], print_body: Callable[[Printer], str | None]
+    ) -> str:
+        """A new function, which returns the index that `print_body` may give."""
+        module = self.module
+        out = Printer(module.program, module.program.threads, 2)
+        result = print_body(out)
+        out.line(f"return {result} : index" if result else "return")
+        symbol = f"@helper{len(module.functions)}"
+        head = f"{symbol}({signature(parameters)}){' -> index' if result else ''}"
+        module.functions += [f"  func.func private {head} {{", *out.lines(), "  }"]
+        return symbol
+
+    def bounded_size(self, s: p.Alloc) -> str:
+        """A value that is the buffer's count of elements, and cannot be more."""
+        out, count = self.out, s.result.type.count
+        if s.storage == "bounded":
+            limits = f"affine_map<()[n] -> (n * {count}, {count})>"
+            return out.value(f"affine.min {limits}()[%n]")
+        size = out.value(out.arith("muli", "%n", count))
+        # The constant of the last select is no upper bound if it takes the greater.
+        limits_by_test = {"slt": count, "sgt": count // 2}
+        for test in ["slt"] + ["sgt"] * (s.storage == "greater"):
+            limit = out.constant(limits_by_test[test])
+            holds = out.value(out.arith(f"cmpi {test},", size, limit))
+            size = out.value(f"arith.select {holds}, {size}, {limit} : index")
+        return size
 
     def alloc_reshaped(self, s: p.Alloc, aligned: str) -> None:
         out, type = self.out, self.out.type(s.result)
         count, rest = s.result.type.count, f"{s.result.type.element}, {out.space}"
-        if s.storage == "bounded":
-            limits = f"affine_map<()[n] -> (n * {count}, {count})>"
-            size, raw = out.value(f"affine.min {limits}()[%n]"), f"memref<?x{rest}>"
+        if s.storage != "matrix":
+            size, raw = self.bounded_size(s), f"memref<?x{rest}>"
             op = f"memref.cast {{}} : {raw} to {type}"
         else:
             rows = 2 - count % 2
@@ -199,7 +254,11 @@ class FunctionPrinter:
 
     @print.register
     def _protocol(self, s: p.Protocol) -> None:
-        ProtocolPrinter(self.out, s, self.body, self.module.helper).print()
+        ProtocolPrinter(self.out, s, self.body, self.helper).print()
+
+    @print.register
+    def _template(self, s: p.Template) -> None:
+        TEMPLATE_PRINTERS[type(s)](self, s).print()
 
     @print.register
     def _wait(self, s: p.Wait) -> None:
@@ -342,7 +401,8 @@ class FunctionPrinter:
 
 def needs_tensor_map(s: p.Statement) -> bool:
     return (
-        isinstance(s, p.TileStore | p.Multiply)
+        isinstance(s, p.TileStore | p.Multiply | t.LateStoreWait)
+        or (isinstance(s, t.Pipeline) and s.engine == "tma")
         or (isinstance(s, p.Copy) and s.op == "tma")
         or (isinstance(s, p.Ring) and s.tiles is not None)
     )
@@ -356,6 +416,8 @@ class ModulePrinter:
         self.launch = program.launch or any(map(needs_tensor_map, self.statements))
         self.kernel_terminator = "gpu.terminator" if self.launch else "gpu.return"
         self.globals: dict[str, str] = {}
+        self.llvm_globals: dict[str, str] = {}
+        self.dynamic_bytes = 0
         self.symbols: dict[tuple[p.Block, int], str] = {}
         self.functions: list[str] = []
 
@@ -370,21 +432,13 @@ class ModulePrinter:
             self.functions += [f"  func.func private {head} {{", *out.lines(), "  }"]
         return self.symbols[block, team]
 
-    def helper(
-        self, parameters: dict[str, str], print_body: Callable[[Printer], None]
-    ) -> str:
-        out = Printer(self.program, self.program.threads, 2)
-        print_body(out)
-        symbol = f"@helper{len(self.functions)}"
-        head = f"  func.func private {symbol}({signature(parameters)}) {{"
-        self.functions += [head, *out.lines(), "    return", "  }"]
-        return symbol
-
     def kernel(self) -> list[str]:
         launch, rows, threads = self.launch, self.program.rows, self.program.threads
         function = FunctionPrinter(self, threads, 2 + launch)
         function.block(self.program.kernel, [], self.kernel_terminator)
-        stores = any(isinstance(s, p.TileStore) for s in self.statements)
+        stores = any(
+            isinstance(s, p.TileStore | t.LateStoreWait) for s in self.statements
+        )
         parameters = PARAMETERS | ({"%stored": STORED} if stores else {})
         head, body = f"@kernel({signature(parameters)})", function.out.lines()
         buffers = signature(function.attributions)
@@ -398,10 +452,9 @@ class ModulePrinter:
                 "  }",
             ]
         sizes = {"one": 1, "grid": BLOCKS, "width": threads // rows, "rows": rows}
-        if function.dynamic:
-            end = max(at + ref.type.size for ref, at in function.dynamic.items())
+        if self.dynamic_bytes:
             size = function.out.hoist(
-                f"arith.constant {end} : i32", to=function.out.host
+                f"arith.constant {self.dynamic_bytes} : i32", to=function.out.host
             )
             buffers = f" dynamic_shared_memory_size {size}{buffers}"
         return [
@@ -421,8 +474,12 @@ class ModulePrinter:
     def text(self) -> str:
         kernel = self.kernel()
         lines = [
-            f"  memref.global {'' if s == '@dynamic' else PRIVATE}{s} : {t}"
-            for s, t in self.globals.items()
+            f"  memref.global {'' if s == '@dynamic' else PRIVATE}{s} : {type}"
+            for s, type in self.globals.items()
+        ]
+        lines += [
+            f"  llvm.mlir.global internal {s}() {{addr_space = 3 : i32}} : {type}"
+            for s, type in self.llvm_globals.items()
         ]
         lines += [*self.functions, *kernel]
         if not self.launch:

@@ -13,6 +13,8 @@ INPUT_BYTES = 8192
 INPUT = f"memref<{INPUT_BYTES}xi8>"
 OUTPUT = f"memref<{BLOCKS * WARPGROUP}xi32>"
 PARAMETERS = {"%in": INPUT, "%out": OUTPUT, "%n": "index"}
+# With no operand and no attribute, MLIR would parse the next result as an operand.
+COMMIT = "nvgpu.device_async_create_group {no_operands}"
 
 
 def spell(type: Type, space: str) -> str:
@@ -37,9 +39,8 @@ class Printer:
         self.space = "3" if program.numeric_space else WORKGROUP
         self.rows = program.rows
         self.threads = program.threads
-        self.barrier = (
-            "amdgpu.lds_barrier" if program.target == "gfx942" else "gpu.barrier"
-        )
+        self.is_amd = program.target == "gfx942"
+        self.barrier = "amdgpu.lds_barrier" if self.is_amd else "gpu.barrier"
         self.team = team
         self.indent = "  " * depth
         self.entry = self.prologue = Prologue(self.indent)

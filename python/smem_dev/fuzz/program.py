@@ -41,7 +41,7 @@ class Definition(Statement):
 
 Storage: TypeAlias = Literal[
     "alloc", "smem", "matrix", "bounded", "alloca", "attribution", "pinned", "global",
-    "mbarrier", "dynamic", "large",
+    "mbarrier", "dynamic", "large", "lesser", "greater",
 ]  # fmt: skip
 
 
@@ -50,7 +50,8 @@ class Alloc(Definition):
     """A buffer. A global is named by its result, and may be referred to again.
 
     A `dynamic` one lies at `offset` in dynamic shared memory, and a `large` one in an
-    allocation that is too large for a static arena.
+    allocation that is too large for a static arena. The size of a `lesser` or a
+    `greater` one is chosen by a comparison and a select.
     """
 
     storage: Storage = "alloc"
@@ -329,6 +330,17 @@ class Ring(Protocol):
 
     def uses(self) -> list[Ref]:
         return [self.tiles] if self.tiles else []
+
+
+@dataclass(eq=False)
+class Template(Compound):
+    """Fixed code, in which all threads run one block `trips` times, or else once.
+
+    Only the block needs to be simulated. `templates.py` has the kinds.
+    """
+
+    near_miss: bool
+    trips: Number | None
 
 
 @dataclass(eq=False)

@@ -295,6 +295,13 @@ class Simulator:
         self.perform(self.touches(s.product, "write", Pattern(), at))
         self.memory.barrier(at.team)
 
+    @execute.register
+    def _template(self, s: p.Template, at: Place) -> None:
+        if not s.trips:
+            return self.run(s.inner[0], at)
+        for step in range(s.trips.evaluate(self.block_id, at.step)):
+            self.run(s.inner[0], replace(at, step=step))
+
     # A protocol runs in the order of time, which need not be that of its text.
 
     def trips_of(self, s: p.Protocol, at: Place) -> Iterator[Place]:
