@@ -2,6 +2,7 @@ smem_add_library(SmemFacts
   Aliases.cpp
   Alignments.cpp
   BufferUses.cpp
+  CaseSplitter.cpp
   Escapes.cpp
   FlowGraph.cpp
   FunctionGraph.cpp
@@ -15,7 +16,9 @@ smem_add_library(SmemFacts
   PendingAccesses.cpp
   RangeAccesses.cpp
   RecordedPlan.cpp
+  Rings.cpp
   SeseRegions.cpp
+  SymbolicIndices.cpp
   Uniformity.cpp
   WaitingThreads.cpp
   LINK SmemModels SmemSolver SmemTarget)

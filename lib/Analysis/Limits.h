@@ -26,6 +26,10 @@ inline constexpr size_t kMaxPassedDown = size_t(1) << 17;
 inline constexpr int64_t kMaxPoints = int64_t(1) << 20;
 /// Points times operations, over all proofs of complete overwrites.
 inline constexpr int64_t kMaxProofWork = int64_t(1) << 26;
+/// Cases in one proof with Presburger sets.
+inline constexpr size_t kMaxCases = 512;
+/// Slots of a ring whose keys are followed.
+inline constexpr int64_t kMaxSlots = 16;
 /// Pairs of buffers that interfere although their lifetimes do not intersect.
 inline constexpr size_t kMaxConflicts = size_t(1) << 22;
 
@@ -36,6 +40,9 @@ inline constexpr size_t kMaxChannels = 64;
 
 /// Phis in divergent code through which an old instance is followed.
 inline constexpr size_t kMaxDivergentPhis = 64;
+
+/// Proofs about run-time values, such as trip counts, cover those up to this.
+inline constexpr int64_t kMaxSymbol = int64_t(1) << 28;
 
 } // namespace smem
 

@@ -19,7 +19,7 @@ static bool outlivesCall(const Buffer &buffer) {
 static LogicalResult checkPlaceable(const Function &function,
                                     const BufferUses &uses) {
   for (const Buffer &buffer : uses.buffers) {
-    if (buffer.isReallocatedInFlight && !buffer.getExistingOffset())
+    if (buffer.overlapsOldAccess && !buffer.getExistingOffset())
       return emitTwoInstances(*buffer.site,
                               "it is made again while an asynchronous access "
                               "to it may be in flight");
@@ -141,13 +141,16 @@ bool ModuleAnalysis::markPlannedParameters(const Function &caller) {
   return hasChanged;
 }
 
-std::unique_ptr<ModuleAnalysis>
-ModuleAnalysis::build(Model &model, Operation *top, AnalysisScope scope) {
+std::unique_ptr<ModuleAnalysis> ModuleAnalysis::build(Model &model,
+                                                      Operation *top,
+                                                      AnalysisScope scope,
+                                                      bool addsWaits) {
   FailureOr<FunctionGraph> functions = FunctionGraph::build(model, top, scope);
   if (failed(functions))
     return nullptr;
   std::unique_ptr<ModuleAnalysis> result(
       new ModuleAnalysis(model, std::move(*functions), scope));
+  result->canAddWaits = addsWaits && scope == AnalysisScope::Module;
   for (ArrayRef<Function *> component : result->functions.getComponents())
     if (failed(result->analyze(component)))
       return nullptr;

@@ -1,6 +1,5 @@
 //===- PendingAccesses.cpp - How long asynchronous accesses last ----------===//
 //
-//
 // A dense, forward analysis follows the accesses through one alias and queue.
 // Lattice: a set of states. Each has an age, which counts the groups committed
 // after the access's own, and facts: which values equal its key, and which
@@ -16,12 +15,18 @@
 //     wait {numGroups = 2}       age 1         <- %a is still in flight
 //     wait {numGroups = 1}       none          <- the access ends
 //
+// If an access outlasts its function, or the instance of its buffer, the
+// analysis runs again with more ends: those that Rings.h proves, and then the
+// waits that can be added.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Steps.h"
 
 #include "Limits.h"
+#include "Rings.h"
 #include "smem/Analysis/Dataflow.h"
+#include "smem/Models/Drains.h"
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/MapVector.h"
@@ -56,10 +61,16 @@ struct State {
   int64_t age = -1;
   size_t keySize = 0;
   SmallVector<Fact, 4> facts;
+  /// The node by which it is proven to have ended, or 0.
+  unsigned end = 0;
+  /// Its buffer has been made again since it started.
+  bool isOld = false;
 
   /// Whether this state ends no sooner than `other`, on every path.
   bool outlasts(const State &other) const {
-    return age <= other.age && (facts.empty() || keySize == other.keySize) &&
+    return age <= other.age && (end == 0 || end == other.end) &&
+           isOld == other.isOld &&
+           (facts.empty() || keySize == other.keySize) &&
            llvm::all_of(facts, [&](const Fact &fact) {
              return llvm::is_contained(other.facts, fact);
            });
@@ -145,7 +156,7 @@ public:
         uses.waits.push_back(index);
     }
     addCalleeStarts();
-    for (const auto &[key, bundle] : bundles) {
+    for (auto &[key, bundle] : bundles) {
       trace(bundle);
       if (uses.inFlight.size() > kMaxInFlight)
         return emitError(function.op->getLoc())
@@ -167,8 +178,11 @@ public:
 
   bool transfer(unsigned index, States &states) const {
     StringRef queue = current->pending.queue;
+    bool isMadeAgain = !states.empty() && reallocates(index);
     llvm::erase_if(states, [&](State &state) {
-      return ends(graph[index], 0, queue, state);
+      state.isOld |= isMadeAgain;
+      return (state.end != 0 && state.end == index) ||
+             ends(graph[index], 0, queue, state);
     });
     for (auto [node, start] :
          llvm::make_range(current->starts.equal_range(index)))
@@ -178,6 +192,8 @@ public:
   }
 
   States transferEdge(unsigned, const Edge &edge, States states) const {
+    if (getsWait(edge.target))
+      return {};
     llvm::erase_if(states,
                    [&](State &one) { return !cross(graph, edge, one); });
     return states;
@@ -297,43 +313,186 @@ private:
         return std::pair(!hasFacts(a), a.start) <
                std::pair(!hasFacts(b), b.start);
       });
-      add(states, {earliest->start, earliest->age});
+      add(states, {earliest->start,
+                   earliest->age,
+                   0,
+                   {},
+                   earliest->end,
+                   earliest->isOld});
     }
     return true;
   }
 
-  void trace(const Bundle &bundle) {
-    current = &bundle;
+  void solveBundle() {
     reset();
-    for (unsigned node : llvm::make_first_range(bundle.starts))
+    for (unsigned node : llvm::make_first_range(current->starts))
       seed(node);
     solve();
-    const PendingAccess &pending = bundle.pending;
-    for (unsigned node : getReachedNodes()) {
-      const States &states = getCells().at(node).fact;
-      uses.inFlight.push_back({bundle.alias, node});
-      uses.inFlightStarts.push_back(states.empty() ? node : states[0].start);
-      if (!states.empty())
-        noteReallocation(bundle.alias, node);
-      // A state stands for older ones too, which any wait may end.
-      if (mayWait(graph[node], pending.queue))
-        uses.accesses.push_back({Access::Kind::End, node, bundle.alias,
-                                 !pending.writes, pending.writes,
-                                 pending.asyncProxy});
-      if (graph[node].isReturn)
-        for (const State &state : states)
-          for (unsigned buffer : uses.getBuffers(bundle.alias))
-            addPending(uses.buffers[buffer], pending, state.age);
-    }
   }
 
-  void noteReallocation(unsigned alias, unsigned node) {
+  bool reallocates(unsigned node) const {
     const OpFacts *facts = graph[node].facts;
-    if (!facts || (facts->sites.empty() && !facts->call))
+    return facts && (!facts->sites.empty() || facts->call) &&
+           llvm::any_of(uses.getBuffers(current->alias), [&](unsigned buffer) {
+             return llvm::binary_search(uses.buffers[buffer].reallocations,
+                                        node);
+           });
+  }
+
+  /// The nodes with an access to a buffer of the bundle, other than an end.
+  SmallVector<unsigned> getAccessingNodes() {
+    if (accessingNodes.empty())
+      for (const Access &access : uses.accesses)
+        if (access.kind != Access::Kind::End)
+          for (unsigned buffer : uses.getBuffers(access.alias))
+            accessingNodes[buffer].push_back(access.node);
+    SmallVector<unsigned> nodes;
+    for (unsigned buffer : uses.getBuffers(current->alias))
+      nodes.append(accessingNodes.lookup(buffer));
+    return nodes;
+  }
+
+  /// Whether an access may last until the next instance of its buffer is in
+  /// use.
+  bool overlapsNextInstance() {
+    const DivergentRegions &divergent = module.get(function).divergent;
+    DenseSet<unsigned> times;
+    for (const auto &[node, cell] : getCells()) {
+      if (llvm::none_of(cell.fact, std::mem_fn(&State::isOld)) &&
+          (cell.fact.empty() || !reallocates(node)))
+        continue;
+      if (graph[node].isReturn || graph[node].group || !function.hasThreads)
+        return true;
+      times.insert(divergent.getTime(node));
+    }
+    return !times.empty() &&
+           llvm::any_of(getAccessingNodes(), [&](unsigned node) {
+             return times.contains(divergent.getTime(node));
+           });
+  }
+
+  bool lastsTooLong() {
+    return llvm::any_of(
+               getCells(),
+               [&](const auto &cell) { return graph[cell.first].isReturn; }) ||
+           overlapsNextInstance();
+  }
+
+  /// Returns whether any start has got one.
+  bool addRingEnds(Bundle &bundle) {
+    bool hasEnds = false;
+    for (auto &[node, start] : bundle.starts) {
+      if (start.state.keySize < 2)
+        continue;
+      if (!rings)
+        rings.emplace(module.getModel(), function.op);
+      if (Operation *end =
+              rings->findEnd(graph[node].op, bundle.pending.queue)) {
+        start.state.end = graph.getSpan(end).second;
+        hasEnds = true;
+      }
+    }
+    return hasEnds;
+  }
+
+  /// A host compiler that has placed the buffers adds no waits.
+  bool canAddWaits() const {
+    return module.addsWaits() && canDrain(current->pending.queue) &&
+           function.hasThreads && module.getModel().isKernel(function.op) &&
+           llvm::none_of(uses.getBuffers(current->alias), [&](unsigned index) {
+             const Buffer &buffer = uses.buffers[index];
+             return buffer.getExistingOffset() || buffer.isExposed;
+           });
+  }
+
+  /// Whether the bundle's accesses get a wait just before `index`.
+  bool getsWait(unsigned index) const {
+    const Node &node = graph[index];
+    if (!tooEarly || !node.startsOp || node.group ||
+        !graph.fallsThrough(index - 1) ||
+        graph[index - 1].edges[0].target != index ||
+        module.get(function).divergent.contains(index))
+      return false;
+    return !tooEarly->contains(index) ||
+           (waitsAtBarriers && node.facts && node.facts->sync == Sync::Barrier);
+  }
+
+  /// A wait goes where the kernel is done with the instance, so that no
+  /// pipeline is stalled. With `keepsWaits`, it also comes after all of the
+  /// author's.
+  void addWaits(bool keepsWaits) {
+    SmallVector<unsigned> accessing = getAccessingNodes();
+    tooEarly = graph.findReachable(
+        Direction::Backward, accessing, [&](unsigned from, unsigned) {
+          return !reallocates(from) || graph[from].facts->call;
+        });
+    tooEarly->insert_range(accessing);
+    SmallVector<unsigned> waits;
+    for (unsigned node : llvm::make_first_range(getCells()))
+      if (keepsWaits && mayWait(graph[node], current->pending.queue))
+        waits.push_back(node);
+    tooEarly->insert_range(graph.findReachable(
+        Direction::Backward, waits, [](unsigned, unsigned) { return true; }));
+    tooEarly->insert_range(waits);
+    // An author who never waits must count on the next barrier to do so.
+    waitsAtBarriers = keepsWaits && waits.empty() && current->pending.writes;
+    solveBundle();
+  }
+
+  void trace(Bundle &bundle) {
+    current = &bundle;
+    tooEarly.reset();
+    solveBundle();
+    if (lastsTooLong() && addRingEnds(bundle))
+      solveBundle();
+    if (canAddWaits() && lastsTooLong()) {
+      addWaits(/*keepsWaits=*/true);
+      if (overlapsNextInstance())
+        addWaits(/*keepsWaits=*/false);
+    }
+    bool overlaps = overlapsNextInstance();
+    for (unsigned node : getReachedNodes())
+      record(node, getCells().at(node).fact, overlaps);
+  }
+
+  void addEnds(unsigned node, const States &states) {
+    const PendingAccess &pending = current->pending;
+    Access end{Access::Kind::End, node,           current->alias,
+               !pending.writes,   pending.writes, pending.asyncProxy};
+    auto isOld = std::mem_fn(&State::isOld);
+    if (states.empty() || !llvm::all_of(states, isOld) ||
+        current->starts.count(node) != 0)
+      uses.accesses.push_back(end);
+    end.isOfOldInstance = true;
+    if (llvm::any_of(states, isOld))
+      uses.accesses.push_back(end);
+  }
+
+  /// `states` are those that arrive at `node`.
+  void record(unsigned node, States states, bool overlaps) {
+    const PendingAccess &pending = current->pending;
+    uses.inFlight.push_back({current->alias, node});
+    uses.inFlightStarts.push_back(states.empty() ? node : states[0].start);
+    // A state stands for older ones too, which any wait may end.
+    if (mayWait(graph[node], pending.queue))
+      addEnds(node, states);
+    for (unsigned index : uses.getBuffers(current->alias)) {
+      Buffer &buffer = uses.buffers[index];
+      if (!states.empty() && llvm::binary_search(buffer.reallocations, node)) {
+        buffer.isReallocatedInFlight = true;
+        buffer.overlapsOldAccess |= overlaps;
+      }
+      if (graph[node].isReturn)
+        for (const State &state : states)
+          addPending(buffer, pending, state.age);
+    }
+    if (node + 1 == graph.size() || !getsWait(node + 1) ||
+        !transfer(node, states))
       return;
-    for (unsigned index : uses.getBuffers(alias))
-      if (llvm::binary_search(uses.buffers[index].reallocations, node))
-        uses.buffers[index].isReallocatedInFlight = true;
+    addEnds(node, states);
+    uses.missingWaits.push_back(
+        {current->alias, node + 1, pending.queue,
+         llvm::any_of(states, [](const State &one) { return one.age < 0; })});
   }
 
   static void addPending(Buffer &buffer, PendingAccess pending, int64_t age) {
@@ -363,6 +522,13 @@ private:
   BufferUses &uses;
   /// The bundle that is being solved.
   const Bundle *current = nullptr;
+  /// If it gets waits: the nodes that get none, unless they are barriers and
+  /// `waitsAtBarriers` is set.
+  std::optional<FlowGraph::NodeSet> tooEarly;
+  bool waitsAtBarriers = false;
+  std::optional<Rings> rings;
+  /// By buffer.
+  DenseMap<unsigned, SmallVector<unsigned, 2>> accessingNodes;
   llvm::MapVector<std::tuple<unsigned, StringRef, unsigned>, Bundle> bundles;
   llvm::SmallSetVector<StringRef, 2> waitedQueues;
 };

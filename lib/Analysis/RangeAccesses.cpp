@@ -213,7 +213,7 @@ unsigned RangeAccesses::getOnlyThread(const Node &node) {
   Model &model = analysis.model;
   Region *group = node.group;
   Operation *scope = group ? group->getParentOp() : analysis.function.op;
-  for (Operation *op = node.op; op != scope; op = op->getParentOp()) {
+  for (Operation *op = node.op; op && op != scope; op = op->getParentOp()) {
     std::optional<Role> role = model.getRole(op);
     if (!role)
       continue;
@@ -254,6 +254,8 @@ RangeAccesses::getNodeAccesses(ArrayRef<Extent> extents, unsigned kind) {
     auto [first, last] = getModes(access, kind);
     for (RangeAccess range : ranges[access.alias]) {
       range.node = access.node;
+      if (access.isOfOldInstance)
+        range.alias = range.instance = RangeAccess::kUnknown;
       if (kSyncKinds[kind] == Sync::Barrier)
         range.pattern = getPattern(access, range.bytes.begin);
       if (kSyncKinds[kind] == Sync::Barrier && options.withinBuffers)

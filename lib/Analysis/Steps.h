@@ -16,7 +16,8 @@ FailureOr<BufferUses> collectBufferUses(ModuleAnalysis &module,
                                         const Function &function);
 
 /// Follows each asynchronous access to the waits that end it. Fills in
-/// `inFlight`, `waits`, End accesses, `drainedQueues` and `pendingAtReturn`.
+/// `inFlight`, `waits`, `missingWaits`, End accesses, `drainedQueues` and
+/// `pendingAtReturn`.
 LogicalResult findPendingAccesses(const ModuleAnalysis &module,
                                   const Function &function, BufferUses &uses);
 

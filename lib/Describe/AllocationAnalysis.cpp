@@ -6,6 +6,7 @@
 #include "smem/Analysis/RecordedPlan.h"
 #include "smem/Describe/Description.h"
 #include "smem/Dialect/Attributes.h"
+#include "smem/Models/Linkage.h"
 #include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
 #include "smem/Models/Targets.h"
@@ -21,8 +22,16 @@ struct AllocationAnalysis::Impl : DescriptionSource {
   Impl(Attribute space, AllocationOptions options)
       : model(space), options(std::move(options)) {}
 
+  std::unique_ptr<ModuleAnalysis> analyze(Model &with, Operation *top) const {
+    return ModuleAnalysis::build(with, top, AnalysisScope::Module,
+                                 options.addsWaits);
+  }
+
   LogicalResult build(Operation *top) {
-    module = ModuleAnalysis::build(model, top);
+    // `smem-allocate` may have relied on them.
+    options.addsWaits |= containsOp(
+        top, [](Operation *op) { return op->hasAttr(kArenaSizeAttr); });
+    module = analyze(model, top);
     if (!module)
       return failure();
     functions = module->getFunctions().getInTextOrder();
@@ -98,13 +107,16 @@ struct AllocationAnalysis::Impl : DescriptionSource {
     top->walk([&](Operation *op) {
       if (!op->hasAttr(kInsertedAttr) || !getFunctionOf(op))
         return;
-      Sync sync = whole.getEffects(op).sync;
-      if (sync == Sync::Barrier || sync == Sync::ProxyFence)
-        added.push_back({op, sync});
+      OpEffects effects = whole.getEffects(op);
+      if (effects.sync == Sync::Barrier || effects.sync == Sync::ProxyFence)
+        added.push_back({op, effects.sync});
+      else if (!effects.async.empty() &&
+               effects.async[0].kind == AsyncEvent::Kind::WaitGroups)
+        added.push_back({op, Sync::Wait, effects.async[0].queue});
     });
     numPresent = added.size();
     std::unique_ptr<ModuleAnalysis> seeing;
-    if (numPresent != 0 && !(seeing = ModuleAnalysis::build(whole, top)))
+    if (numPresent != 0 && !(seeing = analyze(whole, top)))
       return failure();
     auto getExtents = [&](const FunctionAnalysis &of) {
       return FailureOr<std::vector<Extent>>(

@@ -173,7 +173,12 @@ private:
   }
 
   void addBarriers(ArrayRef<Insertion> added) {
-    for (auto [before, kind] : added) {
+    for (auto [before, kind, queue, commits] : added) {
+      if (kind == Sync::Wait) {
+        arena.notes.push_back(
+            ("a wait for the accesses of " + queue + " is added").str());
+        continue;
+      }
       while (before && !firstSteps.contains(before))
         before = before->getNextNode();
       bool isFence = kind == Sync::ProxyFence;

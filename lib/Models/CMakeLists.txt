@@ -1,10 +1,12 @@
 smem_add_library(SmemModels
   Control.cpp
+  Counters.cpp
   Effects.cpp
   Footprints.cpp
   Functions.cpp
   IndexAlgebra.cpp
   Indices.cpp
+  KeyedEvents.cpp
   Linkage.cpp
   Overlaps.cpp
   Plan.cpp
@@ -20,6 +22,7 @@ smem_add_library(SmemModels
   Upstream/AllReduce.cpp
   Upstream/Amd.cpp
   Upstream/Core.cpp
+  Upstream/Drains.cpp
   Upstream/Nvidia.cpp
   Waits.cpp
   LINK SmemDialect SmemReport)

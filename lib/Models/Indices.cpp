@@ -16,9 +16,7 @@ using namespace smem;
 /// Longer chains of definitions are unknown, which bounds the recursion.
 static constexpr unsigned kMaxDepth = 128;
 
-/// Whether `index` is the value that an integer of `type` has. An `i1` is 0 or
-/// 1, and all others are signed.
-static bool fits(const Index &index, Type type) {
+bool Indices::fits(const Index &index, Type type) {
   if (type.isInteger(1))
     return index.low >= 0 && index.high <= 1;
   unsigned width = type.isIndex() ? 32 : type.getIntOrFloatBitWidth();
@@ -64,6 +62,7 @@ Index Indices::get(Value value) {
   Index index = read(value);
   if (!fits(index, value.getType()))
     index = Index();
+  index = refine(value, index);
   return indices[value] = index;
 }
 
@@ -318,7 +317,7 @@ Indices::Entry Indices::readEntry(Block *block) {
        stride = dyn_cast<Value>(loop->step);
   if (auto dimension =
           first ? getDimension<gpu::ThreadIdOp>(first) : std::nullopt;
-      dimension && !blockSize && lower.isKnown && upper.getConstant() &&
+      dimension && !blockSize && threadIds[0].isKnown && upper.getConstant() &&
       upper.threadIds == 0 && stride &&
       getDimension<gpu::BlockDimOp>(stride) == dimension) {
     Entry entry = makeLoop(0, upper, 1);

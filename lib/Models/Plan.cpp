@@ -3,6 +3,7 @@
 #include "smem/Models/Plan.h"
 
 #include "smem/Dialect/Attributes.h"
+#include "smem/Models/Drains.h"
 #include "smem/Models/Spaces.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -163,8 +164,14 @@ const ForeignPlanInterface *ForeignPlanInterface::find(Operation *top) {
 
 OpEffects AuthorsModel::getEffects(Operation *op) {
   OpEffects effects = Model::getEffects(op);
-  if (effects.sync != Sync::None && op->hasAttr(kInsertedAttr)) {
+  if ((effects.sync != Sync::None || !effects.async.empty()) &&
+      op->hasAttr(kInsertedAttr)) {
     effects.sync = Sync::None;
+    llvm::erase_if(effects.async, [](const AsyncEvent &event) {
+      return event.kind == AsyncEvent::Kind::Commit ||
+             (event.kind == AsyncEvent::Kind::WaitGroups &&
+              canDrain(event.queue));
+    });
     hidesBarriers = true;
   }
   return effects;

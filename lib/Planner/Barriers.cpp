@@ -5,6 +5,8 @@
 #include "smem/Analysis/Instances.h"
 #include "smem/Dialect/Attributes.h"
 
+#include "llvm/ADT/MapVector.h"
+
 using namespace mlir;
 using namespace smem;
 
@@ -229,6 +231,38 @@ void BarrierPlanner::summarize(const BarrierPlan &plan,
   summaries[&analysis.function] = std::move(own);
 }
 
+/// Adds the missing waits of the buffers that are made again, or whose bytes
+/// another buffer may use later. With `withinBuffers`, their own accesses
+/// count.
+static void addMissingWaits(const FunctionAnalysis &analysis,
+                            ArrayRef<Extent> extents, bool withinBuffers,
+                            std::vector<Insertion> &insertions) {
+  const BufferUses &uses = analysis.uses;
+  if (uses.missingWaits.empty())
+    return;
+  std::vector<unsigned> lastAccesses(uses.buffers.size());
+  for (const Access &access : uses.accesses)
+    for (unsigned buffer : uses.getBuffers(access.alias))
+      lastAccesses[buffer] = std::max(lastAccesses[buffer], access.node);
+  llvm::MapVector<std::pair<unsigned, StringRef>, bool> needed;
+  for (const MissingWait &wait : uses.missingWaits) {
+    auto isReused = [&](unsigned own) {
+      return llvm::any_of(llvm::seq(extents.size()), [&](size_t other) {
+        return lastAccesses[other] >= analysis.graph[wait.node].earliest &&
+               (other == own ? withinBuffers ||
+                                   uses.buffers[own].mayRunAgain(analysis.graph)
+                             : extents[other].begin < extents[own].end &&
+                                   extents[own].begin < extents[other].end);
+      });
+    };
+    if (llvm::any_of(uses.getBuffers(wait.alias), isReused))
+      needed[{wait.node, wait.queue}] |= wait.commits;
+  }
+  for (auto [place, commits] : needed)
+    insertions.push_back(
+        {analysis.graph[place.first].op, Sync::Wait, place.second, commits});
+}
+
 LogicalResult smem::findInsertions(const ModuleAnalysis &module,
                                    ExtentsOf getExtents,
                                    OrderingOptions options,
@@ -246,6 +280,8 @@ LogicalResult smem::findInsertions(const ModuleAnalysis &module,
     if (failed(planner.reportUnordered(plan)))
       return failure();
     planner.summarize(plan, summaries);
+    addMissingWaits(module.get(*function), *extents, options.withinBuffers,
+                    insertions);
     for (auto [kind, nodes] : llvm::zip(kSyncKinds, plan.nodes))
       for (unsigned node : nodes)
         insertions.push_back({function->graph[node].op, kind});

@@ -5,6 +5,7 @@
 #include "smem/Describe/Remarks.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
+#include "smem/Models/Drains.h"
 #include "smem/Models/Spaces.h"
 #include "smem/Planner/Barriers.h"
 #include "smem/Planner/Request.h"
@@ -101,8 +102,16 @@ struct InsertBarriersPass
     }
     if (insertions.empty())
       markAllAnalysesPreserved();
-    for (auto [before, kind] : insertions) {
+    for (auto [before, kind, queue, commits] : insertions) {
       OpBuilder builder(before);
+      if (kind == Sync::Wait) {
+        for (Operation *op :
+             createDrain(builder, before->getLoc(), queue, commits))
+          op->setAttr(kInsertedAttr, builder.getUnitAttr());
+        addRemark(RemarkKind::RemarkAnalysis, "Wait", before->getLoc(),
+                  before->getParentOp(), "added a wait before this op");
+        continue;
+      }
       create(builder, before->getLoc(), kind)
           ->setAttr(kInsertedAttr, builder.getUnitAttr());
       bool isBarrier = kind == Sync::Barrier;

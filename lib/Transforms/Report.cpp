@@ -62,6 +62,7 @@ FailureOr<report::Report> smem::describeModule(Operation *top,
   if (!asked)
     return failure();
   options->overwrites = given.overwrites;
+  options->addsWaits = true;
   auto warnIfUnused = [&] {
     if (given.strategy != defaults.strategy ||
         given.objective != defaults.objective)

@@ -84,7 +84,8 @@ triton::describePlan(ModuleOp module, const AllocationOptions &options) {
   if (failed(copy))
     return failure();
   TritonModel model(*copy->module);
-  auto analysis = ModuleAnalysis::build(model, *copy->module);
+  auto analysis = ModuleAnalysis::build(
+      model, *copy->module, AnalysisScope::Module, /*addsWaits=*/false);
   if (!analysis)
     return failure();
   TritonSource source(*copy, Hardware::read(module, options));

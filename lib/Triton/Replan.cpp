@@ -139,7 +139,8 @@ public:
   LogicalResult run() {
     listBuffers();
     noteUnknownOps();
-    analysis = ModuleAnalysis::build(model, *copy.module);
+    analysis = ModuleAnalysis::build(model, *copy.module, AnalysisScope::Module,
+                                     /*addsWaits=*/false);
     if (!analysis || failed(checkFrames()))
       return failure();
     FailureOr<Allocation> smallest = place({std::nullopt, true}, false);
@@ -310,15 +311,15 @@ private:
       edits.add(createSync(place, kind, barrier));
       ++(kind == Sync::Barrier ? changed.barriersAdded : changed.fencesAdded);
     };
-    for (auto [before, kind] : insertions)
-      for (Operation *place : copy.getPlacesBefore(before))
-        insert(place, kind);
+    for (const Insertion &insertion : insertions)
+      for (Operation *place : copy.getPlacesBefore(insertion.before))
+        insert(place, insertion.kind);
     if (barrier != BarrierOp::None && !keepsTritonOrdering) {
       // From 3.9, new offsets alone change where Triton puts its fences.
       bool forFences = changed.fencesAdded != 0 || barrier == BarrierOp::Ttg;
-      for (auto [place, kind] :
+      for (const Insertion &insertion :
            findWaitSyncs(source, changed.barriersAdded != 0, forFences))
-        insert(place, kind);
+        insert(insertion.before, insertion.kind);
     }
     if (barrier != BarrierOp::None && failed(verifyPlan(source)))
       return failure();

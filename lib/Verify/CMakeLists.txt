@@ -1,5 +1,6 @@
 smem_add_library(SmemVerify
   Aliases.cpp
+  Bits.cpp
   DeadAliases.cpp
   DeadContents.cpp
   Deadlocks.cpp
@@ -14,6 +15,7 @@ smem_add_library(SmemVerify
   Linearize.cpp
   Overwrites.cpp
   Report.cpp
+  Rings.cpp
   Sets.cpp
   Shapes.cpp
   Spaces/Contents.cpp
@@ -24,4 +26,5 @@ smem_add_library(SmemVerify
   Terms.cpp
   Translate.cpp
   Verify.cpp
+  Words.cpp
   LINK SmemModels SmemTarget)

@@ -210,30 +210,34 @@ void Flow::commit(unsigned queue, State &state) {
                     });
 }
 
-static bool isEndedBy(const PendingAccess &pending, const Step &step,
-                      const Sets &sets) {
+bool Flow::isEndedBy(const Fact &fact, const Step &step) const {
+  const PendingAccess &pending = facts.getPending(fact);
   if (pending.queue != step.queue)
     return false;
+  if (step.kind == Step::MayEnd || step.kind == Step::Ended)
+    return program.accesses[fact.access].op == program.accesses[step.access].op;
   if (step.kind == Step::Drain)
     return (pending.groups == kOpenGroup) == (step.count == kOpenGroup);
   if (step.kind == Step::WaitGroups)
     return pending.groups != kOpenGroup && pending.groups >= step.count;
   return !step.key.empty() &&
          llvm::equal(pending.key, step.key, [&](Set aliases, Alias part) {
-           return sets.contains(aliases, part);
+           return program.sets.contains(aliases, part);
          });
 }
 
 /// Only the waiting thread knows that an access has ended, so reuse of its
 /// bytes still needs a barrier after the wait.
 void Flow::wait(const Step &step, State &state) {
-  Rule rule = step.kind == Step::WaitKey
+  Rule rule = step.kind != Step::Drain && step.kind != Step::WaitGroups
                   ? Rule{Rule::OfStep, getAddress(&step)}
                   : Rule{Rule::OfKind, step.kind, step.queue, step.count};
-  Set ended = facts.rewrite(state[State::InFlight], rule, [&](Fact &fact) {
-    return isEndedBy(facts.getPending(fact), step, program.sets);
-  });
-  state[State::InFlight] = facts.subtract(state[State::InFlight], ended);
+  Set ended = facts.rewrite(state[State::InFlight], rule,
+                            [&](Fact &fact) { return isEndedBy(fact, step); });
+  if (step.kind != Step::MayEnd)
+    state[State::InFlight] = facts.subtract(state[State::InFlight], ended);
+  if (step.kind == Step::Ended)
+    return;
   ended = facts.rewrite(ended, {Rule::Complete}, [](Fact &fact) {
     fact.pending = 0;
     return true;
@@ -305,6 +309,8 @@ void Flow::apply(const Step &step, State &state) {
   case Step::Drain:
   case Step::WaitGroups:
   case Step::WaitKey:
+  case Step::MayEnd:
+  case Step::Ended:
     return wait(step, state);
   case Step::Free:
     return free(step, state);

@@ -91,6 +91,7 @@ private:
 
   void start(const Step &step, State &state);
   void commit(unsigned queue, State &state);
+  bool isEndedBy(const Fact &fact, const Step &step) const;
   void wait(const Step &step, State &state);
   void assume(const Step &step, State &state);
 

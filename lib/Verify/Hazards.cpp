@@ -133,7 +133,7 @@ void HazardSearch::checkUnordered(const Fact &fact) {
     // The thread that waits for an access may be the last to get there.
     checkInFlight(fact,
                   facts.subtract(code.inFlight,
-                                 facts.getAbout(code.inFlight, fact.buffer)));
+                                 facts.getLatest(code.inFlight, fact.buffer)));
     code.accesses = facts.add(code.accesses, fact);
   };
   if (DivergentRegion region = program.nodes[node].divergentRegion) {

@@ -132,6 +132,10 @@ struct Step {
     Commit,
     WaitGroups,
     WaitKey,
+    /// What the op of `access` has started in `queue` may end here,
+    MayEnd,
+    /// and all of it has ended by here.
+    Ended,
     Free,
     /// The old contents of `alias` end.
     Overwrite,
@@ -280,6 +284,10 @@ struct Context {
 struct TranslationOptions {
   /// The aliases, as values, whose old contents end just before each op.
   DenseMap<Operation *, SmallVector<Value, 1>> overwrites;
+  /// Ops that start accesses, with their queues: by each wait that may end
+  /// those accesses, and by the op before which all have ended.
+  DenseMap<Operation *, SmallVector<std::pair<Operation *, StringRef>, 1>>
+      possibleEnds, ends;
   /// Forgets on which paths phis were bound, which bounds the work.
   bool isCoarse = false;
 };
@@ -302,6 +310,10 @@ Value getAliasValue(const Program &program, Value value);
 void findOverwrites(const Context &context, const Program &program,
                     Shapes &shapes, const DenseSet<unsigned> &wanted,
                     TranslationOptions &options);
+
+/// Finds the ends of the accesses whose keys change between iterations.
+void findRingEnds(const Model &model, const Function &function,
+                  TranslationOptions &options);
 
 } // namespace smem::verify
 

@@ -251,9 +251,9 @@ TermId Terms::get(Value value) {
   if (TermId known = translated.lookup(value))
     return known;
   if (nesting == kMaxNesting)
-    return getLeaf(Term::Unknown);
+    return refine(value, getLeaf(Term::Unknown));
   ++nesting;
-  TermId id = translate(value);
+  TermId id = refine(value, translate(value));
   --nesting;
   return translated[value] = id;
 }

@@ -78,6 +78,7 @@ struct LoopTerms {
 class Terms {
 public:
   explicit Terms(const Function &function) : function(function) {}
+  virtual ~Terms() = default;
 
   const Term &operator[](TermId id) const { return terms[id]; }
 
@@ -101,6 +102,8 @@ public:
   std::optional<int64_t> evaluate(const Formula &formula);
 
 private:
+  /// Has the last word on the term of each value.
+  virtual TermId refine(Value value, TermId id) { return id; }
   TermId add(Term term);
   TermId translate(Value value);
   TermId translateArgument(mlir::BlockArgument argument);

@@ -319,6 +319,8 @@ void Translator::addOp(Operation *op) {
   for (Value result : op->getResults())
     if (Alias key = resolver.findKey(result))
       add(Step::Bind).binds.emplace_back(0, key);
+  for (auto [start, queue] : options.ends.lookup(op))
+    add(Step::Ended, addAccess({start})).queue = getQueue(queue);
   for (Value value : options.overwrites.lookup(op))
     add(Step::Overwrite, addAccess({op, nullptr, resolver.resolve(value)}));
   for (const Site &site : function.getSites(op))
@@ -335,6 +337,8 @@ void Translator::addOp(Operation *op) {
     addLifetimes(op);
     for (const AsyncEvent &event : effects.async)
       addEvent(op, event);
+    for (auto [start, queue] : options.possibleEnds.lookup(op))
+      add(Step::MayEnd, addAccess({start})).queue = getQueue(queue);
     if (op->getNumRegions() == 0)
       addResults(op);
   }

@@ -13,14 +13,15 @@ using namespace smem;
 using namespace smem::verify;
 
 /// Few buffers need the costly proofs of complete overwrites, so they are only
-/// tried for those that seem to be read too late without them.
+/// tried for those that seem to be read too late without them. The ends of
+/// rings likewise matter only after a finding, or to a caller.
 static LogicalResult verifyFunction(Context &context,
                                     const Function &function) {
   Model &model = context.module.model;
   Summary &summary = context.summaries[&function];
   Shapes shapes(model, function);
   TranslationOptions options;
-  for (bool hasSearched = false;;) {
+  for (bool hasSearched = false, hasRingEnds = false;;) {
     Program program(function);
     translate(context, shapes, options, program);
     if (failed(placeBuffers(program)) ||
@@ -38,6 +39,12 @@ static LogicalResult verifyFunction(Context &context,
       continue;
     }
     Findings findings = findHazards(model, program, shapes, flow);
+    if ((findings.first || function.isCalled) &&
+        !std::exchange(hasRingEnds, true)) {
+      findRingEnds(model, function, options);
+      if (!options.ends.empty())
+        continue;
+    }
     if (!findings.first)
       return function.isCalled ? summarize(program, flow, summary) : success();
     if (!findings.overwritten.empty() && !std::exchange(hasSearched, true)) {

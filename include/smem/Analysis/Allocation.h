@@ -8,10 +8,13 @@
 
 namespace smem {
 
-/// A barrier or a fence that is to be added.
+/// A barrier, a fence or a wait that is to be added.
 struct Insertion {
   Operation *before;
   Sync kind;
+  /// For `Sync::Wait`: the arguments of `createDrain`.
+  StringRef queue;
+  bool commits = false;
 };
 
 /// What the error of a root that exceeds the limit says, in numbers.

@@ -35,6 +35,8 @@ struct Buffer {
   SmallVector<unsigned, 1> reallocations;
   /// One of them may be reached with an access still in flight.
   bool isReallocatedInFlight = false;
+  /// That access may last until the new instance is accessed or handed out.
+  bool overlapsOldAccess = false;
   /// One of them may be reached after an escape, with no dealloc in between.
   bool isReallocatedEscaped = false;
 
@@ -83,6 +85,18 @@ struct Access {
   /// The operand through which a Plain or Start access is made, if any.
   Value value;
   std::optional<unsigned> calleeBuffer;
+  /// For an End: the buffer has been made again since the access started.
+  bool isOfOldInstance = false;
+};
+
+/// A wait that the kernel lacks, and that is added if its plan relies on it.
+struct MissingWait {
+  unsigned alias;
+  /// It goes just before this node.
+  unsigned node;
+  StringRef queue;
+  /// Some of the accesses are in no group yet.
+  bool commits;
 };
 
 struct AliasAtNode {
@@ -107,6 +121,8 @@ struct BufferUses {
   std::vector<unsigned> inFlightStarts;
   /// The nodes that may wait for asynchronous accesses, also of a caller.
   SmallVector<unsigned, 0> waits;
+  /// The accesses that they are for count as ended there.
+  SmallVector<MissingWait, 0> missingWaits;
   /// The queues whose groups every path waits for.
   SmallVector<StringRef, 1> drainedQueues;
   /// The alignment of the frame or arena; 0 if there are no local buffers.

@@ -25,10 +25,10 @@ struct FunctionAnalysis {
 class ModuleAnalysis {
 public:
   /// `top` is a module, or with `AnalysisScope::Function` a function. Null
-  /// after an error.
+  /// after an error. `addsWaits` says that the client can add missing waits.
   static std::unique_ptr<ModuleAnalysis>
   build(Model &model, Operation *top,
-        AnalysisScope scope = AnalysisScope::Module);
+        AnalysisScope scope = AnalysisScope::Module, bool addsWaits = true);
 
   Model &getModel() const { return model; }
   const FunctionGraph &getFunctions() const { return functions; }
@@ -42,6 +42,7 @@ public:
   bool usesAsyncProxy() const { return hasProxyAccess; }
   /// Whether an unknown op takes a buffer, and so may use TMA on some targets.
   bool dependsOnTarget() const { return hasUnknownAccess; }
+  bool addsWaits() const { return canAddWaits; }
   /// One site for all functions. Null after an error.
   const Site *getGlobalSite(Operation *global);
 
@@ -58,6 +59,7 @@ private:
   DenseMap<const Function *, std::unique_ptr<FunctionAnalysis>> analyses;
   DenseMap<Operation *, std::unique_ptr<Site>> globals;
   size_t numPassedDown = 0;
+  bool canAddWaits = false;
   bool hasProxyAccess = false;
   bool hasUnknownAccess = false;
 };

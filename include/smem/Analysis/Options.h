@@ -31,6 +31,9 @@ struct AllocationOptions {
   bool keepsProblems = false;
   /// If not, a kernel over the limit gets its least plan, and no error.
   bool enforcesLimit = true;
+  /// Let the plan rely on waits that the kernel lacks. `AllocationAnalysis`
+  /// then lists them among the missing barriers.
+  bool addsWaits = false;
   /// The error for such a kernel mentions `spill=true`.
   bool suggestsSpill = false;
 

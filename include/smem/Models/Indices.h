@@ -15,6 +15,7 @@ class Indices {
 public:
   /// With no `blockSize`, the thread ids are those of thread 0.
   Indices(bool hasThreads, BlockSize blockSize);
+  virtual ~Indices() = default;
 
   IndexAlgebra &getAlgebra() { return algebra; }
   Index get(Value value);
@@ -44,7 +45,14 @@ public:
   };
   Entry getEntry(Block *block);
 
+protected:
+  /// Whether `index` is the value that an integer of `type` has. An `i1` is 0
+  /// or 1, and all others are signed.
+  static bool fits(const Index &index, Type type);
+
 private:
+  /// Has the last word on the index of each integer.
+  virtual Index refine(Value value, Index index) { return index; }
   Index read(Value value);
   Index getFolded(mlir::OpFoldResult base);
   Index getDigit(Index number, ArrayRef<mlir::OpFoldResult> bases,

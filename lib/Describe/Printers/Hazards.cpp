@@ -73,11 +73,13 @@ LogicalResult smem::printHazards(const PrintRequest &request,
   if (failed(findInsertions(request.module, readExtents, options, insertions,
                             print)))
     return failure();
-  for (auto [before, kind] : insertions)
+  for (const Insertion &insertion : insertions)
     if (request.buffers.empty())
-      emitRemark(before->getLoc())
+      emitRemark(insertion.before->getLoc())
           << "smem-insert-barriers would add a "
-          << (kind == Sync::Barrier ? "barrier" : "proxy fence")
+          << (insertion.kind == Sync::Barrier ? "barrier"
+              : insertion.kind == Sync::Wait  ? "wait"
+                                              : "proxy fence")
           << " before this op";
   return success();
 }

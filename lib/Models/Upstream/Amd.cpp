@@ -11,8 +11,6 @@ using namespace smem::upstream;
 
 using Event = AsyncEvent::Kind;
 
-static constexpr llvm::StringLiteral kLoadQueue = "amdgpu.load";
-
 namespace {
 
 struct AmdModels {
@@ -21,9 +19,9 @@ struct AmdModels {
   /// The hardware counts every load, and ends them in order. Other loads in
   /// between only make a wait end more of these than we assume.
   static void describe(amdgpu::GatherToLDSOp op, Events &events) {
-    events.push_back({Event::Read, kLoadQueue, op.getSrc()});
-    events.push_back({Event::Write, kLoadQueue, op.getDst()});
-    events.push_back({Event::Commit, kLoadQueue});
+    events.push_back({Event::Read, kAmdLoadQueue, op.getSrc()});
+    events.push_back({Event::Write, kAmdLoadQueue, op.getDst()});
+    events.push_back({Event::Commit, kAmdLoadQueue});
   }
 
   static void describe(amdgpu::GatherToLDSOp op, Alignments &alignments) {
@@ -41,7 +39,19 @@ struct AmdModels {
   static void describe(amdgpu::MemoryCounterWaitOp op, Events &events) {
     if (std::optional<uint32_t> loads = op.getLoad())
       events.push_back(
-          makeWait(kLoadQueue, int64_t(*loads) + op.getStore().value_or(0)));
+          makeWait(kAmdLoadQueue, int64_t(*loads) + op.getStore().value_or(0)));
+  }
+
+  /// Gathers exist on gfx9 and gfx10, which keep the count of loads in bits 0
+  /// to 3 and 14 to 15.
+  static void describe(ROCDL::SWaitcntOp op, Events &events) {
+    uint32_t fields = op.getBitfield();
+    events.push_back(
+        makeWait(kAmdLoadQueue, (fields & 0xf) | (fields >> 14 & 0x3) << 4));
+  }
+
+  static void describe(ROCDL::WaitLoadcntOp op, Events &events) {
+    events.push_back(makeWait(kAmdLoadQueue, op.getCount()));
   }
 
   static void describe(amdgpu::TransposeLoadOp op, Alignments &alignments) {
@@ -54,6 +64,7 @@ struct AmdModels {
 void upstream::registerAmdModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, ROCDL::ROCDLDialect *) {
     using namespace ROCDL;
+    attach<AsyncOpInterface, AmdModels, SWaitcntOp, WaitLoadcntOp>(context);
     // Unlike `rocdl.s.barrier`, this one has fences around it.
     attach<SyncOpInterface, Always<Sync::Barrier>, BarrierOp>(context);
     attach<SyncOpInterface, Always<Sync::Signal>, BarrierSignalIsfirstOp,

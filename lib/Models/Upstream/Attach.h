@@ -20,6 +20,10 @@ using Effects = SmallVectorImpl<BufferEffect>;
 using Alignments = SmallVectorImpl<Alignment>;
 using Events = SmallVectorImpl<AsyncEvent>;
 
+inline constexpr llvm::StringLiteral kCopyQueue = "cp.async";
+inline constexpr llvm::StringLiteral kBulkStoreQueue = "tma.store";
+inline constexpr llvm::StringLiteral kAmdLoadQueue = "amdgpu.load";
+
 /// Only the method that `Interface` calls is instantiated.
 template <typename Interface, typename Models, typename Op>
 struct Adaptor

@@ -19,9 +19,7 @@ using namespace smem::upstream;
 using Kind = BufferEffect::Kind;
 using Event = AsyncEvent::Kind;
 
-static constexpr llvm::StringLiteral kCopyQueue = "cp.async";
 static constexpr llvm::StringLiteral kBulkLoadQueue = "tma.load";
-static constexpr llvm::StringLiteral kBulkStoreQueue = "tma.store";
 static constexpr llvm::StringLiteral kMmaQueue = "wgmma";
 /// An mbarrier is in use from its initialisation to its invalidation.
 static constexpr llvm::StringLiteral kBarrierQueue = "mbarrier";
@@ -189,7 +187,14 @@ struct NvidiaModels {
   /// one that ends a load by another wait that follows, perhaps in a loop.
   static bool mayBeForEarlierPhase(MBarrierTryWaitParityOp op) {
     auto loop = op->getParentOfType<LoopLikeOpInterface>();
-    if (loop && !loop.isDefinedOutsideOfLoop(op.getPhaseParity()) &&
+    // No load outside the loop names an id that the loop computes.
+    Value id = op.getMbarId();
+    Operation *source = id.getDefiningOp();
+    bool rotates =
+        loop && !loop.isDefinedOutsideOfLoop(id) &&
+        (source ? source->getNumOperands() != 0 && source->getNumRegions() == 0
+                : id == loop.getSingleInductionVar());
+    if (loop && !rotates && !loop.isDefinedOutsideOfLoop(op.getPhaseParity()) &&
         !getConstantIntValue(op.getPhaseParity()) &&
         !findWithin(loop, [&](Operation *other) {
           auto load = dyn_cast<TmaAsyncLoadOp>(other);

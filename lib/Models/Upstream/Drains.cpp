@@ -1,0 +1,38 @@
+//===- Drains.cpp - Waits that can be added to a kernel -------------------===//
+
+#include "smem/Models/Drains.h"
+
+#include "Attach.h"
+
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+using namespace mlir;
+using namespace smem;
+using namespace smem::upstream;
+
+bool smem::canDrain(StringRef queue) {
+  return llvm::is_contained({kCopyQueue, kBulkStoreQueue, kAmdLoadQueue},
+                            queue);
+}
+
+SmallVector<Operation *, 2> smem::createDrain(OpBuilder &builder, Location loc,
+                                              StringRef queue, bool commits) {
+  SmallVector<Operation *, 2> ops;
+  IntegerAttr zero = builder.getI32IntegerAttr(0);
+  if (queue == kCopyQueue) {
+    if (commits)
+      ops.push_back(NVVM::CpAsyncCommitGroupOp::create(builder, loc));
+    ops.push_back(NVVM::CpAsyncWaitGroupOp::create(builder, loc, zero));
+  } else if (queue == kBulkStoreQueue) {
+    if (commits)
+      ops.push_back(NVVM::CpAsyncBulkCommitGroupOp::create(builder, loc));
+    ops.push_back(NVVM::CpAsyncBulkWaitGroupOp::create(
+        builder, loc, zero, /*read=*/builder.getUnitAttr()));
+  } else {
+    ops.push_back(amdgpu::MemoryCounterWaitOp::create(
+        builder, loc, TypeRange(), ValueRange(),
+        builder.getNamedAttr("load", zero)));
+  }
+  return ops;
+}
