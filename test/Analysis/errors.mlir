@@ -96,11 +96,11 @@ func.func @escaped_in_loop(%n: index) attributes {gpu.kernel} {
 
 // -----
 
-func.func @in_flight_in_loop(%g: memref<8xf32>, %n: index) attributes {gpu.kernel} {
+func.func @in_flight_in_loop(%g: memref<8xf32>, %tag: memref<1xi32>, %n: index) attributes {gpu.kernel} {
   scf.for %k = %n to %n step %n {
     // expected-error @below {{an asynchronous access to it may be in flight}}
     %a = memref.alloc() : memref<8xf32, 3>
-    %0 = nvgpu.device_async_copy %g[%k], %a[%k], 4 : memref<8xf32> to memref<8xf32, 3>
+    memref.dma_start %g[%k], %a[%k], %n, %tag[%k] : memref<8xf32>, memref<8xf32, 3>, memref<1xi32>
   }
   return
 }

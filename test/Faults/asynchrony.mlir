@@ -143,7 +143,10 @@ func.func @store_by_copy_engine(%map: !map, %x: f32, %i: index) attributes {gpu.
   return
 }
 
-// CHECK-LABEL: @store_not_committed{{.*}}arena_size = 8448
+// CHECK-LABEL: @store_not_committed{{.*}}arena_size = 8192
+// CHECK: bulk.commit.group {smem.inserted}
+// CHECK-NEXT: bulk.wait_group 0 {read, smem.inserted}
+// CHECK-NEXT: gpu.barrier {smem.inserted}
 func.func @store_not_committed(%map: !map, %x: f32, %i: index) attributes {gpu.kernel} {
   %a = memref.alloc() : !h
   %b = memref.alloc() : !t
@@ -201,7 +204,10 @@ func.func private @starts_copy(%g: !g, %i: index) {
   return
 }
 
-// CHECK-LABEL: @in_flight_after_call{{.*}}arena_size = 512
+// CHECK-LABEL: @in_flight_after_call{{.*}}arena_size = 256
+// CHECK: cp.async.commit.group {smem.inserted}
+// CHECK-NEXT: cp.async.wait.group 0 {smem.inserted}
+// CHECK-NEXT: gpu.barrier {smem.inserted}
 func.func @in_flight_after_call(%g: !g, %x: f32, %i: index) attributes {gpu.kernel} {
   %b = memref.alloc() : !t
   call @starts_copy(%g, %i) : (!g, index) -> ()

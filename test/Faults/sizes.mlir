@@ -11,6 +11,7 @@ func.func @small_before_swizzled(%map: !map, %x: f32, %i: index) attributes {gpu
   %tile = memref.alloc() : !h
   nvgpu.tma.async.store %tile to %map[%i, %i] : !h -> !map
   memref.store %x, %small[%i] : memref<4xf32, 3>
+  nvgpu.tma.async.store %tile to %map[%i, %i] : !h -> !map
   return
 }
 

@@ -70,7 +70,9 @@ def SmemInsertBarriers : Pass<"smem-insert-barriers"> {
   let description = [{
     Adds a `gpu.barrier` wherever the plan lets one buffer reuse the bytes of
     another with no barrier in between. Where the bytes pass to TMA or wgmma, it
-    also adds a proxy fence. Each added op is marked `smem.inserted`.
+    also adds a proxy fence. Where the kernel never waits for an asynchronous
+    copy whose bytes are reused, it adds that wait. Each added op is marked
+    `smem.inserted`.
 
     Do not run `gpu-eliminate-barriers` between this pass and `smem-lower`,
     because it assumes that the buffers do not overlap.
@@ -94,12 +96,14 @@ def SmemVerify : Pass<"smem-verify"> {
 }
 
 def SmemLower : Pass<"smem-lower"> {
-  let summary = "Replace the buffers by views of one arena";
+  let summary = "Replace the buffers by views of the arena";
   let description = [{
     Verifies the plan, creates each kernel's arena, and replaces every buffer by
-    a view of that arena. The arena is a static global if it fits the target's
-    limit for static shared memory. A larger arena gets its size at each launch.
-    A callee gets the memory for its buffers as an extra argument.
+    a view of that arena. The arena is static if it fits the target's limit for
+    static shared memory, and is then cut into a global for each set of buffers
+    that overlap. A larger arena gets its size at each launch. A callee gets the
+    memory for its buffers as extra arguments, unless all calls would pass the
+    same bytes.
     `smem.concurrent` becomes branches on the thread id, with named barriers.
   }];
   let options = [

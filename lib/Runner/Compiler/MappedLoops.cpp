@@ -221,8 +221,9 @@ void LoopDistributor::distribute(const LoopMappings &mappings,
     for (Value count : trips)
       total = arith::MulIOp::create(emitter, total, count);
     Value rest = enterShare(mappings.front(), total);
-    llvm::stable_sort(dimensions, [&](size_t a, size_t b) {
-      return mappings[a].position < mappings[b].position;
+    llvm::sort(dimensions, [&](size_t a, size_t b) {
+      return std::pair(mappings[a].position, a) <
+             std::pair(mappings[b].position, b);
     });
     for (size_t i : dimensions) {
       numbers[i] = arith::RemUIOp::create(emitter, rest, trips[i]);

@@ -74,12 +74,12 @@ func.func @divergent_phi(%n: index, %x: f32) attributes {gpu.kernel, gpu.known_b
   return
 }
 
-func.func @in_flight(%in: memref<64xf32>, %i: index, %x: f32) attributes {gpu.kernel, gpu.known_block_size = array<i32: 64, 1, 1>} {
+func.func @in_flight(%in: memref<64xf32>, %tag: memref<1xi32>, %i: index, %x: f32) attributes {gpu.kernel, gpu.known_block_size = array<i32: 64, 1, 1>} {
   %a = memref.alloc() : !tile
   // expected-remark @below {{%b interferes with %a: both are live at one op}}
   %b = memref.alloc() : !tile
   // expected-note @below {{an asynchronous access to %a starts here, and may still be in flight; on some path, no wait is known to end it}}
-  %copy = nvgpu.device_async_copy %in[%i], %a[%i], 1 : memref<64xf32> to !tile
+  memref.dma_start %in[%i], %a[%i], %i, %tag[%i] : memref<64xf32>, !tile, memref<1xi32>
   // expected-note @below {{both are live here}}
   memref.store %x, %b[%i] : !tile
   return
