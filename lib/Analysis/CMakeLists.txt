@@ -18,6 +18,7 @@ smem_add_library(SmemFacts
   RecordedPlan.cpp
   Rings.cpp
   SeseRegions.cpp
+  Staging.cpp
   SymbolicIndices.cpp
   Uniformity.cpp
   WaitingThreads.cpp

@@ -131,7 +131,8 @@ void HazardAnalysis::check(unsigned node, const PendingRanges &pending) {
         break;
       if (!overlap(earlier, later) ||
           (earlier.shift && earlier.shift == later.shift) ||
-          std::max(earlier.mode, later.mode) != Mode::Write)
+          std::max(earlier.mode, later.mode) != Mode::Write ||
+          analysis.isStaged(earlier.buffer, later.buffer))
         continue;
       bool reuses = isReuse(earlier, later);
       bool isOrdered = agree(earlier.pattern, later.pattern) &&

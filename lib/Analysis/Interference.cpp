@@ -79,13 +79,14 @@ public:
       entry.alignment = buffer.alignment;
       entry.pinnedOffset = buffer.site->pinnedOffset;
     }
+    exemptStagings();
     return std::move(problem);
   }
 
   std::vector<Lifetime> addPhis(const solver::Problem &built) {
     problem.buffers = built.buffers;
     for (auto [index, alias] : llvm::enumerate(uses.aliases.getAll()))
-      if (alias.isPhi())
+      if (alias.isPhi() || isStagingInput(index))
         addToLifetimes(alias.buffers, liveness.getRanges(index));
     std::vector<Lifetime> lifetimes;
     for (solver::Buffer &buffer : problem.buffers)
@@ -189,6 +190,29 @@ private:
         llvm::append_range(earlier, buffers);
       }
     }
+  }
+
+  bool isStagingInput(unsigned buffer) const {
+    return llvm::any_of(analysis.stagings, [&](const Staging &staging) {
+      return llvm::binary_search(staging.inputs, buffer);
+    });
+  }
+
+  /// Lifetimes cannot leave out one pair, so the inputs get conflicts instead.
+  void exemptStagings() {
+    if (analysis.stagings.empty())
+      return;
+    for (auto [index, input] : llvm::enumerate(problem.buffers)) {
+      if (!isStagingInput(index))
+        continue;
+      Lifetime lifetime = std::exchange(input.lifetime, {});
+      for (auto [other, entry] : llvm::enumerate(problem.buffers))
+        if (intersect(lifetime, entry.lifetime))
+          problem.conflicts.emplace_back(index, other);
+    }
+    llvm::erase_if(problem.conflicts, [&](solver::BufferPair pair) {
+      return analysis.isStaged(pair.first, pair.second);
+    });
   }
 
   /// Each group waits for its own accesses only, and some threads are in none.

@@ -99,7 +99,10 @@ LogicalResult ModuleAnalysis::analyze(const Function &function) {
     hasUnknownAccess |= access.kind == Access::Kind::Start &&
                         model.isUnknown(function.graph[access.node].op);
   }
-  analyses[&function]->uses = std::move(*uses);
+  FunctionAnalysis &analysis = *analyses[&function];
+  analysis.uses = std::move(*uses);
+  if (canAddWaits && function.hasThreads)
+    analysis.stagings = findStagings(analysis);
   return success();
 }
 

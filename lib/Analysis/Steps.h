@@ -30,6 +30,8 @@ void followEscapes(const FlowGraph &graph, BufferUses &uses);
 LogicalResult raiseAlignments(const ModuleAnalysis &module,
                               const Function &function, BufferUses &uses);
 
+SmallVector<Staging, 0> findStagings(const FunctionAnalysis &analysis);
+
 /// The nodes from which every byte of an alias is surely written before any is
 /// read. docs/guarantees.md says what is proven.
 std::vector<AliasAtNode> findOverwrites(const FunctionAnalysis &analysis);

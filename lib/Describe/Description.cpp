@@ -173,10 +173,13 @@ private:
   }
 
   void addBarriers(ArrayRef<Insertion> added) {
-    for (auto [before, kind, queue, commits] : added) {
+    for (const Insertion &insertion : added) {
+      Operation *before = insertion.before;
+      Sync kind = insertion.kind;
       if (kind == Sync::Wait) {
         arena.notes.push_back(
-            ("a wait for the accesses of " + queue + " is added").str());
+            ("a wait for the accesses of " + insertion.queue + " is added")
+                .str());
         continue;
       }
       while (before && !firstSteps.contains(before))

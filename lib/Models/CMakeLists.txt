@@ -4,6 +4,7 @@ smem_add_library(SmemModels
   Effects.cpp
   Footprints.cpp
   Functions.cpp
+  Handoffs.cpp
   IndexAlgebra.cpp
   Indices.cpp
   KeyedEvents.cpp

@@ -263,6 +263,32 @@ static void addMissingWaits(const FunctionAnalysis &analysis,
         {analysis.graph[place.first].op, Sync::Wait, place.second, commits});
 }
 
+/// Orders the inputs and the outputs of each staging, if any overlap.
+static void addStagingSyncs(const FunctionAnalysis &analysis,
+                            ArrayRef<Extent> extents,
+                            std::vector<Insertion> &insertions) {
+  llvm::SmallMapVector<Operation *, Insertion, 1> barriers;
+  for (const Staging &staging : analysis.stagings) {
+    bool overlaps = false;
+    for (unsigned input : staging.inputs)
+      for (unsigned output : staging.outputs)
+        overlaps |= extents[input].begin < extents[output].end &&
+                    extents[output].begin < extents[input].end;
+    if (!overlaps || !staging.needsBarrier)
+      continue;
+    for (StringRef queue : staging.queues)
+      insertions.push_back({staging.first, Sync::Wait, queue, true});
+    barriers[staging.first] = {staging.first,
+                               staging.numThreads ? Sync::SignalAndWait
+                                                  : Sync::Barrier,
+                               "",
+                               false,
+                               staging.namedBarrier,
+                               staging.numThreads};
+  }
+  llvm::append_range(insertions, llvm::make_second_range(barriers));
+}
+
 LogicalResult smem::findInsertions(const ModuleAnalysis &module,
                                    ExtentsOf getExtents,
                                    OrderingOptions options,
@@ -282,6 +308,7 @@ LogicalResult smem::findInsertions(const ModuleAnalysis &module,
     planner.summarize(plan, summaries);
     addMissingWaits(module.get(*function), *extents, options.withinBuffers,
                     insertions);
+    addStagingSyncs(module.get(*function), *extents, insertions);
     for (auto [kind, nodes] : llvm::zip(kSyncKinds, plan.nodes))
       for (unsigned node : nodes)
         insertions.push_back({function->graph[node].op, kind});

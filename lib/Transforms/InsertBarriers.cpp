@@ -11,6 +11,7 @@
 #include "smem/Planner/Request.h"
 #include "smem/Transforms/Passes.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
@@ -22,13 +23,43 @@ namespace smem {
 using namespace mlir;
 using namespace smem;
 
-static Operation *create(OpBuilder &builder, Location loc, Sync kind) {
-  if (kind == Sync::Barrier)
-    return gpu::BarrierOp::create(builder, loc);
-  return NVVM::FenceProxyOp::create(
-      builder, loc, NVVM::ProxyKind::async_shared,
-      NVVM::SharedSpaceAttr::get(builder.getContext(),
-                                 NVVM::SharedSpace::shared_cta));
+/// Returns the new ops that are to be marked.
+static SmallVector<Operation *, 2> create(const Insertion &insertion) {
+  ImplicitLocOpBuilder builder(insertion.before->getLoc(), insertion.before);
+  if (insertion.kind == Sync::Barrier)
+    return {gpu::BarrierOp::create(builder)};
+  if (insertion.kind == Sync::Wait)
+    return createDrain(builder, builder.getLoc(), insertion.queue,
+                       insertion.commits);
+  if (insertion.kind == Sync::ProxyFence)
+    return {NVVM::FenceProxyOp::create(
+        builder, NVVM::ProxyKind::async_shared,
+        NVVM::SharedSpaceAttr::get(builder.getContext(),
+                                   NVVM::SharedSpace::shared_cta))};
+  Value id = arith::ConstantIntOp::create(builder, insertion.namedBarrier, 32);
+  Value count = arith::ConstantIntOp::create(builder, insertion.numThreads, 32);
+  NVVM::BarrierOp::create(builder, TypeRange(), id, count, nullptr, Value());
+  // Upstream would parse a mark on this op back as a reduction.
+  return {};
+}
+
+static void insert(const Insertion &insertion) {
+  Operation *before = insertion.before;
+  for (Operation *op : create(insertion))
+    op->setAttr(kInsertedAttr, UnitAttr::get(op->getContext()));
+  auto tell = [&](StringLiteral name, StringRef message) {
+    addRemark(RemarkKind::RemarkAnalysis, name, before->getLoc(),
+              before->getParentOp(), message);
+  };
+  if (insertion.kind == Sync::Wait) {
+    tell("Wait", "added a wait before this op");
+  } else if (insertion.kind == Sync::ProxyFence) {
+    ++statistics::fences;
+    tell("Fence", "added a proxy fence before this op");
+  } else {
+    ++statistics::barriers;
+    tell("Barrier", "added a barrier before this op");
+  }
 }
 
 /// Accesses to memory that is no buffer of the plan are not followed.
@@ -72,7 +103,8 @@ struct InsertBarriersPass
   using Base::Base;
 
   void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<gpu::GPUDialect, NVVM::NVVMDialect, SmemDialect>();
+    registry.insert<arith::ArithDialect, gpu::GPUDialect, NVVM::NVVMDialect,
+                    SmemDialect>();
     registerUpstreamModels(registry);
   }
 
@@ -102,25 +134,7 @@ struct InsertBarriersPass
     }
     if (insertions.empty())
       markAllAnalysesPreserved();
-    for (auto [before, kind, queue, commits] : insertions) {
-      OpBuilder builder(before);
-      if (kind == Sync::Wait) {
-        for (Operation *op :
-             createDrain(builder, before->getLoc(), queue, commits))
-          op->setAttr(kInsertedAttr, builder.getUnitAttr());
-        addRemark(RemarkKind::RemarkAnalysis, "Wait", before->getLoc(),
-                  before->getParentOp(), "added a wait before this op");
-        continue;
-      }
-      create(builder, before->getLoc(), kind)
-          ->setAttr(kInsertedAttr, builder.getUnitAttr());
-      bool isBarrier = kind == Sync::Barrier;
-      ++(isBarrier ? statistics::barriers : statistics::fences);
-      addRemark(RemarkKind::RemarkAnalysis, isBarrier ? "Barrier" : "Fence",
-                before->getLoc(), before->getParentOp(),
-                isBarrier ? "added a barrier before this op"
-                          : "added a proxy fence before this op");
-    }
+    llvm::for_each(insertions, insert);
   }
 };
 

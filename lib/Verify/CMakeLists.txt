@@ -22,6 +22,7 @@ smem_add_library(SmemVerify
   Spaces/Homes.cpp
   Spaces/Places.cpp
   Spaces/SplitOverwrites.cpp
+  Staging.cpp
   Summarize.cpp
   Terms.cpp
   Translate.cpp

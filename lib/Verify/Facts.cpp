@@ -65,6 +65,8 @@ Set Facts::getBound(Set set, Alias alias) {
 
 Set Facts::getOverlappingOthers(Set set, const Fact &fact) {
   set = getOverlapping(set, program.buffers[fact.buffer].bytes);
+  for (unsigned other : program.buffers[fact.buffer].staged)
+    set = subtract(set, getAbout(set, other));
   if (std::optional<int64_t> shift = program.buffers[fact.buffer].shift) {
     set = rewrite(set, {Rule::LacksShift, *shift}, [&](Fact &other) {
       return program.buffers[other.buffer].shift != shift;

@@ -108,7 +108,7 @@ public:
   /// The facts about the instances that `alias` is bound to.
   Set getBound(Set set, Alias alias);
   /// The facts about other instances that overlap that of `fact`, unless a host
-  /// compiler orders the two.
+  /// compiler or a consumer's barrier orders the two.
   Set getOverlappingOthers(Set set, const Fact &fact);
 
 private:

@@ -290,6 +290,7 @@ void Flow::apply(const Step &step, State &state) {
     return;
   case Step::NeedBarrier:
   case Step::NeedFence:
+  case Step::NeedEnded:
   case Step::Return:
     return;
   case Step::Fence:

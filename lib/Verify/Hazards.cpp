@@ -43,6 +43,7 @@ private:
   void checkEarlierCall(const Step &step, const State &state);
   void checkUse(const Step &step, const State &state);
   void checkInFlight(const Fact &fact, Set inFlight);
+  void checkEnded(const Step &step, const State &state);
   void checkUnordered(const Fact &fact);
   void checkAgainst(Finding::Kind kind, const UnorderedCode &code,
                     const Fact &fact);
@@ -113,6 +114,16 @@ void HazardSearch::checkInFlight(const Fact &fact, Set inFlight) {
   unsigned queue = facts.getPending(facts[facts.getFirst(inFlight)]).queue;
   flag(queue < kAroundRegions ? Finding::Escaped : Finding::InFlight, fact,
        inFlight);
+}
+
+void HazardSearch::checkEnded(const Step &step, const State &state) {
+  Block *arm = program.accesses[step.access].op->getBlock();
+  Key input = program.getBuffers(program.getAlias(step)).front();
+  for (Key key : facts.getKeys(facts.getAbout(state[State::InFlight], input)))
+    if (arm->findAncestorOpInBlock(*program.accesses[facts[key].access].op))
+      flag(Finding::InFlight,
+           {program.buffers[input].staged.front(), true, 0, step.access},
+           facts.add(0, facts[key]));
 }
 
 /// Phis are rebound within such code, so only their age tells two instances
@@ -371,6 +382,8 @@ void HazardSearch::check(const Step &step, const State &state) {
   } else if (step.kind == Step::NeedFence) {
     for (const Fact &fact : flow.getAccessed(step, state))
       flag(Finding::Unfenced, fact, getConflicts(state[State::Unfenced], fact));
+  } else if (step.kind == Step::NeedEnded) {
+    checkEnded(step, state);
   } else if (step.kind == Step::Reallocate) {
     checkReallocation(step);
   } else if (step.kind == Step::Return) {

@@ -51,6 +51,8 @@ struct Buffer {
   bool isPlaced = false;
   /// How far it lies from the existing offset of its site.
   std::optional<int64_t> shift;
+  /// The buffers whose accesses all come before its own, or all after.
+  SmallVector<unsigned, 0> staged;
   /// The position among the function's buffers, by offset.
   uint32_t rank = 0;
 };
@@ -136,6 +138,8 @@ struct Step {
     MayEnd,
     /// and all of it has ended by here.
     Ended,
+    /// The consumer around the op of `access` has none in flight to its buffer.
+    NeedEnded,
     Free,
     /// The old contents of `alias` end.
     Overwrite,
@@ -288,6 +292,10 @@ struct TranslationOptions {
   /// those accesses, and by the op before which all have ended.
   DenseMap<Operation *, SmallVector<std::pair<Operation *, StringRef>, 1>>
       possibleEnds, ends;
+  /// By a consumer's barrier, the pairs of buffers whose accesses it separates,
+  /// if those of the first are not in flight there.
+  llvm::MapVector<Operation *, SmallVector<std::pair<unsigned, unsigned>, 2>>
+      stagings;
   /// Forgets on which paths phis were bound, which bounds the work.
   bool isCoarse = false;
 };
@@ -313,6 +321,11 @@ void findOverwrites(const Context &context, const Program &program,
 
 /// Finds the ends of the accesses whose keys change between iterations.
 void findRingEnds(const Model &model, const Function &function,
+                  TranslationOptions &options);
+
+/// Finds the overlaps between a consumer's inputs and its outputs that its
+/// waits make safe.
+void findStagings(const Context &context, const Program &program,
                   TranslationOptions &options);
 
 } // namespace smem::verify

@@ -321,6 +321,11 @@ void Translator::addOp(Operation *op) {
       add(Step::Bind).binds.emplace_back(0, key);
   for (auto [start, queue] : options.ends.lookup(op))
     add(Step::Ended, addAccess({start})).queue = getQueue(queue);
+  for (auto [input, output] : options.stagings.lookup(op)) {
+    add(Step::NeedEnded, addAccess({op, nullptr, program.buffers[input].own}));
+    program.buffers[input].staged.push_back(output);
+    program.buffers[output].staged.push_back(input);
+  }
   for (Value value : options.overwrites.lookup(op))
     add(Step::Overwrite, addAccess({op, nullptr, resolver.resolve(value)}));
   for (const Site &site : function.getSites(op))

@@ -14,14 +14,14 @@ using namespace smem::verify;
 
 /// Few buffers need the costly proofs of complete overwrites, so they are only
 /// tried for those that seem to be read too late without them. The ends of
-/// rings likewise matter only after a finding, or to a caller.
+/// rings and stagings likewise matter only after a finding, or to a caller.
 static LogicalResult verifyFunction(Context &context,
                                     const Function &function) {
   Model &model = context.module.model;
   Summary &summary = context.summaries[&function];
   Shapes shapes(model, function);
   TranslationOptions options;
-  for (bool hasSearched = false, hasRingEnds = false;;) {
+  for (bool hasSearched = false, hasFollowedWaits = false;;) {
     Program program(function);
     translate(context, shapes, options, program);
     if (failed(placeBuffers(program)) ||
@@ -40,9 +40,10 @@ static LogicalResult verifyFunction(Context &context,
     }
     Findings findings = findHazards(model, program, shapes, flow);
     if ((findings.first || function.isCalled) &&
-        !std::exchange(hasRingEnds, true)) {
+        !std::exchange(hasFollowedWaits, true)) {
       findRingEnds(model, function, options);
-      if (!options.ends.empty())
+      findStagings(context, program, options);
+      if (!options.ends.empty() || !options.stagings.empty())
         continue;
     }
     if (!findings.first)

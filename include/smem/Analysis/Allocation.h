@@ -15,6 +15,9 @@ struct Insertion {
   /// For `Sync::Wait`: the arguments of `createDrain`.
   StringRef queue;
   bool commits = false;
+  /// For `Sync::SignalAndWait`: the id of a named barrier, and its threads.
+  int64_t namedBarrier = 0;
+  int64_t numThreads = 0;
 };
 
 /// What the error of a root that exceeds the limit says, in numbers.

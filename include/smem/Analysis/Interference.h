@@ -8,7 +8,8 @@
 //  buffers
 //    of such a phi do not interfere with each other, since it holds only one.
 //  - They are accessed in different regions of one concurrent op.
-// The last two become explicit conflicts in the solver's problem.
+// The last two become explicit conflicts in the solver's problem. The inputs
+// and outputs of a staging are exempt from all three.
 //
 //===----------------------------------------------------------------------===//
 

@@ -4,6 +4,7 @@
 #define SMEM_ANALYSIS_MODULEANALYSIS_H
 
 #include "smem/Analysis/BufferUses.h"
+#include "smem/Analysis/Staging.h"
 #include "smem/Analysis/Uniformity.h"
 
 namespace smem {
@@ -16,6 +17,14 @@ struct FunctionAnalysis {
   const UniformityInfo &uniformity;
   DivergentRegions divergent;
   BufferUses uses;
+  SmallVector<Staging, 0> stagings;
+
+  /// Whether a staging orders all accesses to one buffer before the other's.
+  bool isStaged(unsigned a, unsigned b) const {
+    return llvm::any_of(stagings, [&](const Staging &staging) {
+      return staging.passes(a, b) || staging.passes(b, a);
+    });
+  }
 };
 
 /// The entry point to all analyses, for kernels, Triton, host functions and
@@ -25,7 +34,8 @@ struct FunctionAnalysis {
 class ModuleAnalysis {
 public:
   /// `top` is a module, or with `AnalysisScope::Function` a function. Null
-  /// after an error. `addsWaits` says that the client can add missing waits.
+  /// after an error. `addsWaits` says that the client can add missing waits,
+  /// and named barriers.
   static std::unique_ptr<ModuleAnalysis>
   build(Model &model, Operation *top,
         AnalysisScope scope = AnalysisScope::Module, bool addsWaits = true);

@@ -77,9 +77,9 @@ LogicalResult smem::printHazards(const PrintRequest &request,
     if (request.buffers.empty())
       emitRemark(insertion.before->getLoc())
           << "smem-insert-barriers would add a "
-          << (insertion.kind == Sync::Barrier ? "barrier"
-              : insertion.kind == Sync::Wait  ? "wait"
-                                              : "proxy fence")
+          << (insertion.kind == Sync::ProxyFence ? "proxy fence"
+              : insertion.kind == Sync::Wait     ? "wait"
+                                                 : "barrier")
           << " before this op";
   return success();
 }

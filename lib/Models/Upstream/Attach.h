@@ -22,6 +22,7 @@ using Events = SmallVectorImpl<AsyncEvent>;
 
 inline constexpr llvm::StringLiteral kCopyQueue = "cp.async";
 inline constexpr llvm::StringLiteral kBulkStoreQueue = "tma.store";
+inline constexpr llvm::StringLiteral kMmaQueue = "wgmma";
 inline constexpr llvm::StringLiteral kAmdLoadQueue = "amdgpu.load";
 
 /// Only the method that `Interface` calls is instantiated.

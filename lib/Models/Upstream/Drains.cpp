@@ -12,8 +12,8 @@ using namespace smem;
 using namespace smem::upstream;
 
 bool smem::canDrain(StringRef queue) {
-  return llvm::is_contained({kCopyQueue, kBulkStoreQueue, kAmdLoadQueue},
-                            queue);
+  return llvm::is_contained(
+      {kCopyQueue, kBulkStoreQueue, kMmaQueue, kAmdLoadQueue}, queue);
 }
 
 SmallVector<Operation *, 2> smem::createDrain(OpBuilder &builder, Location loc,
@@ -29,6 +29,9 @@ SmallVector<Operation *, 2> smem::createDrain(OpBuilder &builder, Location loc,
       ops.push_back(NVVM::CpAsyncBulkCommitGroupOp::create(builder, loc));
     ops.push_back(NVVM::CpAsyncBulkWaitGroupOp::create(
         builder, loc, zero, /*read=*/builder.getUnitAttr()));
+  } else if (queue == kMmaQueue) {
+    // `nvgpu.warpgroup.mma` closes its own group.
+    ops.push_back(NVVM::WgmmaWaitGroupSyncOp::create(builder, loc, 0));
   } else {
     ops.push_back(amdgpu::MemoryCounterWaitOp::create(
         builder, loc, TypeRange(), ValueRange(),

@@ -20,7 +20,6 @@ using Kind = BufferEffect::Kind;
 using Event = AsyncEvent::Kind;
 
 static constexpr llvm::StringLiteral kBulkLoadQueue = "tma.load";
-static constexpr llvm::StringLiteral kMmaQueue = "wgmma";
 /// An mbarrier is in use from its initialisation to its invalidation.
 static constexpr llvm::StringLiteral kBarrierQueue = "mbarrier";
 

@@ -1,0 +1,320 @@
+//===- Handoffs.cpp - A producer's signals and a consumer's waits ---------===//
+
+#include "smem/Models/Handoffs.h"
+
+#include "smem/Models/Indices.h"
+#include "smem/Models/Linkage.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/BitVector.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace smem;
+
+static constexpr unsigned kLanesPerWarp = 32;
+static constexpr int64_t kMaxBlockThreads = 1024;
+static constexpr int64_t kLastNamedBarrier = 15;
+
+static bool isBlockBarrier(Model &model, Operation *op) {
+  return isa<SyncOpInterface>(op) && model.getEffects(op).sync == Sync::Barrier;
+}
+
+bool Handoff::covers(Operation *op, bool isAsync) const {
+  if (isAsync)
+    return llvm::is_contained(loads, op);
+  Block *block = arrival.loop ? arrival.loop : arrival.arm;
+  Operation *holder = block->findAncestorOpInBlock(*op);
+  return allProducersArrive && holder &&
+         holder->isBeforeInBlock(block->findAncestorOpInBlock(*arrival.op));
+}
+
+bool Handoff::followsRejoin(Operation *op) const {
+  Operation *holder =
+      rejoin ? rejoin->getBlock()->findAncestorOpInBlock(*op) : nullptr;
+  return holder && rejoin->isBeforeInBlock(holder);
+}
+
+bool Handoff::isConsumerBarrier(Model &model, Operation *op) const {
+  auto named = dyn_cast<NVVM::BarrierOp>(op);
+  if (!named || !named.getBarrierId() || !named.getNumberOfThreads())
+    return isBlockBarrier(model, op);
+  std::optional<int64_t> id = getConstantIntValue(named.getBarrierId());
+  auto isOthers = [&](auto other) {
+    return other && other->getBlock() != wait.arm &&
+           (other.getBarrierId() ? getConstantIntValue(other.getBarrierId())
+                                 : 0) == id;
+  };
+  return id > 0 &&
+         getConstantIntValue(named.getNumberOfThreads()) == numConsumers &&
+         !containsOp(model.getFunctionOf(op), [&](Operation *other) {
+           return isOthers(dyn_cast<NVVM::BarrierOp>(other)) ||
+                  isOthers(dyn_cast<NVVM::BarrierArriveOp>(other));
+         });
+}
+
+namespace {
+
+class HandoffFinder {
+public:
+  HandoffFinder(Model &model, Operation *kernel, BlockSize size)
+      : model(model), top(&kernel->getRegion(0).front()), size(*size),
+        indices(/*hasThreads=*/true, size) {}
+
+  SmallVector<Handoff, 0> run() {
+    SmallVector<Handoff, 0> found;
+    for (auto create : top->getOps<nvgpu::MBarrierCreateOp>()) {
+      SmallVector<Operation *> users = llvm::to_vector(create->getUsers());
+      for (Operation *arrival : users)
+        for (Operation *wait : users)
+          if (std::optional<Handoff> handoff = match(arrival, wait, users))
+            found.push_back(std::move(*handoff));
+    }
+    // The order of users differs between parsed and built IR.
+    llvm::sort(found, [&](const Handoff &a, const Handoff &b) {
+      return std::pair(getPosition(a.wait.op), getPosition(a.arrival.op)) <
+             std::pair(getPosition(b.wait.op), getPosition(b.arrival.op));
+    });
+    return found.empty() || !findFreeBarrier(found) ? decltype(found)() : found;
+  }
+
+private:
+  size_t getPosition(Operation *op) {
+    if (positions.empty())
+      top->walk([&](Operation *each) {
+        positions.try_emplace(each, positions.size());
+      });
+    return positions.at(op);
+  }
+
+  static Value getIndex(Operation *op) {
+    return llvm::TypeSwitch<Operation *, Value>(op)
+        .Case<nvgpu::MBarrierArriveOp, nvgpu::MBarrierArriveExpectTxOp,
+              nvgpu::MBarrierInitOp, nvgpu::TmaAsyncLoadOp>(
+            [](auto user) { return user.getMbarId(); })
+        .Default(nullptr);
+  }
+
+  /// Only branches may lie between `op` and its loop or its arm.
+  std::optional<Handoff::Side> getSide(Operation *op, Value index) const {
+    Block *block = op->getBlock();
+    while (block != top && isa<scf::IfOp>(block->getParentOp()) &&
+           block->getParentOp()->getBlock() != top)
+      block = block->getParentOp()->getBlock();
+    Block *loop = isa<scf::ForOp>(block->getParentOp()) ? block : nullptr;
+    Block *arm = loop ? loop->getParentOp()->getBlock() : block;
+    if (arm == top || arm->getParentOp()->getBlock() != top ||
+        !arm->getParent()->hasOneBlock() ||
+        !isa<scf::IfOp, ConcurrentOpInterface>(arm->getParentOp()))
+      return std::nullopt;
+    return Handoff::Side{op, index, arm, loop};
+  }
+
+  /// By linear id, the threads for which `role` may hold. `ids` are their
+  /// indices in each dimension. Says also whether that is exact.
+  std::pair<llvm::BitVector, bool> evaluate(Role role, ArrayRef<Index> ids) {
+    IndexAlgebra &algebra = indices.getAlgebra();
+    Index condition = indices.get(role.first);
+    SmallVector<const Index *> parts(llvm::make_pointer_range(ids));
+    size_t numIds = algebra.getSupport(parts).size();
+    parts.push_back(&condition);
+    SmallVector<unsigned> support = algebra.getSupport(parts);
+    int64_t count = 1;
+    for (const Index &id : ids)
+      count *= id.high + 1;
+    auto isVariable = [&](unsigned atom) {
+      return algebra.getAtom(atom).kind == IndexAlgebra::Kind::Variable;
+    };
+    llvm::BitVector threads(count, true);
+    if (!condition.isKnown ||
+        static_cast<size_t>(llvm::count_if(support, isVariable)) != numIds)
+      return {threads, false};
+    algebra.enumerate(support, [&](IndexAlgebra::Evaluator get) {
+      int64_t linear = 0;
+      for (const Index &id : llvm::reverse(ids))
+        linear = linear * (id.high + 1) + get(id);
+      threads[linear] = get(condition) == role.second;
+    });
+    return {threads, true};
+  }
+
+  SmallVector<Index, 3> getThreadIds() const {
+    return {indices.getThreadId(0), indices.getThreadId(1),
+            indices.getThreadId(2)};
+  }
+
+  /// At most this many threads run `block` with a true `predicate`.
+  int64_t countThreads(Block *block, Value predicate = nullptr) {
+    SmallVector<Role> roles;
+    if (predicate)
+      roles.emplace_back(predicate, true);
+    SmallVector<SmallVector<Index, 3>, 2> numberings = {getThreadIds()};
+    for (; block != top; block = block->getParentOp()->getBlock()) {
+      if (std::optional<Role> guard = getGuard(block))
+        roles.push_back(*guard);
+      if (!model.isConcurrent(block->getParentOp()))
+        continue;
+      if (Index id = indices.getGroupIndex(*block->getParent());
+          id.isKnown && id.high < kMaxBlockThreads)
+        numberings.push_back({id});
+    }
+    int64_t count = llvm::product_of(size);
+    for (ArrayRef<Index> ids : numberings) {
+      llvm::BitVector threads(kMaxBlockThreads, true);
+      for (Role role : roles)
+        threads &= evaluate(role, ids).first;
+      count = std::min<int64_t>(
+          {count, threads.count(), ids.size() == 1 ? ids[0].high + 1 : count});
+    }
+    return count;
+  }
+
+  /// A named barrier counts whole warps.
+  bool countConsumers(Handoff &handoff) {
+    std::optional<Role> role = getGuard(handoff.wait.arm);
+    if (!role)
+      return true;
+    auto [threads, isExact] = evaluate(*role, getThreadIds());
+    handoff.numConsumers = threads.count();
+    return isExact && threads.size() % kLanesPerWarp == 0 &&
+           llvm::all_of(llvm::seq(threads.size()), [&, &in = threads](auto id) {
+             return in[id] == in[id - id % kLanesPerWarp];
+           });
+  }
+
+  static bool matchLoops(Handoff &handoff) {
+    if (!handoff.arrival.loop || !handoff.wait.loop)
+      return handoff.arrival.loop == handoff.wait.loop;
+    auto a = cast<scf::ForOp>(handoff.arrival.loop->getParentOp());
+    auto b = cast<scf::ForOp>(handoff.wait.loop->getParentOp());
+    handoff.upperBound = a.getUpperBound();
+    return getConstantIntValue(a.getLowerBound()) && a.getConstantStep() &&
+           a.getUnsignedCmp() == b.getUnsignedCmp() &&
+           llvm::equal(a->getOperands().take_front(3),
+                       b->getOperands().take_front(3),
+                       isEqualConstantIntOrValue);
+  }
+
+  /// The most bytes that one iteration loads by `op`, if the arrival is for it.
+  std::optional<int64_t> getLoadedBytes(Operation *op, const Handoff &handoff) {
+    auto load = dyn_cast<nvgpu::TmaAsyncLoadOp>(op);
+    if (!load || load->getBlock() != handoff.arrival.op->getBlock() ||
+        !isEqualConstantIntOrValue(load.getMbarId(), handoff.arrival.index))
+      return std::nullopt;
+    MemRefType tile = load.getDst().getType();
+    if (!tile.hasStaticShape() || !tile.getElementType().isIntOrFloat())
+      return std::nullopt;
+    return countThreads(op->getBlock(), load.getPredicate()) *
+           llvm::divideCeilSigned(
+               tile.getNumElements() * tile.getElementTypeBitWidth(), 8);
+  }
+
+  /// Accounts for all other users of the mbarriers.
+  bool addUsers(Handoff &handoff, ArrayRef<Operation *> users) {
+    auto expect = dyn_cast<nvgpu::MBarrierArriveExpectTxOp>(handoff.arrival.op);
+    int64_t arriving = countThreads(handoff.arrival.op->getBlock(),
+                                    expect ? expect.getPredicate() : nullptr);
+    handoff.allProducersArrive = arriving == countThreads(handoff.arrival.arm);
+    int64_t bytesLeft =
+        expect ? getConstantIntValue(expect.getTxcount()).value_or(0) : 0;
+    bytesLeft = std::min<int64_t>(bytesLeft, INT32_MAX) * arriving;
+    for (Operation *user : users) {
+      if (user == handoff.arrival.op ||
+          isa<nvgpu::MBarrierTryWaitParityOp, nvgpu::MBarrierTestWaitOp>(
+              user) ||
+          (isa<nvgpu::MBarrierGetOp>(user) && model.getEffects(user).isEmpty()))
+        continue;
+      if (auto load = dyn_cast<nvgpu::TmaAsyncLoadOp>(user);
+          load && load.getMulticastMask())
+        return false;
+      if (std::optional<int64_t> bytes = getLoadedBytes(user, handoff)) {
+        handoff.loads.push_back(user);
+        bytesLeft -= *bytes;
+        continue;
+      }
+      if (auto init = dyn_cast<nvgpu::MBarrierInitOp>(user);
+          init && getConstantIntValue(init.getCount()) >= arriving &&
+          precedesArms(init, handoff))
+        continue;
+      Value index = getIndex(user);
+      if (!index || !getConstantIntValue(index))
+        return false;
+      handoff.otherIndices.push_back(*getConstantIntValue(index));
+    }
+    return bytesLeft >= 0;
+  }
+
+  bool precedesArms(Operation *op, const Handoff &handoff) const {
+    op = top->findAncestorOpInBlock(*op);
+    return op->isBeforeInBlock(handoff.arrival.arm->getParentOp()) &&
+           op->isBeforeInBlock(handoff.wait.arm->getParentOp());
+  }
+
+  std::optional<Handoff> match(Operation *arrival, Operation *op,
+                               ArrayRef<Operation *> users) {
+    auto wait = dyn_cast<nvgpu::MBarrierTryWaitParityOp>(op);
+    if (!wait ||
+        !isa<nvgpu::MBarrierArriveOp, nvgpu::MBarrierArriveExpectTxOp>(arrival))
+      return std::nullopt;
+    auto producer = getSide(arrival, getIndex(arrival));
+    auto consumer = getSide(wait, wait.getMbarId());
+    if (!producer || !consumer || producer->arm == consumer->arm ||
+        wait->getBlock() != (consumer->loop ? consumer->loop : consumer->arm))
+      return std::nullopt;
+    Handoff handoff{*producer, *consumer, wait.getPhaseParity()};
+    if (!matchLoops(handoff) || !countConsumers(handoff) ||
+        !addUsers(handoff, users))
+      return std::nullopt;
+    Operation *next = consumer->arm->getParentOp();
+    if (next->isBeforeInBlock(producer->arm->getParentOp()))
+      next = producer->arm->getParentOp();
+    while (next && !isBlockBarrier(model, next))
+      next = next->getNextNode();
+    handoff.rejoin = next;
+    return handoff;
+  }
+
+  /// Fails also if there is code that may do anything to a barrier.
+  bool findFreeBarrier(MutableArrayRef<Handoff> handoffs) {
+    DenseSet<int64_t> used;
+    auto hasUnknownId = [&](auto barrier) {
+      Value id = barrier ? barrier.getBarrierId() : nullptr;
+      used.insert(id ? getConstantIntValue(id).value_or(0) : 0);
+      return id && !getConstantIntValue(id);
+    };
+    if (containsOp(top->getParentOp(), [&](Operation *op) {
+          return isa<CallOpInterface>(op) || model.isUnknown(op) ||
+                 hasUnknownId(dyn_cast<NVVM::BarrierOp>(op)) ||
+                 hasUnknownId(dyn_cast<NVVM::BarrierArriveOp>(op));
+        }))
+      return false;
+    DenseMap<Block *, int64_t> barriers;
+    int64_t free = kLastNamedBarrier + 1;
+    for (Handoff &handoff : handoffs) {
+      auto [entry, isNew] = barriers.try_emplace(handoff.wait.arm);
+      while (isNew && used.contains(--free))
+        continue;
+      handoff.freeBarrier = isNew ? entry->second = free : entry->second;
+    }
+    return free > 0;
+  }
+
+  Model &model;
+  Block *top;
+  std::array<int64_t, 3> size;
+  Indices indices;
+  DenseMap<Operation *, size_t> positions;
+};
+
+} // namespace
+
+SmallVector<Handoff, 0> smem::findHandoffs(Model &model, Operation *kernel) {
+  if (!model.isKernel(kernel) || !kernel->getRegion(0).hasOneBlock())
+    return {};
+  BlockSize size = model.getBlockSize(kernel);
+  if (!size || llvm::product_of(*size) > kMaxBlockThreads)
+    return {};
+  return HandoffFinder(model, kernel, size).run();
+}
