@@ -1,6 +1,7 @@
 smem_add_library(SmemFacts
   Aliases.cpp
   Alignments.cpp
+  BarrierEvidence.cpp
   BufferUses.cpp
   CaseSplitter.cpp
   Escapes.cpp

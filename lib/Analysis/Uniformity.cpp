@@ -2,7 +2,9 @@
 
 #include "smem/Analysis/Uniformity.h"
 
+#include "BarrierEvidence.h"
 #include "smem/Analysis/Dataflow.h"
+#include "smem/Models/Threads.h"
 
 #include "mlir/IR/Dominance.h"
 #include "llvm/ADT/IntEqClasses.h"
@@ -14,16 +16,19 @@ namespace smem {
 
 class UniformitySolver {
 public:
+  /// With `followsIdsOnly`, only what comes from the ids of threads without
+  /// passing through memory is divergent.
   UniformitySolver(Model &model, const FunctionGraph &functions,
-                   UniformityInfo &result)
-      : model(model), functions(functions), result(result) {}
+                   UniformityInfo &result, bool followsIdsOnly = false)
+      : model(model), functions(functions), result(result),
+        followsIdsOnly(followsIdsOnly) {}
 
   void run() {
     for (const Function *function : functions.getCalleesFirst())
       seed(*function);
     do
       solver.run([&](unsigned point) { visit(points[point]); });
-    while (hasWaitsOrExits && followWaitsAndExits());
+    while (!followsIdsOnly && hasWaitsOrExits && followWaitsAndExits());
   }
 
 private:
@@ -101,18 +106,73 @@ private:
   void markDivergentBranch(Operation *op) {
     if (!result.divergentBranches.insert(op).second)
       return;
-    markVarying(op->getResults());
+    if (!ignoresOperands(op))
+      markVarying(op->getResults());
     for (Region &region : op->getRegions())
       markDivergent(region);
     if (op->getNumSuccessors() != 0 && result.isUniform(op->getBlock()))
       markUntilReconverged(op->getBlock());
   }
 
-  void markUntilReconverged(Block *branching) {
+  /// Whether the results of `op` are uniform wherever its block is.
+  bool ignoresOperands(Operation *op) const {
+    return broadcastsResults(op) ||
+           (followsIdsOnly && returnsMemoryContents(model, op));
+  }
+
+  /// Null if the paths from `branching` never meet again.
+  Block *getJoin(Block *branching) {
     auto *node =
         postDominance.getDomTree(branching->getParent()).getNode(branching);
-    Block *join =
-        node && node->getIDom() ? node->getIDom()->getBlock() : nullptr;
+    return node && node->getIDom() ? node->getIDom()->getBlock() : nullptr;
+  }
+
+  bool barriersShowUniform(Operation *op) {
+    const Function *function = functions.lookup(model.getFunctionOf(op));
+    if (!function || !function->graph.hasStart(op->getBlock()))
+      return false;
+    const FlowGraph &graph = function->graph;
+    if (!evidence)
+      evidence.emplace(functions);
+    if (op->getNumRegions() != 0)
+      return model.getRegionFlow(op) == RegionFlow::Branching &&
+             evidence->keepsTogether(graph, op, graph.getSpan(op).second);
+    Block *join = getJoin(op->getBlock());
+    return join && evidence->keepsTogether(graph, op, graph.getStart(join));
+  }
+
+  bool comesFromIds(Value value) {
+    if (!fromIds) {
+      fromIds = UniformityInfo();
+      UniformitySolver(model, functions, *fromIds, /*followsIdsOnly=*/true)
+          .run();
+    }
+    return !fromIds->isUniform(value);
+  }
+
+  /// `value` varies, and takes part in choosing the path through `op`.
+  void transferControl(Operation *op, Value value) {
+    if (!result.isUniformBranch(op))
+      return;
+    if (followsIdsOnly || !result.isUniform(op->getBlock()) ||
+        !barriersShowUniform(op) || comesFromIds(value))
+      return markDivergentBranch(op);
+    for (Value own : op->getResults())
+      if (!flowTargets.contains(own))
+        markVarying(own);
+    // Threads that make the same trips may still count them differently.
+    if (std::optional<CountedLoop> loop = getCountedLoop(op);
+        loop && loop->lower != OpFoldResult(value) &&
+        loop->step != OpFoldResult(value))
+      return;
+    for (Region &region : op->getRegions())
+      for (BlockArgument argument : region.getArguments())
+        if (!flowTargets.contains(argument))
+          markVarying(argument);
+  }
+
+  void markUntilReconverged(Block *branching) {
+    Block *join = getJoin(branching);
     if (join)
       markVarying(join->getArguments());
     DenseSet<Block *> seen = {join};
@@ -130,8 +190,10 @@ private:
     hasWaitsOrExits |= function.hasUnknownCallers;
     for (const Node &node : function.graph) {
       for (const Edge &edge : node.edges)
-        for (auto [source, target] : edge.jump.flows)
+        for (auto [source, target] : edge.jump.flows) {
           flows[source].push_back(target);
+          flowTargets.insert(target);
+        }
       if (node.kind == Node::Kind::Start)
         seed(function, node);
       if (!node.facts)
@@ -183,7 +245,8 @@ private:
         continue;
       if (branches)
         markDivergentBranch(&op);
-      else
+      else if (!ignoresOperands(&op) &&
+               (!followsIdsOnly || mayReadThreadId(model, &op)))
         markVarying(op.getResults());
     }
   }
@@ -205,13 +268,15 @@ private:
         markReturned(user->getParentOp(), use.getOperandNumber());
       } else if (user->getNumRegions() == 0 && user->getNumSuccessors() == 0 &&
                  !isTerminator) {
-        if (user->getNumResults() != 0 && !model.getCall(user))
+        if (user->getNumResults() != 0 && !model.getCall(user) &&
+            !ignoresOperands(user))
           markVarying(user->getResults());
       } else if (!model.isFunction(user) &&
                  llvm::is_contained(model.getControlOperands(user), value)) {
-        markDivergentBranch(isTerminator && user->getNumSuccessors() == 0
-                                ? user->getParentOp()
-                                : user);
+        transferControl(isTerminator && user->getNumSuccessors() == 0
+                            ? user->getParentOp()
+                            : user,
+                        value);
       }
     }
   }
@@ -244,8 +309,12 @@ private:
   Model &model;
   const FunctionGraph &functions;
   UniformityInfo &result;
+  bool followsIdsOnly;
+  std::optional<UniformityInfo> fromIds;
+  std::optional<BarrierEvidence> evidence;
   PostDominanceInfo postDominance;
   DenseMap<Value, SmallVector<Value, 1>> flows;
+  DenseSet<Value> flowTargets;
   DataflowSolver solver;
   std::vector<Point> points;
   bool hasWaitsOrExits = false;

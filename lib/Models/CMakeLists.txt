@@ -1,4 +1,5 @@
 smem_add_library(SmemModels
+  Bounds.cpp
   Control.cpp
   Counters.cpp
   Effects.cpp
@@ -7,6 +8,7 @@ smem_add_library(SmemModels
   Handoffs.cpp
   IndexAlgebra.cpp
   Indices.cpp
+  KernelFacts.cpp
   KeyedEvents.cpp
   Linkage.cpp
   Overlaps.cpp

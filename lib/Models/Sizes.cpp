@@ -4,12 +4,8 @@
 
 #include "smem/Dialect/Attributes.h"
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
-#include "mlir/Interfaces/InferIntRangeInterface.h"
-#include "mlir/Interfaces/ValueBoundsOpInterface.h"
 
 using namespace mlir;
 using namespace smem;
@@ -53,111 +49,6 @@ std::optional<ElementLayout> smem::getElementLayout(Type type,
   return ElementLayout{static_cast<int64_t>(size), static_cast<int64_t>(piece)};
 }
 
-/// Upstream's range of `x mod m` is too narrow where x spans less than m and
-/// crosses a multiple of it. Its range of a quotient divides by whatever the
-/// divisor may be, zero too.
-static bool hasUnsoundRange(Operation *op) {
-  auto apply = dyn_cast<affine::AffineApplyOp>(op);
-  bool found = false;
-  if (apply)
-    apply.getMap().walkExprs([&](AffineExpr expr) {
-      auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
-      if (!binary ||
-          llvm::is_contained({AffineExprKind::Add, AffineExprKind::Mul},
-                             expr.getKind()))
-        return;
-      auto divisor = dyn_cast<AffineConstantExpr>(binary.getRHS());
-      if (auto symbol = dyn_cast<AffineSymbolExpr>(binary.getRHS());
-          symbol && expr.getKind() != AffineExprKind::Mod)
-        found |=
-            getConstantIntValue(apply.getSymbolOperands()[symbol.getPosition()])
-                .value_or(0) <= 0;
-      else
-        found |= expr.getKind() == AffineExprKind::Mod || !divisor ||
-                 divisor.getValue() <= 0;
-    });
-  return found;
-}
-
-/// Upstream's bound on a loop's result takes its trip count to be negative
-/// where the lower bound exceeds the upper.
-static bool hasUnsoundLoopBound(Value value) {
-  auto loop = value.getDefiningOp<scf::ForOp>();
-  if (!loop)
-    return false;
-  std::optional<int64_t> lower = getConstantIntValue(loop.getLowerBound());
-  std::optional<int64_t> upper = getConstantIntValue(loop.getUpperBound());
-  return !lower || !upper || *lower < 0 || *lower > *upper;
-}
-
-using KnownRanges = DenseMap<Value, ConstantIntRanges>;
-
-/// The range of `value` by its defining ops, followed `depth` levels deep.
-static ConstantIntRanges inferRange(Value value, BlockSize blockSize,
-                                    unsigned depth, KnownRanges &known) {
-  if (auto found = known.find(value); found != known.end())
-    return found->second;
-  auto getExtent = [&](gpu::Dimension dimension) {
-    return APInt(IndexType::kInternalStorageBitWidth,
-                 (*blockSize)[static_cast<size_t>(dimension)]);
-  };
-  if (auto size = value.getDefiningOp<gpu::BlockDimOp>(); size && blockSize)
-    return ConstantIntRanges::constant(getExtent(size.getDimension()));
-  if (auto id = value.getDefiningOp<gpu::ThreadIdOp>(); id && blockSize)
-    return ConstantIntRanges::fromUnsigned(
-        APInt::getZero(IndexType::kInternalStorageBitWidth),
-        getExtent(id.getDimension()) - 1);
-
-  ConstantIntRanges range = ConstantIntRanges::maxRange(
-      ConstantIntRanges::getStorageBitwidth(value.getType()));
-  auto op = value.getDefiningOp<InferIntRangeInterface>();
-  auto isInteger = [](Type type) { return type.isIntOrIndex(); };
-  if (!op || depth == 0 || !llvm::all_of(op->getOperandTypes(), isInteger) ||
-      hasUnsoundRange(op))
-    return range;
-  SmallVector<ConstantIntRanges> operands;
-  for (Value operand : op->getOperands())
-    operands.push_back(inferRange(operand, blockSize, depth - 1, known));
-  op.inferResultRanges(operands, [&](Value result, const auto &inferred) {
-    if (result == value)
-      range = inferred;
-  });
-  known.try_emplace(value, range);
-  return range;
-}
-
-std::optional<int64_t> smem::getUpperBound(Value value, BlockSize blockSize) {
-  if (std::optional<int64_t> constant = getConstantIntValue(value))
-    return constant;
-
-  // Value bounds know affine ops and loops; integer ranges know the rest of
-  // `arith`, such as `minui` and `remui`.
-  constexpr unsigned kDepth = 256;
-  KnownRanges known;
-  std::optional<int64_t> bound;
-  llvm::APInt highest = inferRange(value, blockSize, kDepth, known).smax();
-  // The range of a 32-bit type says nothing about a size.
-  if (!highest.isMaxSignedValue() &&
-      (highest.getBitWidth() < 32 ||
-       highest.slt(std::numeric_limits<int32_t>::max())))
-    bound = highest.trySExtValue();
-  if (!value.getType().isIndex())
-    return bound;
-  // Their time grows with the cube of the number of values.
-  constexpr unsigned kMaxValues = 32;
-  unsigned numValues = 0;
-  auto stops = [&](Value next, std::optional<int64_t>,
-                   ValueBoundsConstraintSet &) {
-    return ++numValues > kMaxValues || hasUnsoundLoopBound(next);
-  };
-  FailureOr<int64_t> affine = ValueBoundsConstraintSet::computeConstantBound(
-      presburger::BoundType::UB, value, stops, /*closedUB=*/true);
-  if (succeeded(affine) &&
-      *affine < bound.value_or(std::numeric_limits<int32_t>::max()))
-    bound = affine;
-  return bound;
-}
-
 static FailureOr<MemRefType> getBoundedType(MemRefType type,
                                             ValueRange dynamicSizes,
                                             BlockSize blockSize, Location loc) {
@@ -179,6 +70,7 @@ static FailureOr<MemRefType> getBoundedType(MemRefType type,
               ->getParentOfType<gpu::GPUFuncOp>())
         error << "; if it depends on the block's size, declare "
                  "'known_block_size'";
+      error << "; to give it one, take its 'arith.minsi' with a constant";
       return error;
     }
     extent = std::max<int64_t>(*bound, 0);

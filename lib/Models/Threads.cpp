@@ -1,11 +1,14 @@
 //===- Threads.cpp - Where the threads of a block differ ------------------===//
 
+#include "smem/Models/Threads.h"
+
 #include "smem/Dialect/Attributes.h"
-#include "smem/Models/Model.h"
+#include "smem/Models/Linkage.h"
 #include "smem/Models/Spaces.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -71,7 +74,7 @@ static bool onlyReads(OpOperand &use) {
 /// Whether threads that load one address at one point see one value. Only a
 /// race can break that, or threads that take turns. So memory is stable unless
 /// either is common practice: atomics on a counter, a flag that any block may
-/// store to, or memory that is written in a module whose threads wait for each
+/// store to, or memory that is written in a kernel whose threads wait for each
 /// other. An argument may be written through another one.
 bool Model::isStableMemory(Value memory, Operation *load) {
   memory = stripViews(memory);
@@ -89,8 +92,14 @@ bool Model::isStableMemory(Value memory, Operation *load) {
                            memory.getDefiningOp()->getNumOperands() == 0 &&
                            !memory.getDefiningOp<gpu::DynamicSharedMemoryOp>();
   SmallVector<Value, 1> values = {memory};
-  if (auto global = memory.getDefiningOp<memref::GetGlobalOp>())
+  if (auto global = memory.getDefiningOp<memref::GetGlobalOp>()) {
     values = getModuleFacts(load).globalValues.lookup(global.getNameAttr());
+    // The blocks of other kernels have an object of their own.
+    llvm::SmallBitVector roots = getKernelFacts(load).roots;
+    llvm::erase_if(values, [&](Value value) {
+      return !getKernelFacts(value.getDefiningOp()).roots.anyCommon(roots);
+    });
+  }
 
   auto isHarmful = [&](OpOperand &use) {
     Operation *user = use.getOwner();
@@ -101,12 +110,14 @@ bool Model::isStableMemory(Value memory, Operation *load) {
     return !isShared && !isa<memref::DimOp>(user) && !onlyReads(use);
   };
   bool mayTakeTurns =
-      getModuleFacts(load).hasWaits &&
+      getKernelFacts(load).hasWaits &&
       (isShared || !isEntryArgument || !getBufferAttr(memory, "llvm.noalias"));
   bool isStable =
       isWhole && !mayTakeTurns && !values.empty() && !anyUse(values, isHarmful);
   for (Value value : values)
-    stableMemory[value] = isStable;
+    if (value == memory ||
+        getFunctionOf(value.getDefiningOp()) == getFunctionOf(load))
+      stableMemory[value] = isStable;
   return isStable;
 }
 
@@ -166,4 +177,30 @@ Uniformity Model::getUniformity(Operation *op) {
                 isFunctionOfOperands(op) || readsBlockRegister(op);
   }
   return isUniform ? Uniformity::FromOperands : Uniformity::Varying;
+}
+
+bool smem::broadcastsResults(Operation *op) {
+  auto barrier = dyn_cast<NVVM::BarrierOp>(op);
+  return isa<gpu::AllReduceOp>(op) ||
+         (barrier && !barrier.getBarrierId() && !barrier.getNumberOfThreads());
+}
+
+/// An op with no operands can only differ by who runs it, and code that we
+/// cannot see may ask for an id.
+bool smem::mayReadThreadId(Model &model, Operation *op) {
+  StringRef name = op->getName().getStringRef();
+  return op->getNumOperands() == 0 || isa<CallOpInterface>(op) ||
+         getAssemblyOrIntrinsic(op) || model.isUnknown(op) ||
+         isa<UniformityOpInterface>(op) || name.starts_with("rocdl.mbcnt") ||
+         name == "nvvm.elect.sync";
+}
+
+bool smem::returnsMemoryContents(Model &model, Operation *op) {
+  auto isAddress = [&](Type type) {
+    return model.isReference(type) || isa<LLVM::LLVMPointerType>(type);
+  };
+  return llvm::any_of(op->getOperandTypes(), isAddress) &&
+         !isMemoryEffectFree(op) && !isa<RegionBranchOpInterface>(op) &&
+         !op->hasTrait<OpTrait::IsTerminator>() && !isa<CallOpInterface>(op) &&
+         !getAssemblyOrIntrinsic(op) && !model.isUnknown(op);
 }

@@ -207,10 +207,10 @@ static SmallVector<Value> getAutomaticMemory(const Model &model,
 }
 
 /// TMA and wgmma came with clusters, in sm_90.
-static bool hasAsyncProxy(Operation *function) {
+static bool hasAsyncProxy(const Model &model, Operation *function) {
   auto name = function->getAttrOfType<StringAttr>(kTargetAttr);
   // A callee without buffers has no plan to record the target in.
-  if (!name && function->getBlock())
+  if (!name && !model.isKernel(function) && function->getBlock())
     for (Operation &other : *function->getBlock())
       name = name ? name : other.getAttrOfType<StringAttr>(kTargetAttr);
   auto targets =
@@ -218,21 +218,6 @@ static bool hasAsyncProxy(Operation *function) {
   return !targets.empty() && llvm::all_of(targets, [](const Target *target) {
     return target->vendor == Vendor::Nvidia && target->hasClusters;
   });
-}
-
-/// Any kernel beside a device function may call it.
-static bool mayRunInCluster(Model &model, Operation *function) {
-  auto hasCluster = [](Operation *op) {
-    return getDeclaredShape(op).blocks.value_or(1) != 1;
-  };
-  auto isClustered = [&](Operation &kernel) {
-    return model.isKernel(&kernel) &&
-           (hasCluster(&kernel) ||
-            llvm::any_of(model.getLaunches(&kernel), hasCluster));
-  };
-  return model.isKernel(function) || !function->getBlock()
-             ? isClustered(*function)
-             : llvm::any_of(*function->getBlock(), isClustered);
 }
 
 void Model::addUnknownEffects(Operation *op, OpEffects &effects) {
@@ -243,14 +228,15 @@ void Model::addUnknownEffects(Operation *op, OpEffects &effects) {
     for (Value operand : getReferences(op->getOperands())) {
       effects.async.push_back(
           {Event::Write, kUnknownQueue, operand, {stripViews(operand)}});
-      effects.async.back().asyncProxy = function && hasAsyncProxy(function);
+      effects.async.back().asyncProxy =
+          function && hasAsyncProxy(*this, function);
       effects.async.push_back({Event::Commit, kUnknownQueue});
-      if (function && (getModuleFacts(op).hasRemoteAddresses ||
-                       mayRunInCluster(*this, function)))
+      if (function && (getKernelFacts(op).hasRemoteAddresses ||
+                       getKernelFacts(op).hasCluster))
         effects.effects.push_back({BufferEffect::Kind::Expose, operand});
     }
   }
-  if (!function || !getModuleFacts(op).hasUnknownAccesses)
+  if (!function || !getKernelFacts(op).hasUnknownAccesses)
     return;
   // A correct program has waited before it frees the memory.
   SmallVector<Value> freed;

@@ -155,7 +155,7 @@ bool Model::releasesTogether(Operation *wait, Sync sync,
   return threads &&
          (*threads <= kWarpSize ||
           (threads == getConstantIntValue(barrier.getNumberOfThreads()) &&
-           !getModuleFacts(wait).hasArrivals));
+           !getKernelFacts(wait).hasArrivals));
 }
 
 /// `gpu.barrier` is barrier 0 on NVIDIA's targets, and barrier -1 on AMD's.
@@ -357,7 +357,7 @@ void Model::addWaitEffects(Operation *op, OpEffects &effects) {
   // An unknown op may spin on a flag, and so may a caller outside the module.
   Operation *function = isAtomicOrVolatile(op) ? getFunctionOf(op) : nullptr;
   if (function && hasThreads(function) &&
-      (getModuleFacts(op).hasUnknownOps ||
+      (getKernelFacts(op).hasUnknownOps ||
        mayRunForUnknownCaller(*this, function, getModuleFacts(op).callees)))
     effects.sync = Sync::Signal;
   effects.usesBlockBarrier =

@@ -2,14 +2,16 @@
 
 #include "Divergence.h"
 
+#include "smem/Models/Threads.h"
+
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 using namespace mlir;
 using namespace smem;
 using namespace smem::verify;
 
-Divergence::Divergence(const Module &module)
-    : module(module), model(module.model) {
+Divergence::Divergence(const Module &module, Sources sources)
+    : module(module), model(module.model), sources(sources) {
   for (const Function &function : module.functions)
     seed(function);
   while (!newValues.empty() || !newBlocks.empty()) {
@@ -78,8 +80,8 @@ void Divergence::seed(const Function &function, Operation *op) {
     return;
   if (decides)
     markBranch(op);
-  for (Value result : op->getResults())
-    markVarying(result);
+  if (sources == Sources::All || mayReadThreadId(model, op))
+    markResults(op);
 }
 
 void Divergence::seedRegions(const Function &function, Operation *op) {
@@ -102,6 +104,18 @@ void Divergence::seedRegions(const Function &function, Operation *op) {
 void Divergence::markVarying(Value value) {
   if (varying.insert(value).second)
     newValues.push_back(value);
+}
+
+static bool hidesOperands(Model &model, Operation *op,
+                          Divergence::Sources sources) {
+  return broadcastsResults(op) || (sources == Divergence::Sources::Ids &&
+                                   returnsMemoryContents(model, op));
+}
+
+void Divergence::markResults(Operation *op) {
+  if (!hidesOperands(model, op, sources))
+    for (Value result : op->getResults())
+      markVarying(result);
 }
 
 void Divergence::markSyncDependent(ValueRange values) {
@@ -155,27 +169,73 @@ void Divergence::markBranch(Operation *op) {
   if (!branches.insert(op).second)
     return;
   markRegions(op, op);
-  markSyncDependent(op->getResults());
+  if (!hidesOperands(model, op, sources))
+    markSyncDependent(op->getResults());
   for (Block *successor : op->getSuccessors())
     markSyncDependent(successor->getArguments());
   if (op->getNumSuccessors() > 1)
     markUntilJoin(op);
 }
 
+/// Threads may differ on `control`, on which `op` branches.
+void Divergence::markChoice(Operation *op, Value control) {
+  bool hasRegions = op->getNumRegions() != 0;
+  Block *join = hasRegions ? nullptr : findJoin(op);
+  if (sources == Sources::Ids || branches.contains(op) ||
+      (!hasRegions && !join))
+    return markBranch(op);
+  if (!convergence)
+    convergence = std::make_unique<Convergence>(module);
+  if (!convergence->forbidsParting(*threaded.at(op->getBlock()), op, join))
+    return markBranch(op);
+  if (!ids)
+    ids = std::make_unique<Divergence>(module, Sources::Ids);
+  if (!ids->isUniform(control))
+    return markBranch(op);
+  if (hasRegions)
+    markOwnValues(op, control);
+}
+
+/// What `op` makes itself, and does not pass on, may follow from `control`.
+void Divergence::markOwnValues(Operation *op, Value control) {
+  SmallVector<Jump, 2> jumps = model.getEntries(op);
+  SmallVector<Value> values(op->getResults());
+  for (Region &region : op->getRegions()) {
+    llvm::append_range(values, region.getArguments());
+    for (Block &block : region)
+      llvm::append_range(jumps, model.getExits(block));
+  }
+  DenseSet<Value> unaffected;
+  for (const Jump &jump : jumps)
+    unaffected.insert_range(llvm::make_second_range(jump.flows));
+  if (std::optional<CountedLoop> loop = getCountedLoop(op);
+      loop &&
+      !llvm::is_contained({loop->lower, loop->step}, OpFoldResult(control)))
+    unaffected.insert_range(op->getRegion(0).getArguments());
+  for (Value value : values)
+    if (!unaffected.contains(value))
+      markVarying(value);
+}
+
+Block *Divergence::findJoin(Operation *branch) {
+  Region *region = branch->getParentRegion();
+  if (region->hasOneBlock())
+    return nullptr;
+  auto *start = postDominance.getDomTree(region).getNode(branch->getBlock());
+  return start && start->getIDom() ? start->getIDom()->getBlock() : nullptr;
+}
+
 /// Marks only the blocks that surely follow a successor. Their own branches
 /// then mark the rest.
 void Divergence::markUntilJoin(Operation *branch) {
-  Region *region = branch->getParentRegion();
-  if (region->hasOneBlock())
+  Block *join = findJoin(branch);
+  if (!join)
     return markReachable(branch);
-  auto &tree = postDominance.getDomTree(region);
-  auto *start = tree.getNode(branch->getBlock());
-  auto *join = start ? start->getIDom() : nullptr;
-  if (!join || !join->getBlock())
-    return markReachable(branch);
+  auto &tree = postDominance.getDomTree(branch->getParentRegion());
   for (Block *successor : branch->getSuccessors())
     for (auto *node = tree.getNode(successor);
-         node && node != join && node->getBlock(); node = node->getIDom())
+         node && node->getBlock() && node->getBlock() != join;
+         node = node->getIDom())
       markBlock(node->getBlock(), branch);
 }
 
@@ -216,12 +276,10 @@ void Divergence::propagate(OpOperand &use) {
   }
 
   bool isBranch = op->getNumRegions() != 0 || op->getNumSuccessors() != 0;
-  if (!isBranch && !op->hasTrait<OpTrait::IsTerminator>()) {
-    for (Value result : op->getResults())
-      markVarying(result);
-  } else if (llvm::is_contained(model.getControlOperands(op), use.get())) {
-    markBranch(isBranch ? op : op->getParentOp());
-  }
+  if (!isBranch && !op->hasTrait<OpTrait::IsTerminator>())
+    markResults(op);
+  else if (llvm::is_contained(model.getControlOperands(op), use.get()))
+    markChoice(isBranch ? op : op->getParentOp(), use.get());
 }
 
 void Divergence::propagate(Block *block) {
@@ -246,7 +304,8 @@ void Divergence::propagate(Block *block) {
   if (!block->hasNoSuccessors() || model.isFunction(parent))
     return;
   // Threads that leave a region separately only reconverge after its op.
-  markSyncDependent(parent->getResults());
+  if (!hidesOperands(model, parent, sources))
+    markSyncDependent(parent->getResults());
   if (!branches.contains(parent) &&
       llvm::any_of(model.getExits(*block),
                    [](const Jump &jump) { return jump.block; }))

@@ -3,7 +3,7 @@
 #ifndef SMEM_LIB_VERIFY_DIVERGENCE_H
 #define SMEM_LIB_VERIFY_DIVERGENCE_H
 
-#include "Graph.h"
+#include "Convergence.h"
 
 #include "mlir/IR/Dominance.h"
 #include "llvm/ADT/EquivalenceClasses.h"
@@ -15,10 +15,17 @@ namespace smem::verify {
 using DivergentRegion = const void *;
 
 /// Propagates divergence from the values on which threads may differ, to the
-/// code that depends on them, and into callees.
+/// code that depends on them, and into callees. It stops at a branch where the
+/// author's barriers forbid it, unless it has come from the ids of threads.
 class Divergence {
 public:
-  explicit Divergence(const Module &module);
+  enum class Sources {
+    All,
+    /// The ids of threads, as far as they do not pass through memory.
+    Ids,
+  };
+
+  explicit Divergence(const Module &module, Sources sources = Sources::All);
 
   bool isUniform(Value value) const { return !varying.contains(value); }
 
@@ -45,6 +52,10 @@ private:
   void markReturned(Operation *exit, std::optional<unsigned> index);
   void markExit(const Function &function);
   void markBranch(Operation *op);
+  void markChoice(Operation *op, Value control);
+  void markOwnValues(Operation *op, Value control);
+  void markResults(Operation *op);
+  Block *findJoin(Operation *branch);
   void markUntilJoin(Operation *branch);
   void markReachable(Operation *branch);
 
@@ -54,6 +65,10 @@ private:
 
   const Module &module;
   Model &model;
+  Sources sources;
+  /// Both are made when they are first needed.
+  std::unique_ptr<Convergence> convergence;
+  std::unique_ptr<Divergence> ids;
   /// The blocks of the functions that several threads run.
   DenseMap<Block *, const Function *> threaded;
   DenseMap<Value, SmallVector<Value, 1>> flows;

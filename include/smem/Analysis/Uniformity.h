@@ -20,6 +20,9 @@
 //     }
 //     gpu.barrier                   uniform again
 //
+// A branch on a value from memory stays uniform if the author's barriers show
+// that it is. A second run, from the thread ids alone, tells those values.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef SMEM_ANALYSIS_UNIFORMITY_H
@@ -51,6 +54,7 @@ public:
 
 private:
   friend class UniformitySolver;
+  UniformityInfo() = default;
 
   DenseSet<Value> varying;
   DenseSet<Block *> divergentBlocks;

@@ -11,6 +11,7 @@
 #include "smem/Dialect/Interfaces.h"
 
 #include "mlir/IR/SymbolTable.h"
+#include "llvm/ADT/SmallBitVector.h"
 
 #include <array>
 
@@ -261,25 +262,40 @@ public:
   SmallVector<Operation *, 1> getLaunches(Operation *kernel);
 
 private:
-  /// What any op of a module may do to buffers that it does not name.
-  struct ModuleFacts {
+  /// What the code that may run in one block with a function does. That is all
+  /// that is reached from a kernel which reaches the function.
+  struct KernelFacts {
     /// Other blocks may get the addresses that escape.
     bool hasRemoteAddresses = false;
     /// The copy engine or the tensor cores may get them.
     bool hasProxyAddresses = false;
+    /// The block is declared or launched as a part of a cluster.
+    bool hasCluster = false;
     /// Some threads may wait for others, and so use a buffer in turn.
     bool hasWaits = false;
     /// Some threads arrive at a named barrier and do not wait there.
     bool hasArrivals = false;
-    /// The module has an unknown op; one that takes a buffer.
+    /// The code has an unknown op; one that takes a buffer.
     bool hasUnknownOps = false;
     bool hasUnknownAccesses = false;
+    /// A bit for each kernel, and one for callers outside the module.
+    llvm::SmallBitVector roots;
+
+    void add(const KernelFacts &other);
+  };
+  struct ModuleFacts {
+    DenseMap<Operation *, KernelFacts> byFunction;
+    /// The facts of all functions together.
+    KernelFacts whole;
     /// The functions that the module calls.
     DenseSet<Operation *> callees;
     /// For the name of each global, the values that are that global.
     DenseMap<Attribute, SmallVector<Value, 1>> globalValues;
   };
   const ModuleFacts &getModuleFacts(Operation *op);
+  /// For the function around `op`.
+  const KernelFacts &getKernelFacts(Operation *op);
+  void spreadKernelFacts(ArrayRef<Operation *> functions, ModuleFacts &facts);
   void addEscapeEffects(Operation *op, OpEffects &effects);
   void addUnknownEffects(Operation *op, OpEffects &effects);
   void findUnknownEnds(Operation *function);

@@ -1,0 +1,160 @@
+// A condition bounds a size in the arm that it chooses.
+// RUN: smem-opt %s --split-input-file --smem-allocate --verify-diagnostics \
+// RUN:   | FileCheck %s
+
+// CHECK-LABEL: func @less(
+// CHECK-SAME: smem.arena_size = 128
+func.func @less(%n: index) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %c = arith.cmpi slt, %n, %c128 : index
+  %size = arith.select %c, %n, %c128 : index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func @greater(
+// CHECK-SAME: smem.arena_size = 128
+func.func @greater(%n: index) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %c = arith.cmpi uge, %n, %c128 : index
+  %size = arith.select %c, %c128, %n : index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func @max_of_min(
+// CHECK-SAME: smem.arena_size = 128
+func.func @max_of_min(%n: index) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %c1 = arith.constant 1 : index
+  %c = index.cmp sgt(%c128, %n)
+  %min = arith.select %c, %n, %c128 : index
+  %d = arith.cmpi sgt, %min, %c1 : index
+  %size = arith.select %d, %min, %c1 : index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func @affine_max_of_min(
+// CHECK-SAME: smem.arena_size = 128
+func.func @affine_max_of_min(%n: index) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %min = affine.min affine_map<(n) -> (n, 128)>(%n)
+  %size = affine.max affine_map<(n) -> (n, 1)>(%min)
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func @cast_result(
+// CHECK-SAME: smem.arena_size = 128
+func.func @cast_result(%n: i32) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %limit = arith.constant 128 : i32
+  %c = arith.cmpi sle, %n, %limit : i32
+  %min = arith.select %c, %n, %limit : i32
+  %size = arith.index_cast %min : i32 to index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func @cast_arm(
+// CHECK-SAME: smem.arena_size = 128
+func.func @cast_arm(%n: i32) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %limit = arith.constant 128 : i32
+  %wide = arith.index_cast %n : i32 to index
+  %c = arith.cmpi slt, %n, %limit : i32
+  %size = arith.select %c, %wide, %c128 : index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func @branch(
+// CHECK-SAME: smem.arena_size = 128
+func.func @branch(%n: index) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %c = arith.cmpi slt, %n, %c128 : index
+  %size = scf.if %c -> index {
+    scf.yield %n : index
+  } else {
+    scf.yield %c128 : index
+  }
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// This is the greater of the two.
+func.func @maximum(%n: index) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %c = arith.cmpi slt, %n, %c128 : index
+  %size = arith.select %c, %c128, %n : index
+  // expected-error @below {{has no provable upper bound; to give it one}}
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// Only the low bits are compared.
+func.func @truncated(%n: index) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %limit = arith.constant 128 : i32
+  %low = arith.index_cast %n : index to i32
+  %c = arith.cmpi slt, %low, %limit : i32
+  %size = arith.select %c, %n, %c128 : index
+  // expected-error @below {{has no provable upper bound; to give it one}}
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// A negative number passes the test, and is then read as a large one.
+func.func @unsigned_cast(%n: i32) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %limit = arith.constant 128 : i32
+  %c = arith.cmpi slt, %n, %limit : i32
+  %min = arith.select %c, %n, %limit : i32
+  %size = arith.index_castui %min : i32 to index
+  // expected-error @below {{has no provable upper bound; to give it one}}
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// The other half of the condition may be what holds.
+func.func @either(%n: index, %flag: i1) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %c = arith.cmpi slt, %n, %c128 : index
+  %any = arith.ori %c, %flag : i1
+  %size = arith.select %any, %n, %c128 : index
+  // expected-error @below {{has no provable upper bound; to give it one}}
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
