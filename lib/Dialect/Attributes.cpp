@@ -63,6 +63,15 @@ smem::verifyPlanAttribute(NamedAttribute attribute,
     return expect(memory && (memory == "fast" || memory == "slow"),
                   R"("fast" or "slow")");
   }
+  if (name == kMappingLevelsAttr) {
+    auto table = dyn_cast<DictionaryAttr>(value);
+    auto isLevel = [](NamedAttribute entry) {
+      auto level = dyn_cast<StringAttr>(entry.getValue());
+      return level && (level == "blocks" || level == "threads");
+    };
+    return expect(table && llvm::all_of(table, isLevel),
+                  R"(a dictionary of "blocks" or "threads")");
+  }
   if (name == kSlowOperandsAttr)
     return expect(isa<DenseI32ArrayAttr>(value), "an array<i32>");
   if (name == kAssignmentAttr)

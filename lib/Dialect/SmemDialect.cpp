@@ -3,6 +3,7 @@
 #include "smem/Dialect/SmemDialect.h"
 
 #include "smem/Dialect/Attributes.h"
+#include "smem/Dialect/Mapping.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OpImplementation.h"
@@ -11,6 +12,7 @@
 using namespace mlir;
 using namespace smem;
 
+#include "smem/Dialect/MappingInterfaces.cpp.inc"
 #include "smem/Dialect/OpInterfaces.cpp.inc"
 #include "smem/Dialect/SmemDialect.cpp.inc"
 #include "smem/Dialect/TypeInterfaces.cpp.inc"

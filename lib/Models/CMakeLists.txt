@@ -11,6 +11,7 @@ smem_add_library(SmemModels
   KernelFacts.cpp
   KeyedEvents.cpp
   Linkage.cpp
+  Mappings.cpp
   Overlaps.cpp
   Plan.cpp
   Pointers.cpp

@@ -1,11 +1,10 @@
 //===- Control.cpp - Where control and values go --------------------------===//
 
-#include "smem/Models/Model.h"
+#include "smem/Models/Mappings.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Async/IR/Async.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "llvm/ADT/BitVector.h"
@@ -16,10 +15,7 @@ using namespace smem;
 /// Whether each run of the body has a block of threads, and so a memory, of its
 /// own.
 static bool isMappedToBlocks(Operation *op) {
-  auto forall = dyn_cast<scf::ForallOp>(op);
-  ArrayAttr mapping = forall ? forall.getMappingAttr() : nullptr;
-  return mapping && !mapping.empty() &&
-         llvm::all_of(mapping, llvm::IsaPred<gpu::GPUBlockMappingAttr>);
+  return getMappingLevel(op) == MappingLevel::Blocks;
 }
 
 static bool hasKnownTerminators(Operation *op) {

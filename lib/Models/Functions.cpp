@@ -1,7 +1,7 @@
 //===- Functions.cpp - Functions, calls and launches ----------------------===//
 
 #include "smem/Models/Linkage.h"
-#include "smem/Models/Model.h"
+#include "smem/Models/Mappings.h"
 #include "smem/Models/Sizes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -18,8 +18,13 @@ bool Model::isFunction(Operation *op) const {
 }
 
 bool Model::isKernel(Operation *function) const {
-  return isa<gpu::LaunchOp>(function) || gpu::GPUDialect::isKernel(function) ||
-         function->hasAttr("nvvm.kernel") || function->hasAttr("rocdl.kernel");
+  if (isa<gpu::LaunchOp>(function) || gpu::GPUDialect::isKernel(function) ||
+      function->hasAttr("nvvm.kernel") || function->hasAttr("rocdl.kernel"))
+    return true;
+  auto [entry, isNew] = dispatches.try_emplace(function);
+  if (isNew)
+    entry->second = isDispatch(*this, function);
+  return entry->second;
 }
 
 bool Model::isLaunch(Operation *op) const {

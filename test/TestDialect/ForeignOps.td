@@ -4,15 +4,18 @@
 //
 //===----------------------------------------------------------------------===//
 
+include "mlir/Dialect/SCF/IR/DeviceMappingInterface.td"
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/LoopLikeInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "smem/Dialect/Interfaces.td"
+include "smem/Dialect/Mapping.td"
 
 def Foreign_Dialect : Dialect {
   let name = "foreign";
   let cppNamespace = "::foreign";
+  let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
 }
 
@@ -22,6 +25,23 @@ def Foreign_Tile : TypeDef<Foreign_Dialect, "Tile",
   let mnemonic = "tile";
   let parameters = (ins "int64_t":$bytes);
   let assemblyFormat = "`<` $bytes `>`";
+}
+
+def Foreign_Place : AttrDef<Foreign_Dialect, "Place",
+    [DeviceMappingAttrInterface, MappingLevelAttrInterface]> {
+  let summary = "Maps a loop to the blocks of a grid, or else to threads";
+  let mnemonic = "place";
+  let parameters = (ins "bool":$isGrid);
+  let assemblyFormat = "`<` $isGrid `>`";
+  let extraClassDeclaration = [{
+    int64_t getMappingId() const { return 0; }
+    bool isLinearMapping() const { return false; }
+    int64_t getRelativeIndex() const { return 0; }
+    smem::MappingLevel getMappingLevel() const {
+      return getIsGrid() ? smem::MappingLevel::Blocks
+                         : smem::MappingLevel::Threads;
+    }
+  }];
 }
 
 class Foreign_Op<string mnemonic, list<Trait> traits = []>

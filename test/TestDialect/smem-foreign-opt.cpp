@@ -1,6 +1,7 @@
 //===- smem-foreign-opt.cpp - smem-opt with a foreign dialect -------------===//
 
 #include "smem/Dialect/Interfaces.h"
+#include "smem/Dialect/Mapping.h"
 #include "smem/Models/Spaces.h"
 #include "smem/Transforms/Passes.h"
 
@@ -12,12 +13,16 @@
 #include "llvm/ADT/TypeSwitch.h"
 
 #include "ForeignDialect.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "ForeignAttrs.h.inc"
 #define GET_TYPEDEF_CLASSES
 #include "ForeignTypes.h.inc"
 #define GET_OP_CLASSES
 #include "ForeignOps.h.inc"
 
 #include "ForeignDialect.cpp.inc"
+#define GET_ATTRDEF_CLASSES
+#include "ForeignAttrs.cpp.inc"
 #define GET_TYPEDEF_CLASSES
 #include "ForeignTypes.cpp.inc"
 #define GET_OP_CLASSES
@@ -32,6 +37,7 @@ using mlir::RegionSuccessor;
 static constexpr llvm::StringLiteral kQueue = "foreign";
 
 void ForeignDialect::initialize() {
+  addAttributes<PlaceAttr>();
   addTypes<TileType>();
   addOperations<ConvolveOp, FillOp, ForkOp, MakeOp, ReadOp, ReduceOp, StartOp,
                 RepeatOp, SyncOp, UnlessOp, WaitOp, YieldOp>();

@@ -2,6 +2,7 @@
 
 #include "smem/Conversion/Printing.h"
 #include "smem/Describe/Remarks.h"
+#include "smem/Models/Mappings.h"
 #include "smem/Transforms/Passes.h"
 #include "smem/Triton/Passes.h"
 
@@ -64,6 +65,7 @@ int main(int argc, char **argv) {
   mlir::registerAllExtensions(registry);
   mlir::registerAllGPUToLLVMIRTranslations(registry);
   smem::registerDialects(registry);
+  smem::allowUnregisteredMappings(registry);
   smem::triton::registerStandIns(registry);
   auto [input, output] = mlir::registerAndParseCLIOptions(
       argc, argv, "Plans the shared memory of GPU kernels\n", registry);

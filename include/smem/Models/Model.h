@@ -308,6 +308,8 @@ private:
 
   Attribute space;
   mlir::SymbolTableCollection symbols;
+  /// Whether a function that is not marked as a kernel is one all the same.
+  mutable DenseMap<Operation *, bool> dispatches;
   DenseMap<Value, bool> stableMemory;
   DenseMap<Value, std::optional<int64_t>> upperBounds;
   DenseMap<Block *, bool> cyclicBlocks;
