@@ -3,6 +3,7 @@ smem_add_library(SmemPlanner
   BlockShapes.cpp
   ExistingPlacement.cpp
   Fit.cpp
+  Obstacles.cpp
   Placement.cpp
   Planner.cpp
   Request.cpp

@@ -1,5 +1,6 @@
 //===- Fit.cpp - Say why a kernel does not fit ----------------------------===//
 
+#include "Obstacles.h"
 #include "Placement.h"
 
 using namespace mlir;
@@ -36,8 +37,10 @@ std::optional<DoesNotFit> DoesNotFit::read(Diagnostic &diagnostic) {
   return result;
 }
 
+/// `immovable` is empty, or says why each buffer of `root` cannot be spilled.
 static void notePeak(InFlightDiagnostic &error, const ModuleAnalysis &module,
-                     const Allocation &allocation, const Function &root) {
+                     const Allocation &allocation, const Function &root,
+                     ArrayRef<std::string> immovable) {
   for (auto [function, index] : getBuffersAtPeak(module, allocation, &root)) {
     const Buffer &buffer = module.get(*function).uses.buffers[index];
     auto [begin, end] = allocation.at(function).extents[index];
@@ -51,7 +54,47 @@ static void notePeak(InFlightDiagnostic &error, const ModuleAnalysis &module,
     attachNumbers(note, end - begin);
     if (StringRef why = explainAssumption(buffer); !why.empty())
       note << "; " << why;
+    if (function == &root && !immovable.empty() && !immovable[index].empty())
+      note << "; it cannot be spilled, because " << immovable[index];
   }
+}
+
+static void explainPacking(InFlightDiagnostic &error,
+                           const ModuleAnalysis &module,
+                           const Allocation &allocation, const Function &root) {
+  for (auto [function, index] : getBuffersAtPeak(module, allocation, &root)) {
+    if (Type element = getUnpackedElement(
+            *module.get(*function).uses.buffers[index].site)) {
+      error << "; each element of type " << element
+            << " is counted as a byte, so packing such elements has to come "
+               "before planning";
+      return;
+    }
+  }
+}
+
+/// Returns why each buffer cannot be spilled, if that stands in the way.
+static std::vector<std::string> explainSpill(InFlightDiagnostic &error,
+                                             const FunctionAnalysis &analysis,
+                                             const FunctionAllocation &own,
+                                             const LimitedRoot &root) {
+  const AllocationOptions &options = root.options;
+  if ((!options.suggestsSpill && !options.hasSpilled) ||
+      !analysis.function.hasThreads ||
+      !analysis.model.isKernel(analysis.function.op))
+    return {};
+  std::vector<std::string> reasons = explainImmovable(analysis);
+  int64_t bytes = getImmovableBytes(analysis, own, options, reasons);
+  if (!root.fits(bytes)) {
+    error << "; spilling cannot help, since " << root.layOut(bytes).bytes
+          << " bytes must stay in shared memory";
+  } else if (options.hasSpilled) {
+    error << "; no more buffers could be spilled";
+  } else {
+    error << "; spill=true would move buffers to global memory";
+    return {};
+  }
+  return reasons;
 }
 
 /// What an arena of `size` bytes needs of the limit that `layout` exceeds.
@@ -108,15 +151,15 @@ LogicalResult smem::checkFit(const ModuleAnalysis &module,
     error << "of " << StringRef(root.options.target->name) << " ";
   error << "is " << limit << "; ";
   explainAlternatives(error, module, options, root, own);
-  if (options.suggestsSpill && function.hasThreads &&
-      module.getModel().isKernel(function.op))
-    error << "; spill=true would move buffers to global memory";
+  explainPacking(error, module, allocation, function);
+  std::vector<std::string> immovable =
+      explainSpill(error, module.get(function), own, root);
   if (isStatic && !layout.whyStatic.empty())
     error.attachNote() << layout.whyStatic;
   if (!root.options.capacity && !lookupTarget(root.options.target->name))
     error.attachNote() << "every chip of its vendor has that much; if this one "
                           "has more, give a capacity";
-  notePeak(error, module, allocation, function);
+  notePeak(error, module, allocation, function, immovable);
   for (const UnplannedMemory &memory : layout.unplanned)
     error.attachNote(memory.op->getLoc())
         << memory.bytes << " bytes lie beside the arena";

@@ -188,6 +188,7 @@ LogicalResult smem::allocateModule(Operation *top, Attribute space,
         spaces::assignSpaces(top, space, options, *moves);
     AllocationOptions after = options;
     after.suggestsSpill = false;
+    after.hasSpilled = isWorkgroupSpace(space);
     if (!copy || failed(allocateModule(copy.get(), space, after, target,
                                        nullptr, exportFolder)))
       return failure();

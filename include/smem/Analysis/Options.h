@@ -34,8 +34,10 @@ struct AllocationOptions {
   /// Let the plan rely on waits that the kernel lacks. `AllocationAnalysis`
   /// then lists them among the missing barriers.
   bool addsWaits = false;
-  /// The error for such a kernel mentions `spill=true`.
+  /// The error for such a kernel mentions `spill=true`, if that can help.
   bool suggestsSpill = false;
+  /// Spilling has been tried, so the error says why buffers have stayed.
+  bool hasSpilled = false;
 
   std::optional<int64_t> getLimit() const {
     return capacity || !target ? capacity : target->bytesPerBlock;
