@@ -355,3 +355,19 @@ DivergentRegions::DivergentRegions(const FlowGraph &graph,
   for (unsigned index = 0; index < graph.size(); ++index)
     times[index] = classes[index];
 }
+
+void DivergentRegions::dissolve(const DenseSet<unsigned> &regions) {
+  DenseMap<unsigned, unsigned> kept;
+  endTime = 0;
+  for (auto [node, time] : llvm::enumerate(times)) {
+    if (regions.contains(time)) {
+      isDivergent[node] = false;
+      entries.erase(node);
+      time = endTime++;
+      continue;
+    }
+    auto [entry, isNew] = kept.try_emplace(time, endTime);
+    endTime += isNew;
+    time = entry->second;
+  }
+}

@@ -1,6 +1,8 @@
 smem_add_library(SmemDescribe
   AllocationAnalysis.cpp
+  Assumptions.cpp
   Description.cpp
+  Doubts.cpp
   LivenessReasons.cpp
   Moves.cpp
   Remarks.cpp

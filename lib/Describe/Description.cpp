@@ -3,6 +3,7 @@
 #include "smem/Describe/Description.h"
 
 #include "LivenessReasons.h"
+#include "smem/Describe/Doubts.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Models/Spaces.h"
 #include "smem/Models/Unplanned.h"
@@ -104,7 +105,6 @@ struct Described {
   int64_t bytesWithoutReuse = 0;
   int64_t barriersAdded = 0;
   int64_t fencesAdded = 0;
-  int64_t conservativeBytes = 0;
 };
 using Functions = DenseMap<Operation *, Described>;
 
@@ -113,11 +113,13 @@ class FunctionDescriber {
 public:
   FunctionDescriber(const FunctionAnalysis &analysis,
                     const FunctionAllocation &allocation,
+                    const FunctionDoubts &doubts,
                     const DescriptionSource &source, const Functions &functions,
                     Surroundings &surroundings)
       : analysis(analysis), graph(analysis.graph), function(analysis.function),
-        allocation(allocation), source(source), functions(functions),
-        surroundings(surroundings), options(source.getOptions(function)) {}
+        allocation(allocation), doubts(doubts), source(source),
+        functions(functions), surroundings(surroundings),
+        options(source.getOptions(function)) {}
 
   report::Arena run(ArrayRef<Insertion> added) {
     arena.name = getFunctionName(function.op);
@@ -295,13 +297,10 @@ private:
 
   void addSavings() {
     report::addSavings(arena, problem, allocation.leastSize, options.solver);
-    auto getCostWithin = [&](const Buffer &buffer) -> int64_t {
-      return buffer.callee ? functions.at(buffer.callee->op).conservativeBytes
-                           : 0;
-    };
-    if (auto bytes = placeWithoutAssumptions(analysis, allocation, options,
-                                             getCostWithin))
-      arena.conservativeBytes = std::max<int64_t>(arena.leastBytes - *bytes, 0);
+    arena.conservativeBytes = doubts.cost;
+    for (const Doubt &doubt : doubts.doubts)
+      arena.doubts.push_back({doubt.assumption, describeOp(doubt.op, 0),
+                              doubt.bytesWithout, doubt.needsOthers});
   }
 
   void addLimits() {
@@ -328,6 +327,7 @@ private:
   const FlowGraph &graph;
   const Function &function;
   const FunctionAllocation &allocation;
+  const FunctionDoubts &doubts;
   const DescriptionSource &source;
   const Functions &functions;
   Surroundings &surroundings;
@@ -368,17 +368,22 @@ void smem::describePlan(const ModuleAnalysis &module,
     }
   }
 
+  ModuleDoubts doubts;
   for (const Function *function : graph.getCalleesFirst()) {
     auto found = functions.find(function->op);
     if (found == functions.end())
       continue;
     Described &own = found->second;
     report::Arena &arena = getArenas(*function)[own.index];
+    FunctionDoubts ownDoubts =
+        findDoubts(module.get(*function), allocation.at(function),
+                   source.getOptions(*function), doubts);
     arena = FunctionDescriber(module.get(*function), allocation.at(function),
-                              source, functions, surroundings)
+                              ownDoubts, source, functions, surroundings)
                 .run(addedTo.lookup(function->op));
+    doubts[function] = std::move(ownDoubts);
     own = {own.index, arena.bytesWithoutReuse, arena.barriersAdded,
-           arena.fencesAdded, arena.conservativeBytes};
+           arena.fencesAdded};
   }
   for (const Function *root : graph.getRoots()) {
     report::Arena &arena = report.kernels[functions.at(root->op).index];

@@ -19,16 +19,6 @@ std::vector<SmallVector<LivenessReason, 1>>
 findLivenessReasons(const FunctionAnalysis &analysis,
                     const FunctionAllocation &allocation);
 
-/// The bytes that would do if no address escaped, every asynchronous access
-/// were waited for at once, and unknown ops needed no earlier contents. Nothing
-/// if there is no such conservative assumption. The callback gives what a frame
-/// would lose.
-std::optional<int64_t>
-placeWithoutAssumptions(const FunctionAnalysis &analysis,
-                        const FunctionAllocation &allocation,
-                        const AllocationOptions &options,
-                        function_ref<int64_t(const Buffer &)> getCostWithin);
-
 } // namespace smem
 
 #endif // SMEM_LIB_DESCRIBE_LIVENESSREASONS_H

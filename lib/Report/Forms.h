@@ -17,6 +17,7 @@ void writeJson(const Report &report, llvm::raw_ostream &out);
 llvm::StringRef getName(Kind kind);
 llvm::StringRef getName(Access access);
 llvm::StringRef getName(Cause cause);
+llvm::StringRef getName(Assumption assumption);
 
 /// Replaces what is not UTF-8.
 std::string toUtf8(llvm::StringRef text);

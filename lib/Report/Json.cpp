@@ -175,6 +175,13 @@ private:
       for (const std::string &note : arena.notes)
         out.value(toUtf8(note));
     });
+    objects("doubts", arena.doubts, [&](const Doubt &doubt) {
+      text("assumption", getName(doubt.assumption));
+      text("op", doubt.op.name);
+      write(doubt.op.location);
+      out.attribute("bytes_without", doubt.bytesWithout);
+      out.attribute("needs_others", doubt.needsOthers);
+    });
     out.attribute("all_savings_tried", arena.hasAllSavings);
     objects("savings", arena.savings, [&](const Saving &saving) {
       out.attribute("buffers", json::Array(saving.buffers));

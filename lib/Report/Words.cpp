@@ -1,6 +1,7 @@
 //===- Words.cpp - The sentences that the text and the page share ---------===//
 
 #include "Forms.h"
+#include "smem/Report/Assumptions.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -58,6 +59,39 @@ static std::pair<StringRef, StringRef> getWords(Cause cause) {
 }
 
 StringRef report::getName(Cause cause) { return getWords(cause).first; }
+
+/// The name in JSON, and a noun phrase.
+static std::pair<StringRef, StringRef> getWords(Assumption assumption) {
+  switch (assumption) {
+  case Assumption::Escape:
+    return {"escape", "an address that escapes"};
+  case Assumption::Exposure:
+    return {"exposed", "a buffer that other blocks may reach"};
+  case Assumption::UnknownOp:
+    return {"unknown_op", "an unknown op"};
+  case Assumption::NoWait:
+    return {"no_wait", "an access with no known wait"};
+  case Assumption::PartialWrite:
+    return {"overwrite", "an overwrite that is not proven"};
+  case Assumption::BlockSize:
+    return {"block_size", "an overwrite with no known block size"};
+  case Assumption::Divergence:
+    return {"divergence", "threads that may diverge"};
+  case Assumption::WaitingThreads:
+    return {"waiting_threads", "threads that may be waiting"};
+  case Assumption::UnknownCallers:
+    return {"unknown_callers", "callers outside the module"};
+  }
+  llvm_unreachable("every assumption has a case");
+}
+
+StringRef report::getName(Assumption assumption) {
+  return getWords(assumption).first;
+}
+
+std::string report::explain(Assumption assumption) {
+  return getWords(assumption).second.str();
+}
 
 std::string report::toUtf8(StringRef text) {
   return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
@@ -221,10 +255,14 @@ report::summarize(const Arena &arena, bool isCallee) {
   addNumber("without reuse", arena.bytesWithoutReuse);
   addNumber("padding", arena.getPadding());
   if (arena.conservativeBytes != 0)
-    lines.emplace_back(
-        "lost to doubt",
-        formatv("up to {0}, by escapes, unknown ops and missing waits",
-                arena.conservativeBytes));
+    lines.emplace_back("lost to doubt",
+                       formatv("up to {0}", arena.conservativeBytes));
+  for (const Doubt &doubt : arena.doubts)
+    lines.emplace_back("doubt",
+                       formatv("{0} bytes without {1}{2}: {3}",
+                               doubt.bytesWithout, explain(doubt.assumption),
+                               doubt.needsOthers ? " and the other doubts" : "",
+                               describe(doubt.op)));
   if (!arena.op.empty())
     addNumber("barriers added", arena.barriersAdded);
   if (arena.fencesAdded != 0)

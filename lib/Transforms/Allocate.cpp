@@ -1,6 +1,7 @@
 //===- Allocate.cpp - The smem-allocate pass ------------------------------===//
 
 #include "Allocate.h"
+#include "smem/Describe/Doubts.h"
 #include "smem/Describe/Remarks.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Models/Linkage.h"
@@ -8,6 +9,7 @@
 #include "smem/Models/Spaces.h"
 #include "smem/Planner/BlockShapes.h"
 #include "smem/Planner/Request.h"
+#include "smem/Report/Assumptions.h"
 #include "smem/Transforms/Passes.h"
 
 namespace smem {
@@ -25,8 +27,27 @@ static void setOrRemove(Operation *op, StringRef name, Attribute value) {
     op->removeDiscardableAttr(name);
 }
 
+/// Only remarks need them, so without an engine they are not worth the time.
+static ModuleDoubts findDoubtsForRemarks(const ModuleAnalysis &module,
+                                         const Allocation &allocation,
+                                         const AllocationOptions &options) {
+  ModuleDoubts all;
+  Attribute space = module.getModel().getSpace();
+  if (!space.getContext()->getRemarkEngine())
+    return all;
+  for (const Function *function : module.getFunctions().getCalleesFirst()) {
+    FunctionDoubts own =
+        findDoubts(module.get(*function), allocation.at(function),
+                   getOptionsFor(function->op, space, options), all);
+    all[function] = std::move(own);
+  }
+  return all;
+}
+
 static void tellAbout(const ModuleAnalysis &module,
-                      const Allocation &allocation) {
+                      const Allocation &allocation,
+                      const AllocationOptions &options) {
+  ModuleDoubts allDoubts = findDoubtsForRemarks(module, allocation, options);
   for (const Function *function : module.getFunctions().getInTextOrder()) {
     const FunctionAllocation &own = allocation.at(function);
     Operation *op = function->op;
@@ -45,13 +66,18 @@ static void tellAbout(const ModuleAnalysis &module,
     }
     if (!function->isRoot)
       continue;
-    bool isLeast = own.size == own.lowerBound;
+    ArrayRef<Doubt> doubts = allDoubts[function].doubts;
+    for (const Doubt &doubt : doubts)
+      addRemark(RemarkKind::RemarkMissed, "Assumption", doubt.op->getLoc(), op,
+                "bytes are lost to " + report::explain(doubt.assumption),
+                {{"bytes_without", doubt.bytesWithout}});
+    bool isAtBound = own.size == own.lowerBound;
     ++statistics::kernels;
-    statistics::kernelsProvenLeast += isLeast;
+    statistics::kernelsProvenLeast += isAtBound;
     statistics::arenaBytes += own.size;
     addRemark(RemarkKind::RemarkPassed, "Planned", op->getLoc(), op,
-              isLeast ? "the arena is proven least"
-                      : "the arena is not proven least",
+              isAtBound && doubts.empty() ? "the arena is proven least"
+                                          : "the arena is not proven least",
               {{"bytes", own.size}, {"lower_bound", own.lowerBound}});
   }
 }
@@ -212,7 +238,7 @@ LogicalResult smem::allocateModule(Operation *top, Attribute space,
     for (StringRef name : {kOffsetAttr, kSizeAttr})
       global->removeDiscardableAttr(name);
   annotatePlan(*module, *allocation, target, options);
-  tellAbout(*module, *allocation);
+  tellAbout(*module, *allocation, options);
   return success();
 }
 

@@ -47,7 +47,7 @@ static void insert(const Insertion &insertion) {
   Operation *before = insertion.before;
   for (Operation *op : create(insertion))
     op->setAttr(kInsertedAttr, UnitAttr::get(op->getContext()));
-  auto tell = [&](StringLiteral name, StringRef message) {
+  auto tell = [&](const char *name, StringRef message) {
     addRemark(RemarkKind::RemarkAnalysis, name, before->getLoc(),
               before->getParentOp(), message);
   };

@@ -62,6 +62,7 @@ static void readOffsets(const FunctionAnalysis &analysis, int64_t kernelBytes,
 static void noteObstacles(const WorkingCopy &copy, report::Arena &arena) {
   arena.leastBytes = arena.bytes;
   arena.conservativeBytes = 0;
+  arena.doubts.clear();
   arena.savings.clear();
   arena.hasAllSavings = false;
   for (const Reason &obstacle : copy.obstacles)

@@ -77,6 +77,10 @@ public:
   unsigned getTime(unsigned node) const { return times[node]; }
   unsigned getEndTime() const { return endTime; }
 
+  /// Takes the regions at these times for uniform code. That serves estimates,
+  /// and never a plan.
+  void dissolve(const DenseSet<unsigned> &regions);
+
 private:
   std::vector<bool> isDivergent;
   DenseSet<unsigned> entries;

@@ -112,6 +112,32 @@ struct Saving {
   int64_t shrinkBy = 0;
 };
 
+/// What the planner assumes where it can prove nothing better.
+enum class Assumption {
+  Escape,
+  Exposure,
+  UnknownOp,
+  NoWait,
+  /// Writes that may cover a buffer leave its old contents live.
+  PartialWrite,
+  /// As PartialWrite, for want of the block size.
+  BlockSize,
+  Divergence,
+  WaitingThreads,
+  UnknownCallers,
+};
+
+/// A conservative assumption that costs bytes.
+struct Doubt {
+  Assumption assumption;
+  /// The op to blame.
+  Op op;
+  /// The size of the arena without the assumption.
+  int64_t bytesWithout = 0;
+  /// That size is only reached without the other doubts as well.
+  bool needsOthers = false;
+};
+
 struct Occupancy {
   int64_t blocks = 0;
   /// How many bytes must go for more blocks; nothing if no number would do.
@@ -170,6 +196,7 @@ struct Arena {
   int64_t bytesWithoutReuse = 0;
   /// The bytes that conservative assumptions about lifetimes cost, at most.
   int64_t conservativeBytes = 0;
+  std::vector<Doubt> doubts;
   std::vector<Unplanned> unplanned;
 
   std::string target;
@@ -190,7 +217,7 @@ struct Arena {
   std::vector<std::string> notes;
   std::optional<Assignment> assignment;
 
-  bool isProvenLeast() const { return bytes == lowerBound; }
+  bool isProvenLeast() const { return bytes == lowerBound && doubts.empty(); }
   int64_t getUnplannedBytes() const;
   bool fits() const { return !limit || bytes + getUnplannedBytes() <= *limit; }
   /// The sum of the buffers that are live at the peak.
