@@ -4,6 +4,7 @@ smem_add_library(SmemFacts
   BarrierEvidence.cpp
   BufferUses.cpp
   CaseSplitter.cpp
+  Coverage.cpp
   Escapes.cpp
   FlowGraph.cpp
   FunctionGraph.cpp
@@ -16,6 +17,7 @@ smem_add_library(SmemFacts
   Ownership.cpp
   PendingAccesses.cpp
   RangeAccesses.cpp
+  ReadBytes.cpp
   RecordedPlan.cpp
   Rings.cpp
   SeseRegions.cpp

@@ -240,9 +240,10 @@ private:
 } // namespace
 
 Interference::Interference(const FunctionAnalysis &analysis,
-                           bool provesOverwrites, bool hasGroupBarriers)
+                           bool provesOverwrites, bool hasGroupBarriers,
+                           const Target *target)
     : analysis(analysis),
-      overwrites(provesOverwrites ? findOverwrites(analysis)
+      overwrites(provesOverwrites ? findOverwrites(analysis, target)
                                   : std::vector<AliasAtNode>()),
       liveness(analysis, overwrites),
       problem(InterferenceBuilder(analysis, liveness).build(hasGroupBarriers)) {

@@ -30,6 +30,8 @@ inline constexpr int64_t kMaxProofWork = int64_t(1) << 26;
 inline constexpr size_t kMaxCases = 512;
 /// Slots of a ring whose keys are followed.
 inline constexpr int64_t kMaxSlots = 16;
+/// Calls within calls, through which an overwrite is followed.
+inline constexpr unsigned kMaxOverwriteCalls = 8;
 /// Pairs of buffers that interfere although their lifetimes do not intersect.
 inline constexpr size_t kMaxConflicts = size_t(1) << 22;
 

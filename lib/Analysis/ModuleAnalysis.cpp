@@ -109,7 +109,7 @@ LogicalResult ModuleAnalysis::analyze(const Function &function) {
 LogicalResult ModuleAnalysis::analyze(ArrayRef<Function *> component) {
   for (const Function *function : component)
     analyses[function] = std::make_unique<FunctionAnalysis>(
-        FunctionAnalysis{model, *function, function->graph, uniformity,
+        FunctionAnalysis{*this, model, *function, function->graph, uniformity,
                          DivergentRegions(function->graph, uniformity)});
   // Summaries only ever grow, so this ends.
   for (std::vector<int64_t> before;;) {

@@ -1,68 +1,40 @@
 //===- Overwrites.cpp - Where old contents end ----------------------------===//
 
+#include "Coverage.h"
 #include "Limits.h"
 #include "Steps.h"
-#include "smem/Models/Indices.h"
+#include "smem/Dialect/Attributes.h"
+#include "smem/Models/Targets.h"
 
 #include "llvm/ADT/MapVector.h"
+
+#include <set>
 
 using namespace mlir;
 using namespace smem;
 
-using Dimension = Footprint::Dimension;
-
 namespace {
 
-/// A set of bytes.
-class Coverage {
-public:
-  void add(int64_t begin, int64_t bytes) {
-    total += bytes;
-    if (!runs.empty() && runs.back().second == begin)
-      runs.back().second += bytes;
-    else
-      runs.emplace_back(begin, begin + bytes);
-  }
-
-  void add(int64_t begin, ArrayRef<Dimension> dimensions, int64_t bytes) {
-    if (dimensions.empty())
-      return add(begin, bytes);
-    for (int64_t i = 0; i < dimensions.back().extent; ++i)
-      add(begin + i * dimensions.back().stride, dimensions.drop_back(), bytes);
-  }
-
-  bool contains(int64_t size) {
-    if (total < size)
-      return false;
-    llvm::sort(runs);
-    int64_t end = 0;
-    for (auto [from, to] : std::exchange(runs, {})) {
-      from = std::max(from, end);
-      if (std::min(to, size) <= from)
-        continue;
-      total = runs.empty() ? 0 : total;
-      end = std::min(to, size);
-      add(from, end - from);
-    }
-    return !runs.empty() && total == size;
-  }
-
-private:
-  std::vector<std::pair<int64_t, int64_t>> runs;
-  /// With repeats, so at least the number of bytes.
-  int64_t total = 0;
-};
-
 /// A write, seen from a block around it.
-struct Write {
+struct Write : Sweep {
   /// The op of that block.
-  Operation *op;
-  const Footprint *footprint;
-  Index start;
-  /// Each is 1 where the write happens.
-  SmallVector<Index, 1> conditions;
+  Operation *op = nullptr;
   SmallVector<unsigned, 2> iterations;
   unsigned sharedThreadIds = 0;
+  /// A parallel loop around it gives each iteration to only some threads.
+  bool isSharedOut = false;
+  /// `op` is a call that reads the buffer only after it has written this.
+  bool precedesReads = false;
+};
+
+/// What the proofs for a function and for its callees share.
+struct OverwriteProofs {
+  std::optional<int64_t> warpSize;
+  bool dependsOnWarpSize = false;
+  int64_t budget = kMaxProofWork;
+  /// By callee, its buffer, and the depth of the call.
+  std::map<std::tuple<const FunctionAnalysis *, unsigned, unsigned>, bool>
+      fills;
 };
 
 /// Whether each thread writes the same bytes in `write` as in one of `others`.
@@ -84,38 +56,91 @@ bool hasTwin(const Write &write, ArrayRef<const Write *> others) {
 
 class OverwriteFinder {
 public:
-  explicit OverwriteFinder(const FunctionAnalysis &analysis)
+  /// `depth` counts the calls that lead to the function.
+  OverwriteFinder(const FunctionAnalysis &analysis, OverwriteProofs &proofs,
+                  unsigned depth = 0)
       : analysis(analysis), graph(analysis.graph), uses(analysis.uses),
-        indices(analysis.function.hasThreads, analysis.function.blockSize),
-        algebra(indices.getAlgebra()), reads(uses.buffers.size()),
-        firstWrites(uses.buffers.size(), graph.size()) {}
-
-  std::vector<AliasAtNode> run() {
-    std::vector<SmallVector<const Access *, 2>> writes(
-        uses.aliases.getAll().size());
+        proofs(proofs), depth(depth),
+        indices(analysis.function.hasThreads, analysis.function.blockSize,
+                proofs.warpSize),
+        sweeper(indices, proofs.budget), reads(uses.buffers.size()),
+        writes(uses.aliases.getAll().size()),
+        firstWrites(uses.buffers.size(), graph.size()) {
     for (const Access &access : uses.accesses) {
       if (access.kind == Access::Kind::End)
         continue;
       for (unsigned buffer : uses.getBuffers(access.alias)) {
         if (access.reads)
-          reads[buffer].push_back(access.node);
+          reads[buffer].push_back(&access);
         if (access.writes)
           firstWrites[buffer] = std::min(firstWrites[buffer], access.node);
       }
       if (access.writes)
         writes[access.alias].push_back(&access);
     }
+  }
+
+  std::vector<AliasAtNode> run() {
     for (auto [alias, accesses] : llvm::enumerate(writes))
       if (!accesses.empty() && mayHaveContents(alias, accesses.back()->node))
-        findFor(alias, accesses);
+        if (std::optional<int64_t> size = getSize(alias))
+          findFor(alias, Coverage(*size));
+    proofs.dependsOnWarpSize |= indices.dependsOnWarpSize();
     return std::move(found);
   }
 
 private:
+  /// Whether every path writes all elements of a parameter before it reads any
+  /// or returns.
+  bool fillsParameter(unsigned buffer) {
+    Operation *function = analysis.function.op;
+    Value value =
+        analysis.model.getParameters(function)[uses.buffers[buffer].parameter];
+    Coverage elements;
+    if (auto view = analysis.model.getViewFootprint(value, function))
+      if (Sweep all{&*view, indices.getStart(*view)}; all.start.isKnown)
+        sweeper.add(all, elements);
+    elements.intersect(Coverage(kMaxBytes));
+    findFor(buffer, elements);
+    proofs.dependsOnWarpSize |= indices.dependsOnWarpSize();
+
+    DenseSet<unsigned> kills;
+    for (AliasAtNode overwrite : found)
+      kills.insert(overwrite.node);
+    FlowGraph::NodeSet unfilled = graph.findReachable(
+        Direction::Forward, {0},
+        [&](unsigned, unsigned to) { return !kills.contains(to); });
+    return llvm::none_of(unfilled, [&](unsigned node) {
+      return graph[node].isReturn || isRead(buffer, node, node);
+    });
+  }
+
+  /// The argument through which `call` is made, if the callee fills it and no
+  /// other access of the call reads the same buffers.
+  Value getFilledArgument(const Access &call) {
+    const Call &facts = *graph[call.node].facts->call;
+    const FunctionAnalysis &callee = analysis.module.get(facts.callee);
+    const Buffer &theirs = callee.uses.buffers[*call.calleeBuffer];
+    if (theirs.site || callee.function.isRecursive ||
+        depth == kMaxOverwriteCalls)
+      return nullptr;
+    for (unsigned buffer : uses.getBuffers(call.alias))
+      for (const Access *read : getReads(buffer, call.node, call.node))
+        if (read != &call)
+          return nullptr;
+    auto [entry, isNew] =
+        proofs.fills.try_emplace({&callee, *call.calleeBuffer, depth}, false);
+    if (isNew && (proofs.budget -= callee.graph.size()) > 0)
+      entry->second = OverwriteFinder(callee, proofs, depth + 1)
+                          .fillsParameter(*call.calleeBuffer);
+    return entry->second ? facts.arguments[theirs.parameter] : nullptr;
+  }
+
   /// Whether a write may come before `node`. If not, a proof would gain
   /// nothing.
   bool mayHaveContents(unsigned alias, unsigned node) const {
-    if (alias >= uses.buffers.size() || firstWrites[alias] < node)
+    if (alias >= uses.buffers.size() || !uses.buffers[alias].site ||
+        firstWrites[alias] < node)
       return true;
     ArrayRef<unsigned> reallocations = uses.buffers[alias].reallocations;
     return graph[node].inCycle &&
@@ -134,11 +159,25 @@ private:
     return size;
   }
 
+  ArrayRef<const Access *> getReads(unsigned buffer, unsigned first,
+                                    unsigned last) const {
+    auto from = [&](unsigned node) {
+      return llvm::partition_point(
+          reads[buffer], [&](const Access *read) { return read->node < node; });
+    };
+    return {from(first), from(last + 1)};
+  }
+
   bool isRead(unsigned alias, unsigned first, unsigned last) const {
     return llvm::any_of(uses.getBuffers(alias), [&](unsigned buffer) {
-      const unsigned *read = llvm::lower_bound(reads[buffer], first);
-      return read != reads[buffer].end() && *read <= last;
+      return !getReads(buffer, first, last).empty();
     });
+  }
+
+  /// A client that analyses one function moves whole buffers, and may have
+  /// other threads write them.
+  bool plansModule() const {
+    return analysis.module.getScope() == AnalysisScope::Module;
   }
 
   bool isWhole(Value value, unsigned alias) const {
@@ -160,42 +199,71 @@ private:
                });
   }
 
-  void findFor(unsigned alias, ArrayRef<const Access *> accesses) {
-    std::optional<int64_t> size = getSize(alias);
-    if (!size)
-      return;
+  std::optional<TeamWrite> getWritten(const Access &access) {
+    Operation *op = graph[access.node].op;
+    std::optional<Footprint> footprint;
+    if (access.value)
+      footprint = analysis.model.getFootprint(op, access.value);
+    else if (Value argument =
+                 access.calleeBuffer ? getFilledArgument(access) : nullptr)
+      footprint = analysis.model.getViewFootprint(argument, op);
+    if (footprint)
+      return TeamWrite{std::move(*footprint), Team::None};
+    if (!access.value || !plansModule() || !analysis.function.hasThreads)
+      return std::nullopt;
+    return getTeamWrite(analysis.model, op, access.value);
+  }
+
+  /// Finds the overwrites of all `bytes`, and then of those that are read.
+  void findFor(unsigned alias, const Coverage &bytes) {
     std::deque<Footprint> footprints;
-    SmallVector<Write> writes;
-    for (const Access *access : accesses) {
-      Operation *op = graph[access->node].op;
+    SmallVector<Write, 2> known;
+    for (const Access *access : writes[alias]) {
       // Where threads may be waiting, a write may come after a read that
       // follows it in the text.
-      if (!access->value || graph[access->node].kind != Node::Kind::Op ||
+      if (graph[access->node].kind != Node::Kind::Op ||
           analysis.uniformity.getWaitingThreads(graph).contains(access->node))
         continue;
-      if (overwritesAllocation(*access)) {
+      if (access->value && overwritesAllocation(*access)) {
         found.push_back({alias, access->node});
         continue;
       }
-      auto footprint = analysis.model.getFootprint(op, access->value);
-      if (footprint && isWhole(footprint->root, alias)) {
-        const Footprint &kept = footprints.emplace_back(std::move(*footprint));
-        writes.push_back({op, &kept, indices.getStart(kept)});
-      }
+      std::optional<TeamWrite> written = getWritten(*access);
+      if (!written || !isWhole(written->footprint.root, alias))
+        continue;
+      const Footprint &kept =
+          footprints.emplace_back(std::move(written->footprint));
+      Write &write = known.emplace_back();
+      write.footprint = &kept;
+      write.start = indices.getStart(kept);
+      write.team = written->team;
+      write.op = graph[access->node].op;
+      write.precedesReads = access->kind == Access::Kind::Call;
     }
     DenseMap<Block *, SmallVector<const Write *, 1>> direct;
-    for (const Write &write : writes)
-      direct[write.op->getBlock()].push_back(&write);
+    for (const Write &write : known)
+      if (write.team == Team::None)
+        direct[write.op->getBlock()].push_back(&write);
     llvm::MapVector<Block *, SmallVector<Write, 1>> blocks;
-    for (const Write &write : writes) {
+    for (const Write &write : known) {
       auto others =
           direct.find(indices.getEntry(write.op->getBlock()).otherArm);
       addToBlocks(write,
-                  others != direct.end() && hasTwin(write, others->second),
+                  write.team == Team::None && others != direct.end() &&
+                      hasTwin(write, others->second),
                   blocks);
     }
+
+    llvm::SmallSetVector<unsigned, 4> starts;
+    bool isPartial = false;
     for (auto &[block, own] : blocks)
-      findRuns(alias, *size, own);
+      isPartial |= findRuns(alias, bytes, own, starts);
+    if (isPartial && plansModule() && alias < uses.buffers.size())
+      if (auto read = findReadBytes(analysis, sweeper, alias, reads[alias]))
+        for (auto &[block, own] : blocks)
+          findRuns(alias, *read, own, starts);
+    for (unsigned node : starts)
+      found.push_back({alias, node});
   }
 
   /// Enters a write in each uniform block around it. If the other arm of its
@@ -223,132 +291,105 @@ private:
       if (!require(entry.condition) ||
           (write.sharedThreadIds & entry.sharedThreadId) != 0)
         return;
-      if (entry.iteration)
-        write.iterations.push_back(*entry.iteration);
+      write.iterations.append(entry.iterations);
+      write.isSharedOut |= entry.isSharedOut;
+      write.precedesReads = false;
       write.sharedThreadIds |= entry.sharedThreadId;
       write.op = block->getParentOp();
     }
   }
 
-  /// Going backwards finds the latest start of each run.
-  void findRuns(unsigned alias, int64_t size, ArrayRef<Write> writes) {
+  /// Going backwards finds the latest start of each run that covers `needed`.
+  /// Returns whether some run writes only a part of that.
+  bool findRuns(unsigned alias, const Coverage &needed, ArrayRef<Write> inBlock,
+                llvm::SmallSetVector<unsigned, 4> &starts) {
     Coverage coverage;
+    bool isPartial = false;
     std::optional<unsigned> next;
-    for (const Write &write : llvm::reverse(writes)) {
+    for (const Write &write : llvm::reverse(inBlock)) {
       auto [first, last] = graph.getSpan(write.op);
       if (next && isRead(alias, first, *next))
-        coverage = Coverage();
+        isPartial |= !std::exchange(coverage, {}).isEmpty();
       next = first;
-      if (isRead(alias, first, last) || !mayHaveContents(alias, first))
+      if ((!write.precedesReads && isRead(alias, first, last)) ||
+          !mayHaveContents(alias, first))
         continue;
       cover(write, coverage);
-      if (coverage.contains(size)) {
-        found.push_back({alias, first});
+      if (coverage.contains(needed)) {
+        starts.insert(first);
         coverage = Coverage();
       }
     }
+    return isPartial || !coverage.isEmpty();
   }
 
-  /// Whether the write happens for every value of every variable in `support`,
+  /// Adds the bytes of `write`, if it happens for every value of its variables,
   /// as far as its conditions allow.
-  bool rangesFreely(const Write &write, ArrayRef<unsigned> support) {
+  void cover(const Write &write, Coverage &coverage) {
     unsigned threadIds = write.start.threadIds;
     for (const Index &condition : write.conditions)
       threadIds |= condition.threadIds;
     Region *group = graph[graph.getSpan(write.op).first].group;
-    if (group ? (threadIds | write.sharedThreadIds) != 0
-              : (threadIds & write.sharedThreadIds) != 0)
-      return false;
+    if (group || write.isSharedOut ? (threadIds | write.sharedThreadIds) != 0
+                                   : (threadIds & write.sharedThreadIds) != 0)
+      return;
 
-    auto free = write.iterations;
+    SmallVector<unsigned> ids = sweeper.getVariables(write.getParts());
+    llvm::erase_if(ids, [&](unsigned atom) {
+      return llvm::is_contained(write.iterations, atom);
+    });
+    bool isSameForAll = ids.empty() && (threadIds | write.sharedThreadIds) == 0;
     for (const Index &id : {group ? indices.getGroupIndex(*group) : Index(),
                             indices.getThreadId(0), indices.getThreadId(1),
                             indices.getThreadId(2)})
       for (Index::Term term : id.terms)
-        free.push_back(term.atom);
-    return llvm::all_of(support, [&](unsigned atom) {
-      return !isVariable(atom) || llvm::is_contained(free, atom);
-    });
-  }
-
-  bool isVariable(unsigned atom) const {
-    return algebra.getAtom(atom).kind == IndexAlgebra::Kind::Variable;
-  }
-
-  /// Pays for visiting all points of `dimensions`, if the budget allows.
-  bool afford(ArrayRef<Dimension> dimensions, size_t cost) {
-    int64_t points = 1;
-    for (Dimension dimension : dimensions)
-      if ((points *= dimension.extent) > kMaxPoints)
-        return false;
-    int64_t work = points * static_cast<int64_t>(cost + 1);
-    if (work > budget)
-      return false;
-    budget -= work;
-    return true;
-  }
-
-  void cover(const Write &write, Coverage &coverage) {
-    SmallVector<const Index *> parts = {&write.start};
-    for (const Index &condition : write.conditions)
-      if (condition.low != 1)
-        parts.push_back(&condition);
-    SmallVector<unsigned> support = algebra.getSupport(parts);
-    if (!rangesFreely(write, support))
+        llvm::erase(ids, term.atom);
+    if (!ids.empty())
       return;
-    if (parts.size() == 1 &&
-        llvm::all_of(support, [&](unsigned atom) { return isVariable(atom); }))
-      return coverBox(write, coverage);
 
-    auto all = write.footprint->dimensions;
-    for (unsigned atom : support)
-      if (isVariable(atom))
-        all.push_back({algebra.getAtom(atom).high + 1, 0});
-    if (!afford(all, support.size()))
-      return;
-    algebra.enumerate(support, [&](IndexAlgebra::Evaluator evaluate) {
-      if (llvm::all_of(llvm::drop_begin(parts), [&](const Index *holds) {
-            return evaluate(*holds) == 1;
-          }))
-        coverage.add(evaluate(write.start), write.footprint->dimensions,
-                     write.footprint->runBytes);
-    });
-  }
-
-  /// For a linear address with no condition. A dense tiling becomes one run.
-  void coverBox(const Write &write, Coverage &coverage) {
-    int64_t begin = write.start.constant;
-    auto dimensions = write.footprint->dimensions;
-    for (auto [atom, factor] : write.start.terms) {
-      int64_t high = algebra.getAtom(atom).high;
-      begin += std::min<int64_t>(factor, 0) * high;
-      dimensions.push_back({high + 1, std::abs(factor)});
-    }
-    llvm::sort(dimensions,
-               [](Dimension a, Dimension b) { return a.stride < b.stride; });
-    int64_t bytes = write.footprint->runBytes;
-    ArrayRef<Dimension> rest = dimensions;
-    for (; !rest.empty() && rest[0].stride <= bytes; rest = rest.drop_front())
-      bytes += (rest[0].extent - 1) * rest[0].stride;
-    if (rest.empty() || afford(rest, 0))
-      coverage.add(begin, rest, bytes);
+    Sweep sweep = write;
+    if (write.team == Team::Matrix && isSameForAll)
+      sweep.team = Team::None;
+    if (sweep.team == Team::None || !group)
+      sweeper.add(sweep, coverage);
   }
 
   const FunctionAnalysis &analysis;
   const FlowGraph &graph;
   const BufferUses &uses;
+  OverwriteProofs &proofs;
+  unsigned depth;
   Indices indices;
-  IndexAlgebra &algebra;
-  /// For each buffer, in rising order.
-  std::vector<SmallVector<unsigned, 2>> reads;
+  Sweeper sweeper;
+  /// For each buffer, in the order of their nodes.
+  std::vector<SmallVector<const Access *, 2>> reads;
+  /// For each alias.
+  std::vector<SmallVector<const Access *, 2>> writes;
   std::vector<unsigned> firstWrites;
   std::vector<AliasAtNode> found;
-  int64_t budget = kMaxProofWork;
 };
 
 } // namespace
 
-std::vector<AliasAtNode>
-smem::findOverwrites(const FunctionAnalysis &analysis) {
-  return OverwriteFinder(analysis).run();
+std::vector<AliasAtNode> smem::findOverwrites(const FunctionAnalysis &analysis,
+                                              const Target *target) {
+  OverwriteProofs proofs;
+  if (analysis.module.getScope() != AnalysisScope::Module)
+    return OverwriteFinder(analysis, proofs).run();
+  SmallVector<int64_t, 2> sizes = getWarpSizes(analysis.function.op, target);
+  proofs.warpSize = sizes.pop_back_val();
+  std::vector<AliasAtNode> found = OverwriteFinder(analysis, proofs).run();
+  if (!proofs.dependsOnWarpSize)
+    return found;
+  // An overwrite must be complete with warps of each size.
+  for (int64_t size : sizes) {
+    OverwriteProofs again{size};
+    std::set<std::pair<unsigned, unsigned>> confirmed;
+    for (auto [alias, node] : OverwriteFinder(analysis, again).run())
+      confirmed.emplace(alias, node);
+    llvm::erase_if(found, [&](AliasAtNode overwrite) {
+      return confirmed.count({overwrite.alias, overwrite.node}) == 0;
+    });
+  }
+  return found;
 }

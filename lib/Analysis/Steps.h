@@ -4,6 +4,7 @@
 #define SMEM_LIB_ANALYSIS_STEPS_H
 
 #include "smem/Analysis/ModuleAnalysis.h"
+#include "smem/Target/Target.h"
 
 namespace smem {
 
@@ -32,9 +33,10 @@ LogicalResult raiseAlignments(const ModuleAnalysis &module,
 
 SmallVector<Staging, 0> findStagings(const FunctionAnalysis &analysis);
 
-/// The nodes from which every byte of an alias is surely written before any is
-/// read. docs/guarantees.md says what is proven.
-std::vector<AliasAtNode> findOverwrites(const FunctionAnalysis &analysis);
+/// The nodes from which every byte of an alias that may be read is surely
+/// written first. docs/guarantees.md says what is proven.
+std::vector<AliasAtNode> findOverwrites(const FunctionAnalysis &analysis,
+                                        const Target *target);
 
 } // namespace smem
 

@@ -20,6 +20,7 @@ smem_add_library(SmemModels
   Sizes.cpp
   Spaces.cpp
   Targets.cpp
+  ThreadIds.cpp
   Threads.cpp
   Unknown.cpp
   Unplanned.cpp

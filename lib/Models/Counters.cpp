@@ -17,6 +17,19 @@ static constexpr size_t kMaxCounterValues = 64;
 
 using Constants = DenseMap<Value, APInt>;
 
+/// The divisor, if `value` is the remainder of a loop variable that starts from a
+/// natural number. It then repeats like a value that the loop carries.
+static std::optional<int64_t> getModulus(scf::ForOp loop, Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!isa_and_present<arith::RemSIOp, arith::RemUIOp>(op) ||
+      op->getOperand(0) != loop.getInductionVar() ||
+      getConstantIntValue(loop.getLowerBound()).value_or(-1) < 0 ||
+      getConstantIntValue(loop.getStep()).value_or(0) < 1)
+    return std::nullopt;
+  std::optional<int64_t> modulus = getConstantIntValue(op->getOperand(1));
+  return modulus > 0 ? modulus : std::nullopt;
+}
+
 static Value getNext(scf::ForOp loop, BlockArgument argument) {
   return loop.getTiedLoopYieldedValue(argument)->get();
 }
@@ -32,6 +45,12 @@ static std::optional<Constants> findInitialValues(scf::ForOp loop,
     Value value = sources[next];
     if (next == kMaxCounterValues || !value.getType().isSignlessIntOrIndex())
       return std::nullopt;
+    if (std::optional<int64_t> modulus = getModulus(loop, value)) {
+      initial[value] =
+          APInt(ConstantIntRanges::getStorageBitwidth(value.getType()),
+                *getConstantIntValue(loop.getLowerBound()) % *modulus);
+      continue;
+    }
     if (Operation *op = value.getDefiningOp()) {
       if (!isa<InferIntRangeInterface>(op) || !isMemoryEffectFree(op) ||
           (op->getNumOperands() == 0 && !matchPattern(op, m_Constant())))
@@ -103,6 +122,12 @@ std::optional<Counter> smem::getCounter(Value value) {
     }
     Constants next;
     for (Value carried : llvm::make_first_range(*initial)) {
+      if (std::optional<int64_t> modulus = getModulus(loop, carried)) {
+        int64_t step = *getConstantIntValue(loop.getStep()) % *modulus;
+        APInt sum = state.at(carried) + step;
+        next[carried] = APInt(sum.getBitWidth(), sum.urem(*modulus));
+        continue;
+      }
       std::optional<APInt> yielded =
           evaluateConstant(getNext(loop, cast<BlockArgument>(carried)), state);
       if (!yielded)

@@ -1,9 +1,14 @@
 //===- Footprints.cpp - The exact bytes of an access ----------------------===//
 
-#include "smem/Models/Model.h"
-#include "smem/Models/Sizes.h"
+#include "smem/Models/Footprints.h"
 
+#include "smem/Models/Sizes.h"
+#include "smem/Models/ThreadIds.h"
+
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -169,12 +174,35 @@ static std::optional<Footprint> getBox(Operation *scope, Value memref,
   return footprint;
 }
 
+/// The bits of a scalar that fills whole bytes in a memref, or else 0.
+static unsigned getWholeBits(Type type) {
+  unsigned bits = type.isIntOrFloat() ? type.getIntOrFloatBitWidth() : 0;
+  return bits >= 8 && llvm::isPowerOf2_32(bits) ? bits : 0;
+}
+
 /// A vector of sub-byte or padded elements is packed unlike a memref of them.
 static bool isPackedLikeMemref(VectorType vector, Value memref) {
   Type element = cast<ShapedType>(memref.getType()).getElementType();
   return !vector.isScalable() && vector.getElementType() == element &&
-         element.isIntOrFloat() && element.getIntOrFloatBitWidth() >= 8 &&
-         llvm::isPowerOf2_32(element.getIntOrFloatBitWidth());
+         getWholeBits(element) != 0;
+}
+
+/// The target of a transfer. Its stride is for the side in the default space.
+template <typename Op>
+static std::optional<Footprint> getDmaTarget(Op op, Value buffer,
+                                             AffineMap map = {}) {
+  auto source = cast<MemRefType>(op.getSrcMemRef().getType());
+  auto type = cast<MemRefType>(buffer.getType());
+  std::optional<int64_t> count = getConstantIntValue(op.getNumElements());
+  if (op.getDstMemRef() != buffer || !count || type.getRank() == 0 ||
+      source.getElementType() != type.getElementType() ||
+      !getWholeBits(type.getElementType()) || !type.isLastDimUnitStride() ||
+      (op.isStrided() && (source.getMemorySpace() || !type.getMemorySpace())))
+    return std::nullopt;
+  if (*count > type.getShape().back() &&
+      !type.areTrailingDimsContiguous(type.getRank()))
+    return std::nullopt;
+  return getBox(op, buffer, op.getDstIndices(), {*count}, map);
 }
 
 std::optional<Footprint> Model::getViewFootprint(Value view, Operation *scope) {
@@ -223,26 +251,36 @@ std::optional<Footprint> Model::getFootprint(Operation *op, Value buffer) {
           [&](auto access) -> Result {
             VectorType vector = access.getVectorType();
             if (access.getMask() || access.isMasked() ||
-                !access.getPermutationMap().isMinorIdentity() ||
                 !isPackedLikeMemref(vector, buffer))
               return std::nullopt;
-            // Elements beyond the view are skipped, unless there are none.
-            ArrayRef<int64_t> shape =
-                access.getShapedType().getShape().take_back(vector.getRank());
-            auto indices = access.getIndices().take_back(vector.getRank());
-            for (auto [dimension, index] : llvm::enumerate(indices)) {
-              if (access.isDimInBounds(dimension))
+            ArrayRef<int64_t> shape = access.getShapedType().getShape();
+            SmallVector<int64_t> extents(shape.size(), 1);
+            for (auto [position, expr] :
+                 llvm::enumerate(access.getPermutationMap().getResults())) {
+              // Any other result is a broadcast.
+              auto along = dyn_cast<AffineDimExpr>(expr);
+              if (!along)
                 continue;
+              unsigned dimension = along.getPosition();
+              extents[dimension] = vector.getDimSize(position);
+              // Elements beyond the view are skipped, unless there are none.
+              if (access.isDimInBounds(position))
+                continue;
+              Value index = access.getIndices()[dimension];
               auto [entry, isNew] = upperBounds.try_emplace(index);
               if (isNew)
                 entry->second = getUpperBound(index);
               std::optional<int64_t> highest = entry->second;
               if (!highest || ShapedType::isDynamic(shape[dimension]) ||
-                  *highest > shape[dimension] - vector.getDimSize(dimension))
+                  *highest > shape[dimension] - extents[dimension])
                 return std::nullopt;
             }
-            return getBox(op, buffer, access.getIndices(), vector.getShape());
+            return getBox(op, buffer, access.getIndices(), extents);
           })
+      .Case([&](memref::DmaStartOp dma) { return getDmaTarget(dma, buffer); })
+      .Case([&](affine::AffineDmaStartOp dma) {
+        return getDmaTarget(dma, buffer, dma.getDstMap());
+      })
       .Case([&](nvgpu::DeviceAsyncCopyOp copy) -> Result {
         if (copy.getDst() != buffer ||
             copy.getDst().getType().getElementTypeBitWidth() < 8)
@@ -264,4 +302,118 @@ std::optional<Footprint> Model::getFootprint(Operation *op, Value buffer) {
         });
         return overwrites ? getViewFootprint(buffer, op) : std::nullopt;
       });
+}
+
+//===--- Ops that several threads perform together ------------------------===//
+
+static constexpr int64_t kMatrixThreads = 32, kWarpgroupThreads = 128;
+
+int64_t smem::getTeamSize(Team team, int64_t warpSize) {
+  switch (team) {
+  case Team::None:
+    return 1;
+  case Team::Matrix:
+    return kMatrixThreads;
+  case Team::Gather:
+    return warpSize;
+  case Team::Warpgroup:
+    return kWarpgroupThreads;
+  }
+  llvm_unreachable("all teams are handled");
+}
+
+/// The memref gives only the first address, and the op the distance of rows.
+template <typename Op>
+static std::optional<Footprint> getMatrix(Op op, Value buffer, Type fragment) {
+  auto matrix = cast<gpu::MMAMatrixType>(fragment);
+  int64_t rows = matrix.getShape()[0], columns = matrix.getShape()[1];
+  int64_t lead = op.getLeadDimension().getSExtValue();
+  if (op.getTranspose())
+    std::swap(rows, columns);
+  if (getWholeBits(cast<MemRefType>(buffer.getType()).getElementType()) !=
+          matrix.getElementType().getIntOrFloatBitWidth() ||
+      !llvm::all_of(std::array{rows, columns, lead}, isFactor) || rows == 0 ||
+      columns == 0)
+    return std::nullopt;
+  std::optional<Footprint> footprint = getBox(op, buffer, op.getIndices(), {});
+  if (footprint) {
+    footprint->dimensions.push_back({rows, lead * footprint->runBytes});
+    footprint->runBytes *= columns;
+  }
+  return footprint;
+}
+
+/// Transfers of other sizes leave gaps between the lanes.
+static std::optional<Footprint> getFirstLane(amdgpu::GatherToLDSOp op) {
+  auto vector = dyn_cast<VectorType>(op.getTransferType());
+  Type element = getElementTypeOrSelf(op.getTransferType());
+  int64_t bits = (vector ? vector.getNumElements() : 1) *
+                 (element.isIntOrFloat() ? element.getIntOrFloatBitWidth() : 0);
+  if ((bits != 32 && bits != 128) ||
+      !getWholeBits(op.getDst().getType().getElementType()))
+    return std::nullopt;
+  std::optional<Footprint> footprint =
+      getBox(op, op.getDst(), op.getDstIndices(), {});
+  if (footprint)
+    footprint->runBytes = bits / 8;
+  return footprint;
+}
+
+/// The stock lowering finds the rows from the thread id in x. It starts each
+/// further 64 rows N / 2 rows on, which is only right if N is 128.
+static bool storesAllRows(nvgpu::WarpgroupMmaStoreOp op) {
+  ArrayRef<int64_t> shape = op.getDstMemref().getType().getShape();
+  return shape.size() == 2 && shape[1] % 8 == 0 &&
+         (shape[0] == 64 || (shape[0] % 64 == 0 && shape[1] == 128));
+}
+
+/// Whether the threads of a block may run different iterations around `op`.
+static bool isInSharedLoop(Operation *op) {
+  while ((op = op->getParentOp()))
+    if (getDistribution(op) == Distribution::SharedOut)
+      return true;
+  return false;
+}
+
+std::optional<TeamWrite> smem::getTeamWrite(Model &model, Operation *op,
+                                            Value buffer) {
+  auto by = [](Team team, std::optional<Footprint> footprint) {
+    return footprint ? std::optional(TeamWrite{std::move(*footprint), team})
+                     : std::nullopt;
+  };
+  if (auto store = dyn_cast<gpu::SubgroupMmaStoreMatrixOp>(op);
+      store && keepsWarpsTogether(op))
+    return by(Team::Matrix, getMatrix(store, buffer, store.getSrc().getType()));
+  if (auto gather = dyn_cast<amdgpu::GatherToLDSOp>(op);
+      gather && gather.getDst() == buffer && !isInSharedLoop(op))
+    return by(Team::Gather, getFirstLane(gather));
+  if (auto store = dyn_cast<nvgpu::WarpgroupMmaStoreOp>(op);
+      store && storesAllRows(store) && !isInSharedLoop(op))
+    return by(Team::Warpgroup, model.getViewFootprint(buffer, op));
+  return std::nullopt;
+}
+
+SmallVector<Footprint, 2> smem::getReadBounds(Model &model, Operation *op,
+                                              Value buffer) {
+  SmallVector<Footprint, 2> bounds;
+  auto add = [&](std::optional<Footprint> footprint) {
+    if (footprint)
+      bounds.push_back(std::move(*footprint));
+  };
+  if (auto load = dyn_cast<gpu::SubgroupMmaLoadMatrixOp>(op)) {
+    add(getMatrix(load, buffer, load.getType()));
+  } else if (auto rows = dyn_cast<nvgpu::LdMatrixOp>(op)) {
+    // Each lane gives the address of a row, which other lanes may receive.
+    if (getWholeBits(rows.getSrcMemref().getType().getElementType()))
+      add(getBox(op, buffer, rows.getIndices(), {}));
+    for (Footprint &row : bounds)
+      row.runBytes = 16;
+  } else {
+    add(model.getFootprint(op, buffer));
+  }
+  // Other ops may take just an address from the view, and read past its rows.
+  if (isa<affine::AffineLoadOp, linalg::LinalgOp, memref::AtomicRMWOp,
+          memref::CopyOp, memref::LoadOp, vector::TransferReadOp>(op))
+    add(model.getViewFootprint(buffer, op));
+  return bounds;
 }

@@ -4,7 +4,9 @@
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Index/IR/IndexDialect.h"
+#include "mlir/Dialect/Index/IR/IndexOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/IntegerSet.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -24,26 +26,35 @@ bool Indices::fits(const Index &index, Type type) {
          llvm::isIntN(width, index.high);
 }
 
-/// The dimension of which `value` is the thread id or, by `Op`, the block size.
-template <typename Op>
-static std::optional<unsigned> getDimension(Value value) {
-  if (auto op = value.getDefiningOp<Op>())
-    return static_cast<unsigned>(op.getDimension());
-  auto launch = dyn_cast_if_present<gpu::LaunchOp>(
-      isa<BlockArgument>(value) ? value.getParentBlock()->getParentOp()
-                                : nullptr);
-  if (!launch)
-    return std::nullopt;
-  gpu::KernelDim3 all = std::is_same_v<Op, gpu::ThreadIdOp>
-                            ? launch.getThreadIds()
-                            : launch.getBlockSize();
-  for (auto [dimension, own] : llvm::enumerate(std::array{all.x, all.y, all.z}))
-    if (own == value)
-      return dimension;
+static bool isSignedCast(Operation *op) {
+  return isa<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp,
+             index::CastSOp, LLVM::SExtOp, LLVM::TruncOp>(op);
+}
+
+static bool isUnsignedCast(Operation *op) {
+  return isa<arith::IndexCastUIOp, arith::ExtUIOp, index::CastUOp,
+             LLVM::ZExtOp>(op);
+}
+
+/// The dimension of which `bound` is the thread id or the block size.
+static std::optional<unsigned> getDimension(OpFoldResult bound,
+                                            ThreadRegister::Kind kind) {
+  auto value = dyn_cast<Value>(bound);
+  for (unsigned casts = 0; value && casts < kMaxDepth; ++casts) {
+    if (auto source = getThreadRegister(value); source && source->kind == kind)
+      return source->dimension;
+    Operation *op = value.getDefiningOp();
+    if (!op || !(isSignedCast(op) || isUnsignedCast(op)) ||
+        !value.getType().isIntOrIndex() || !fits(INT32_MAX, value.getType()))
+      break;
+    value = op->getOperand(0);
+  }
   return std::nullopt;
 }
 
-Indices::Indices(bool hasThreads, BlockSize blockSize) : blockSize(blockSize) {
+Indices::Indices(bool hasThreads, BlockSize blockSize,
+                 std::optional<int64_t> warpSize)
+    : blockSize(blockSize), warpSize(warpSize) {
   if (!hasThreads)
     return;
   for (auto [dimension, id] : llvm::enumerate(threadIds)) {
@@ -81,10 +92,8 @@ Index Indices::read(Value value) {
       return constant.isOne() ? 1 : 0;
     return constant.isSignedIntN(32) ? constant.getSExtValue() : Index();
   }
-  if (auto dimension = getDimension<gpu::ThreadIdOp>(value))
-    return threadIds[*dimension];
-  if (auto dimension = getDimension<gpu::BlockDimOp>(value))
-    return blockSize ? (*blockSize)[*dimension] : Index();
+  if (std::optional<ThreadRegister> source = getThreadRegister(value))
+    return readRegister(*source);
   if (auto argument = dyn_cast<BlockArgument>(value))
     return readArgument(argument);
   return llvm::TypeSwitch<Operation *, Index>(value.getDefiningOp())
@@ -105,20 +114,45 @@ Index Indices::read(Value value) {
                             get(digit));
         return sum;
       })
-      .Case([&](arith::SelectOp op) {
+      .Case<arith::SelectOp, LLVM::SelectOp>([&](auto op) {
         Index condition = get(op.getCondition());
         Index chosen = get(op.getTrueValue());
         return algebra.select(condition, chosen, get(op.getFalseValue()));
       })
-      .Case<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>([&](auto op) {
-        return op.getIn().getType().isInteger(1) ? Index() : get(op.getIn());
-      })
-      .Case<arith::IndexCastUIOp, arith::ExtUIOp>([&](auto op) {
-        Index index = get(op.getIn());
-        return index.isNatural() ? index : Index();
-      })
-      .Case([&](arith::CmpIOp op) { return readComparison(op); })
+      .Case<arith::CmpIOp, index::CmpOp, LLVM::ICmpOp>(
+          [&](Operation *op) { return readComparison(op); })
       .Default([&](Operation *op) { return readArithmetic(op); });
+}
+
+Index Indices::getLinearThreadId() {
+  if (!blockSize)
+    return {};
+  Index row = algebra.add(threadIds[1], threadIds[2], (*blockSize)[1]);
+  return algebra.add(threadIds[0], row, (*blockSize)[0]);
+}
+
+Index Indices::getWarpSize() {
+  isWarpSizeUsed = true;
+  return warpSize && blockSize && threadIds[0].isKnown ? *warpSize : Index();
+}
+
+Index Indices::readRegister(ThreadRegister source) {
+  switch (source.kind) {
+  case ThreadRegister::ThreadId:
+    return threadIds[source.dimension];
+  case ThreadRegister::BlockSize:
+    return blockSize ? (*blockSize)[source.dimension] : Index();
+  case ThreadRegister::LaneId:
+    return algebra.mod(getLinearThreadId(), getWarpSize());
+  case ThreadRegister::WarpId:
+    return algebra.floorDiv(getLinearThreadId(), getWarpSize());
+  case ThreadRegister::WarpSize:
+    return getWarpSize();
+  case ThreadRegister::NumWarps:
+    return algebra.add(
+        algebra.floorDiv(getLinearThreadId().high, getWarpSize()), 1);
+  }
+  llvm_unreachable("all registers are handled");
 }
 
 Index Indices::getFolded(OpFoldResult base) {
@@ -144,52 +178,83 @@ Index Indices::readArgument(BlockArgument argument) {
     return isIndex && threadIds[0].isKnown ? algebra.makeVariable(*size)
                                            : Index();
   }
-  return argument.getArgNumber() == 0 ? getEntry(block).variable : Index();
+  Entry entry = getEntry(block);
+  unsigned number = argument.getArgNumber();
+  return number < entry.variables.size() ? entry.variables[number] : Index();
 }
 
 Index Indices::readArithmetic(Operation *op) {
   using namespace arith;
+  if (isSignedCast(op))
+    return op->getOperand(0).getType().isInteger(1) ? Index()
+                                                    : get(op->getOperand(0));
+  if (isUnsignedCast(op)) {
+    Index source = get(op->getOperand(0));
+    return source.isNatural() ? source : Index();
+  }
   if (op->getNumOperands() != 2 ||
-      !isa_and_present<ArithDialect>(op->getDialect()))
+      !isa_and_present<ArithDialect, index::IndexDialect, LLVM::LLVMDialect>(
+          op->getDialect()))
     return {};
   Index a = get(op->getOperand(0));
   Index b = get(op->getOperand(1));
-  if (isa<AndIOp, OrIOp, XOrIOp>(op))
-    return algebra.bitwise(isa<AndIOp>(op)  ? IndexAlgebra::Kind::And
-                           : isa<OrIOp>(op) ? IndexAlgebra::Kind::Or
-                                            : IndexAlgebra::Kind::Xor,
-                           a, b);
+  if (isa<AndIOp, index::AndOp, LLVM::AndOp>(op))
+    return algebra.bitwise(IndexAlgebra::Kind::And, a, b);
+  if (isa<OrIOp, index::OrOp, LLVM::OrOp>(op))
+    return algebra.bitwise(IndexAlgebra::Kind::Or, a, b);
+  if (isa<XOrIOp, index::XOrOp, LLVM::XOrOp>(op))
+    return algebra.bitwise(IndexAlgebra::Kind::Xor, a, b);
   if (op->getOperand(0).getType().isInteger(1))
     return {};
-  if (isa<AddIOp, SubIOp>(op))
-    return algebra.add(a, b, isa<AddIOp>(op) ? 1 : -1);
-  if (isa<MulIOp>(op))
+  if (isa<AddIOp, index::AddOp, LLVM::AddOp>(op))
+    return algebra.add(a, b);
+  if (isa<SubIOp, index::SubOp, LLVM::SubOp>(op))
+    return algebra.add(a, b, -1);
+  if (isa<MulIOp, index::MulOp, LLVM::MulOp>(op))
     return algebra.multiply(a, b);
-  if (isa<MinSIOp, MaxSIOp>(op))
-    return getExtreme(a, b, isa<MaxSIOp>(op));
+  if (isa<MinSIOp, index::MinSOp, LLVM::SMinOp>(op))
+    return getExtreme(a, b, /*isMax=*/false);
+  if (isa<MaxSIOp, index::MaxSOp, LLVM::SMaxOp>(op))
+    return getExtreme(a, b, /*isMax=*/true);
 
   // On natural numbers, the signed and unsigned forms agree.
   if (!a.isNatural() || !b.isNatural())
     return {};
-  if (isa<MinUIOp, MaxUIOp>(op))
-    return getExtreme(a, b, isa<MaxUIOp>(op));
-  if (isa<DivSIOp, DivUIOp, FloorDivSIOp>(op))
+  if (isa<MinUIOp, index::MinUOp, LLVM::UMinOp>(op))
+    return getExtreme(a, b, /*isMax=*/false);
+  if (isa<MaxUIOp, index::MaxUOp, LLVM::UMaxOp>(op))
+    return getExtreme(a, b, /*isMax=*/true);
+  if (isa<DivSIOp, DivUIOp, FloorDivSIOp, index::DivSOp, index::DivUOp,
+          index::FloorDivSOp, LLVM::SDivOp, LLVM::UDivOp>(op))
     return algebra.floorDiv(a, b);
-  if (isa<CeilDivSIOp, CeilDivUIOp>(op))
+  if (isa<CeilDivSIOp, CeilDivUIOp, index::CeilDivSOp, index::CeilDivUOp>(op))
     return algebra.floorDiv(algebra.add(algebra.add(a, b), -1), b);
-  if (isa<RemSIOp, RemUIOp>(op))
+  if (isa<RemSIOp, RemUIOp, index::RemSOp, index::RemUOp, LLVM::SRemOp,
+          LLVM::URemOp>(op))
     return algebra.mod(a, b);
-  if (!isa<ShLIOp, ShRSIOp, ShRUIOp>(op) || !b.terms.empty() || b.constant > 30)
+  bool isLeft = isa<ShLIOp, index::ShlOp, LLVM::ShlOp>(op);
+  bool isRight = isa<ShRSIOp, ShRUIOp, index::ShrSOp, index::ShrUOp,
+                     LLVM::AShrOp, LLVM::LShrOp>(op);
+  if (!(isLeft || isRight) || !b.terms.empty() || b.constant > 30)
     return {};
   Index power = int64_t(1) << b.constant;
   power.threadIds = b.threadIds;
-  return isa<ShLIOp>(op) ? algebra.multiply(a, power)
-                         : algebra.floorDiv(a, power);
+  return isLeft ? algebra.multiply(a, power) : algebra.floorDiv(a, power);
+}
+
+/// The three dialects give their predicates the same names.
+static arith::CmpIPredicate getPredicate(Operation *op) {
+  if (auto comparison = dyn_cast<arith::CmpIOp>(op))
+    return comparison.getPredicate();
+  auto comparison = dyn_cast<index::CmpOp>(op);
+  return *arith::symbolizeCmpIPredicate(
+      comparison ? stringifyEnum(comparison.getPred())
+                 : stringifyEnum(cast<LLVM::ICmpOp>(op).getPredicate()));
 }
 
 Index Indices::readComparison(Operation *op) {
   using Predicate = arith::CmpIPredicate;
-  Predicate predicate = cast<arith::CmpIOp>(op).getPredicate();
+  Predicate predicate = getPredicate(op);
   Index a = get(op->getOperand(0));
   Index b = get(op->getOperand(1));
   auto is = [&](auto... any) { return ((predicate == any) || ...); };
@@ -271,8 +336,37 @@ Indices::Entry Indices::makeLoop(const Index &lower, const Index &upper,
     return {};
   Index variable = algebra.add(lower, algebra.multiply(iteration, step));
   return {algebra.less(variable, upper),
-          algebra.narrow(variable, lower.low, upper.high - 1),
-          iteration.terms.front().atom};
+          {algebra.narrow(variable, lower.low, upper.high - 1)},
+          {iteration.terms.front().atom}};
+}
+
+Indices::Entry Indices::readParallelLoop(Operation *op) {
+  SmallVector<std::array<Index, 3>, 2> bounds;
+  if (auto loop = dyn_cast<affine::AffineParallelOp>(op)) {
+    for (auto [i, step] : llvm::enumerate(loop.getSteps()))
+      bounds.push_back({getExtreme(loop.getLowerBoundMap(i),
+                                   loop.getLowerBoundsOperands(), true),
+                        getExtreme(loop.getUpperBoundMap(i),
+                                   loop.getUpperBoundsOperands(), false),
+                        step});
+  } else {
+    auto box = cast<LoopLikeOpInterface>(op);
+    auto lowers = box.getLoopLowerBounds(), uppers = box.getLoopUpperBounds(),
+         steps = box.getLoopSteps();
+    for (auto [lower, upper, step] : llvm::zip(*lowers, *uppers, *steps))
+      bounds.push_back({getFolded(lower), getFolded(upper), getFolded(step)});
+  }
+  Entry all{1};
+  all.isSharedOut = getDistribution(op) == Distribution::SharedOut;
+  for (const auto &[lower, upper, step] : bounds) {
+    Entry one = makeLoop(lower, upper, step);
+    if (!one.condition.isKnown || !algebra.add(upper, step).isKnown)
+      return {};
+    all.condition = algebra.multiply(all.condition, one.condition);
+    all.variables.append(one.variables);
+    all.iterations.append(one.iterations);
+  }
+  return all;
 }
 
 Indices::Entry Indices::readEntry(Block *block) {
@@ -308,18 +402,18 @@ Indices::Entry Indices::readEntry(Block *block) {
     return makeLoop(lower, upper, loop.getStepAsInt());
   }
 
+  if (getDistribution(op) != Distribution::Unknown)
+    return readParallelLoop(op);
+
   std::optional<CountedLoop> loop = getCountedLoop(op);
   if (!loop)
     return {};
   Index lower = getFolded(loop->lower);
   Index upper = getFolded(loop->upper);
-  auto first = dyn_cast<Value>(loop->lower),
-       stride = dyn_cast<Value>(loop->step);
-  if (auto dimension =
-          first ? getDimension<gpu::ThreadIdOp>(first) : std::nullopt;
+  if (auto dimension = getDimension(loop->lower, ThreadRegister::ThreadId);
       dimension && !blockSize && threadIds[0].isKnown && upper.getConstant() &&
-      upper.threadIds == 0 && stride &&
-      getDimension<gpu::BlockDimOp>(stride) == dimension) {
+      upper.threadIds == 0 &&
+      getDimension(loop->step, ThreadRegister::BlockSize) == dimension) {
     Entry entry = makeLoop(0, upper, 1);
     entry.sharedThreadId = lower.threadIds;
     return entry;

@@ -72,3 +72,32 @@ const Target *smem::getStrictestTarget(Operation *op) {
       strictest = target;
   return strictest;
 }
+
+/// The bound that `op` declares for the lanes of a warp, if any.
+static std::optional<APInt> getLaneBound(Operation &op) {
+  if (auto lane = dyn_cast<gpu::LaneIdOp>(op))
+    return lane.getUpperBound();
+  auto size = dyn_cast<gpu::SubgroupSizeOp>(op);
+  return size ? size.getUpperBound() : std::nullopt;
+}
+
+SmallVector<int64_t, 2> smem::getWarpSizes(Operation *function,
+                                           const Target *given) {
+  constexpr int64_t kNarrowWarp = 32, kWideWarp = 64;
+  SmallVector<int64_t, 2> sizes;
+  for (const Target *target : getAllTargets(function, given)) {
+    sizes.push_back(target->warpSize);
+    // RDNA runs waves of either size.
+    if (target->vendor == Vendor::Amd)
+      sizes.push_back(kWideWarp);
+  }
+  if (sizes.empty())
+    sizes = {kNarrowWarp, kWideWarp};
+  llvm::sort(sizes);
+  sizes.erase(llvm::unique(sizes), sizes.end());
+  for (Operation &op : function->getRegion(0).front())
+    if (std::optional<APInt> bound = getLaneBound(op))
+      while (sizes.size() > 1 && bound->ult(sizes.back()))
+        sizes.pop_back();
+  return sizes;
+}

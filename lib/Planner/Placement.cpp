@@ -25,7 +25,7 @@ public:
 
   LogicalResult run(PlacementGoal goal) {
     Interference interference(analysis, options.overwrites,
-                              options.hasGroupBarriers());
+                              options.hasGroupBarriers(), options.target);
     if (failed(checkLiveInstances(analysis, interference.liveness)))
       return failure();
     std::vector<Lifetime> lifetimes;

@@ -4,6 +4,8 @@
 
 #include "smem/Dialect/Attributes.h"
 
+#include <map>
+
 using namespace smem;
 using namespace smem::verify;
 
@@ -11,12 +13,15 @@ namespace {
 
 class Enumeration {
 public:
-  Enumeration(Terms &terms, const Shape &shape, bool unknownGuard)
+  Enumeration(Terms &terms, const Shape &shape, bool unknownGuard,
+              int64_t teamSize = 0)
       : terms(terms), shape(shape), start(terms.getFormula(shape.start)),
-        unknownGuard(unknownGuard) {}
+        unknownGuard(unknownGuard), teamSize(teamSize) {}
 
   Runs run(ArrayRef<Scope> scopes, const Threads &threads) {
     prepare(scopes);
+    if (teamSize)
+      linearId = use(terms.getLinearThreadId());
     Threads used;
     for (auto [leaf, extent] : threads) {
       if (isUsed.contains(leaf))
@@ -40,6 +45,13 @@ private:
     Formula lower, upper, step;
     /// If not, one iteration stands for all.
     bool isVariableUsed;
+  };
+
+  /// The threads of one team that have come to the access in one iteration.
+  struct Meeting {
+    int64_t threads = 0;
+    int64_t address = 0;
+    bool agrees = true;
   };
 
   Formula use(TermId id) {
@@ -87,8 +99,28 @@ private:
     if (!rest.empty())
       return visitLoop(rest.back(), rest.drop_back());
     std::optional<int64_t> first = evaluateSmall(start);
-    if (first)
+    if (first && teamSize)
+      meet(*first);
+    else if (first)
       visitRows(shape.dimensions, *first);
+  }
+
+  /// The last thread of a team to arrive adds the bytes of all.
+  void meet(int64_t address) {
+    int64_t id = *terms.evaluate(linearId);
+    if (shape.team == Team::Warpgroup && id >= teamSize)
+      return;
+    Meeting &meeting = meetings[{id / teamSize, trips}];
+    bool isGather = shape.team == Team::Gather;
+    if (isGather ? id % teamSize == 0 : meeting.threads == 0)
+      meeting.address = address;
+    meeting.agrees &= isGather || meeting.address == address;
+    if (++meeting.threads != teamSize || !meeting.agrees)
+      return;
+    if (isGather)
+      add({meeting.address, meeting.address + teamSize * shape.runBytes});
+    else
+      visitRows(shape.dimensions, meeting.address);
   }
 
   void visitLoop(const Level &loop, ArrayRef<Level> inner) {
@@ -99,12 +131,15 @@ private:
       result.isComplete = false;
       return;
     }
+    trips.push_back(0);
     for (int64_t i = *lower; i < *upper && spend(); i += *step) {
+      ++trips.back();
       terms.bind(loop.variable, i);
       visitLevels(inner);
       if (!loop.isVariableUsed)
         break;
     }
+    trips.pop_back();
     terms.bind(loop.variable, std::nullopt);
   }
 
@@ -141,6 +176,12 @@ private:
   const Shape &shape;
   Formula start;
   bool unknownGuard;
+  /// 0 if each thread accesses the bytes by itself.
+  int64_t teamSize;
+  Formula linearId;
+  /// For each loop around the point, how many iterations have begun.
+  SmallVector<int64_t, 4> trips;
+  std::map<std::pair<int64_t, SmallVector<int64_t, 4>>, Meeting> meetings;
   SmallVector<Level, 0> levels;
   DenseSet<TermId> isUsed;
   /// Several threads do the same as the one that is visited.
@@ -155,4 +196,11 @@ private:
 Runs verify::findRuns(Terms &terms, const Shape &shape, ArrayRef<Scope> scopes,
                       const Threads &threads, bool unknownGuard) {
   return Enumeration(terms, shape, unknownGuard).run(scopes, threads);
+}
+
+Runs verify::findTeamRuns(Terms &terms, const Shape &shape,
+                          ArrayRef<Scope> scopes, const Threads &threads,
+                          int64_t teamSize) {
+  return Enumeration(terms, shape, /*unknownGuard=*/false, teamSize)
+      .run(scopes, threads);
 }

@@ -4,6 +4,7 @@
 #include "Checks.h"
 
 #include "smem/Dialect/Attributes.h"
+#include "smem/Models/Targets.h"
 
 using namespace mlir;
 using namespace smem;
@@ -37,6 +38,11 @@ public:
     }
   }
 
+  void fill(const Gaps &others) {
+    for (auto [end, begin] : others.gaps)
+      fill(ByteRange{begin, end});
+  }
+
   bool isEmpty() const { return gaps.empty(); }
 
 private:
@@ -44,30 +50,50 @@ private:
   std::map<int64_t, int64_t> gaps;
 };
 
+/// What the searches in a function and in its callees share.
+struct SearchState {
+  /// An overwrite must be complete with warps of each of these.
+  SmallVector<int64_t, 2> warpSizes;
+  /// By callee and the depth of the call, the parameters that it fills.
+  std::map<std::pair<const Function *, unsigned>, DenseSet<unsigned>> filled;
+};
+
 class OverwriteSearch : CandidateWrites {
 public:
-  OverwriteSearch(const Context &context, const Program &program,
-                  Shapes &shapes, TranslationOptions &options)
+  OverwriteSearch(Context &context, const Program &program, Shapes &shapes,
+                  TranslationOptions &options, SearchState &state,
+                  unsigned depth = 0)
       : CandidateWrites(context, program.function.op, shapes,
                         program.buffers.size()),
-        context(context), program(program), options(options) {}
+        context(context), program(program), options(options), state(state),
+        depth(depth), readers(program.buffers.size()) {}
 
   void run(const DenseSet<unsigned> &wanted) {
-    for (const Access &access : program.accesses)
-      if (access.reads)
-        for (Key buffer : program.getBuffers(access.alias))
-          reads[buffer].push_back(spans.lookup(access.op).begin);
+    for (const Access &access : program.accesses) {
+      if (!access.reads)
+        continue;
+      for (Key buffer : program.getBuffers(access.alias)) {
+        reads[buffer].push_back(spans.lookup(access.op).begin);
+        readers[buffer].push_back(&access);
+      }
+    }
     for (std::vector<int64_t> &positions : reads)
       llvm::sort(positions);
     SmallVector<const Access *> writes;
+    llvm::SetVector<Operation *> calls;
     DenseSet<Operation *> ops;
     for (const Access &access : program.accesses) {
-      if (access.writes && !access.reads && access.operand &&
-          llvm::any_of(program.getBuffers(access.alias),
-                       [&](Key buffer) { return wanted.contains(buffer); })) {
+      if (!access.writes ||
+          llvm::none_of(program.getBuffers(access.alias),
+                        [&](Key buffer) { return wanted.contains(buffer); }))
+        continue;
+      if (!access.reads && access.operand)
         writes.push_back(&access);
-        ops.insert(access.op);
-      }
+      else if (access.origin)
+        calls.insert(access.op);
+      else
+        continue;
+      ops.insert(access.op);
     }
     // A thread that is still waiting may write after a read that follows in the
     // text.
@@ -76,6 +102,9 @@ public:
     for (const Access *access : writes)
       if (!delayed.contains(access->op))
         addWrite(*access);
+    for (Operation *call : calls)
+      if (!delayed.contains(call) && !divergence.isDivergent(call->getBlock()))
+        addCall(call);
     for (auto &[place, offered] : candidates)
       search(place.first, offered);
   }
@@ -95,18 +124,121 @@ private:
     return all;
   }
 
-  void addWrite(const Access &access) {
-    std::optional<Footprint> footprint = getFootprint(access);
-    if (!footprint || !program.isExact(access.alias))
-      return;
-    Value root = footprint->root;
-    if (!isWhole(root) &&
-        (!getAliasValue(program, root) || !divergence.isUniform(root)))
-      return;
+  /// Nothing unless all threads count addresses from the same instance.
+  std::optional<Target> getTarget(Alias alias, Value root) const {
+    if (!program.isExact(alias) ||
+        (!isWhole(root) &&
+         (!getAliasValue(program, root) || !divergence.isUniform(root))))
+      return std::nullopt;
     // Each use of a global has a value of its own.
     bool isGlobal =
         root.getDefiningOp() && model.getReferencedGlobal(root.getDefiningOp());
-    offer(access.op, *footprint, {access.alias, isGlobal ? nullptr : root});
+    return Target(alias, isGlobal ? nullptr : root);
+  }
+
+  void addWrite(const Access &access) {
+    if (std::optional<Footprint> footprint = getFootprint(access)) {
+      if (auto target = getTarget(access.alias, footprint->root))
+        offer(access.op, *footprint, *target);
+    } else if (auto write = getTeamWrite(model, access.op, access.operand)) {
+      Value root = write->footprint.root;
+      ShapeId shape =
+          shapes.get(write->footprint, access.op->getBlock(), write->team);
+      if (auto target = getTarget(access.alias, root); target && shape)
+        offer({access.op, root, shape}, *target);
+    }
+  }
+
+  /// Whether each path comes to an overwrite of `parameter` before it reads the
+  /// buffer or returns.
+  bool isFilledFirst(Value parameter, unsigned buffer) const {
+    const Function &function = program.function;
+    llvm::SetVector<unsigned> reached;
+    reached.insert(0);
+    for (size_t next = 0; next < reached.size(); ++next) {
+      const Function::Node &node = function.nodes[reached[next]];
+      bool isFilled = false;
+      for (Operation *op : node.ops) {
+        isFilled = llvm::is_contained(options.overwrites.lookup(op), parameter);
+        if (isFilled)
+          break;
+        int64_t position = spans.lookup(op).begin;
+        if (model.isReturn(op) || isRead(buffer, position, position + 1))
+          return false;
+      }
+      if (!isFilled)
+        for (unsigned edge : node.edges)
+          reached.insert(function.edges[edge].target);
+    }
+    return true;
+  }
+
+  bool isRecursive(const Function &function) const {
+    return llvm::is_contained(function.callees, &function) ||
+           llvm::any_of(context.module.components, [&](const auto &component) {
+             return component.size() > 1 &&
+                    llvm::is_contained(component, &function);
+           });
+  }
+
+  const DenseSet<unsigned> &getFilledParameters(const Function &callee) {
+    constexpr unsigned kMaxCalls = 8;
+    auto [entry, isNew] = state.filled.try_emplace({&callee, depth});
+    if (!isNew || depth == kMaxCalls || isRecursive(callee))
+      return entry->second;
+    Shapes theirShapes(model, callee);
+    TranslationOptions found;
+    Program theirs(callee);
+    translate(context, theirShapes, found, theirs);
+    DenseSet<unsigned> parameters;
+    for (auto [index, buffer] : llvm::enumerate(theirs.buffers))
+      if (buffer.port.kind == Port::Parameter)
+        parameters.insert(index);
+    OverwriteSearch inner(context, theirs, theirShapes, found, state,
+                          depth + 1);
+    inner.run(parameters);
+    for (unsigned buffer : parameters) {
+      unsigned number = theirs.buffers[buffer].port.index;
+      Value parameter = model.getParameters(callee.op)[number];
+      if (divergence.isUniform(parameter) &&
+          inner.isFilledFirst(parameter, buffer))
+        entry->second.insert(number);
+    }
+    return entry->second;
+  }
+
+  /// Whether `call` reads the buffers of `alias` through no other port than
+  /// parameter `number`. Each entry of a summary has become one access.
+  bool readsOnlyThrough(Operation *call, unsigned number, Alias alias) {
+    const Summary &summary = context.summaries[context.module.getCallee(call)];
+    int64_t own = llvm::count_if(
+        llvm::make_first_range(summary.entries), [&](const auto &entry) {
+          return entry.reads && entry.port.kind == Port::Parameter &&
+                 entry.port.index == number;
+        });
+    return llvm::all_of(program.getBuffers(alias), [&](Key buffer) {
+      auto [first, last] = std::equal_range(
+          reads[buffer].begin(), reads[buffer].end(), spans.lookup(call).begin);
+      return last - first == own;
+    });
+  }
+
+  void addCall(Operation *call) {
+    const Function &callee = *context.module.getCallee(call);
+    for (auto [number, argument] :
+         llvm::enumerate(model.getCall(call)->arguments)) {
+      std::optional<Footprint> elements =
+          model.getViewFootprint(argument, call);
+      Value value = elements ? getAliasValue(program, elements->root) : nullptr;
+      Alias alias = program.aliasOf.lookup(value);
+      std::optional<Target> target =
+          alias ? getTarget(alias, elements->root) : std::nullopt;
+      if (!target || !readsOnlyThrough(call, number, alias) ||
+          !getFilledParameters(callee).contains(number))
+        continue;
+      fillingCalls.insert({call, elements->root});
+      offer(call, *elements, *target);
+    }
   }
 
   bool isAnyRead(ArrayRef<Key> buffers, int64_t begin, int64_t end) const {
@@ -114,9 +246,65 @@ private:
                         [&](Key buffer) { return isRead(buffer, begin, end); });
   }
 
-  /// The elements of an allocated value, or else all bytes. A view that holds
-  /// as many bytes as its buffer must start where that does.
-  Gaps getGaps(const Write &write, ArrayRef<Key> buffers) {
+  /// Those of the first bound on `read` that can be enumerated.
+  std::shared_ptr<const Runs> getReadRuns(const Access &read, Alias own,
+                                          int64_t warpSize) {
+    if (!read.operand)
+      return nullptr;
+    for (const Footprint &bound : getReadBounds(model, read.op, read.operand)) {
+      ShapeId shape = program.aliasOf.lookup(bound.root) == own
+                          ? shapes.get(bound, read.op->getBlock())
+                          : 0;
+      if (auto runs = shape ? shapes.getRuns(shape, Shapes::kPossible, warpSize)
+                            : nullptr;
+          runs && runs->isComplete)
+        return runs;
+    }
+    return nullptr;
+  }
+
+  /// The bytes that reads may see, if this function has all reads of the
+  /// buffer.
+  std::optional<Gaps> findReadGaps(unsigned index, int64_t warpSize) {
+    const Buffer &buffer = program.buffers[index];
+    if (!buffer.site || (buffer.port.kind != Port::Frame &&
+                         !model.isKernel(program.function.op)))
+      return std::nullopt;
+    for (Alias result : llvm::make_second_range(program.results))
+      if (llvm::is_contained(program.getBuffers(result), index))
+        return std::nullopt;
+    // What remains of these is never read.
+    Gaps unread;
+    ByteRange all{0, buffer.bytes.getSize()};
+    unread.add(all);
+    for (const Access *read : readers[index]) {
+      std::shared_ptr<const Runs> runs =
+          getReadRuns(*read, buffer.own, warpSize);
+      if (!runs)
+        return std::nullopt;
+      for (const Run &run : runs->runs)
+        unread.fill(run.bytes);
+      if (unread.isEmpty())
+        return std::nullopt;
+    }
+    Gaps gaps;
+    gaps.add(all);
+    gaps.fill(unread);
+    return gaps;
+  }
+
+  /// The bytes that are read, or the elements of an allocated value, or else
+  /// all bytes. A view that holds as many bytes as its buffer must start where
+  /// that does.
+  Gaps getGaps(const Write &write, ArrayRef<Key> buffers, int64_t warpSize) {
+    if (depth == 0 && buffers.size() == 1 &&
+        program.aliasOf.lookup(write.root) == program.buffers[buffers[0]].own) {
+      auto [entry, isNew] = readGaps.try_emplace({buffers[0], warpSize});
+      if (isNew)
+        entry->second = findReadGaps(buffers[0], warpSize);
+      if (entry->second && !entry->second->isEmpty())
+        return *entry->second;
+    }
     Gaps gaps;
     Block *block = write.op->getBlock();
     std::optional<Footprint> elements =
@@ -131,8 +319,10 @@ private:
         return gaps;
       }
     }
+    // The buffers of a callee have not been placed.
     for (Key buffer : buffers)
-      gaps.add({0, program.buffers[buffer].bytes.getSize()});
+      gaps.add(
+          {0, depth ? kMaxBytes : program.buffers[buffer].bytes.getSize()});
     return gaps;
   }
 
@@ -143,37 +333,58 @@ private:
     });
     SmallVector<Key> buffers = program.getBuffers(
         program.aliasOf.lookup(getAliasValue(program, writes.front().root)));
-    std::optional<Gaps> gaps;
+    // One for each warp size.
+    SmallVector<Gaps, 2> gaps;
+    auto isFilled = [&] {
+      return llvm::all_of(gaps, std::mem_fn(&Gaps::isEmpty));
+    };
     int64_t later = 0;
     for (const Write &write : writes) {
       ByteRange span = spans.lookup(write.op);
-      if (gaps && isAnyRead(buffers, span.begin, later))
-        gaps.reset();
-      if (isAnyRead(buffers, span.begin, span.end))
+      if (isAnyRead(buffers, span.begin, later))
+        gaps.clear();
+      if (isAnyRead(buffers, span.begin, span.end) &&
+          !fillingCalls.contains({write.op, write.root}))
         continue;
       later = span.begin;
-      if (!gaps)
-        gaps = getGaps(write, buffers);
-      if (gaps->isEmpty())
+      if (gaps.empty())
+        for (int64_t warpSize : state.warpSizes)
+          gaps.push_back(getGaps(write, buffers, warpSize));
+      if (isFilled())
         continue;
-      std::shared_ptr<const Runs> written =
-          shapes.getRuns(write.shape, shapes.terms.getDepth(block));
-      for (const Run &run : written->runs)
-        gaps->fill(run.bytes);
-      if (gaps->isEmpty())
+      for (auto [left, warpSize] : llvm::zip(gaps, state.warpSizes)) {
+        std::shared_ptr<const Runs> written =
+            shapes.getRuns(write.shape, shapes.terms.getDepth(block), warpSize);
+        for (const Run &run : written->runs)
+          left.fill(run.bytes);
+      }
+      if (isFilled())
         options.overwrites[write.op].push_back(write.root);
     }
   }
 
-  const Context &context;
+  Context &context;
   const Program &program;
   TranslationOptions &options;
+  SearchState &state;
+  /// How many calls lead to the function.
+  unsigned depth;
+  /// By buffer.
+  std::vector<SmallVector<const Access *>> readers;
+  /// By buffer and warp size.
+  std::map<std::pair<unsigned, int64_t>, std::optional<Gaps>> readGaps;
+  /// The calls that read a root's buffers only after they have written to them.
+  DenseSet<std::pair<Operation *, Value>> fillingCalls;
 };
 
 } // namespace
 
-void verify::findOverwrites(const Context &context, const Program &program,
+void verify::findOverwrites(Context &context, const Program &program,
                             Shapes &shapes, const DenseSet<unsigned> &wanted,
                             TranslationOptions &options) {
-  OverwriteSearch(context, program, shapes, options).run(wanted);
+  Operation *function = program.function.op;
+  auto target = function->getAttrOfType<StringAttr>(kTargetAttr);
+  SearchState state{getWarpSizes(
+      function, target ? lookupTarget(target.getValue()) : nullptr)};
+  OverwriteSearch(context, program, shapes, options, state).run(wanted);
 }

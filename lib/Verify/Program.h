@@ -315,8 +315,8 @@ void dropDeadContents(Program &program);
 Value getAliasValue(const Program &program, Value value);
 
 /// Finds the complete overwrites of the buffers in `wanted`.
-void findOverwrites(const Context &context, const Program &program,
-                    Shapes &shapes, const DenseSet<unsigned> &wanted,
+void findOverwrites(Context &context, const Program &program, Shapes &shapes,
+                    const DenseSet<unsigned> &wanted,
                     TranslationOptions &options);
 
 /// Finds the ends of the accesses whose keys change between iterations.

@@ -19,9 +19,14 @@ unsigned Shapes::getScope(Block *block) {
   if (std::optional<TermId> guard = terms.getGuard(block)) {
     scope.kind = Scope::Guard;
     scope.guard = *guard;
-  } else if (std::optional<LoopTerms> loop = terms.getLoop(block)) {
+  }
+  for (const LoopTerms &loop : terms.getLoops(block)) {
+    if (scope.kind == Scope::Loop)
+      scope.parent = scopes.insert(scope);
     scope.kind = Scope::Loop;
-    scope.loop = *loop;
+    scope.loop = loop;
+    scope.isSharedOut =
+        getDistribution(block->getParentOp()) == Distribution::SharedOut;
   }
   return scopeOf[block] = scopes.insert(scope);
 }
@@ -31,7 +36,7 @@ bool Shapes::isTransparent(Block *block) {
   return scope && scopes[scope].kind != Scope::Other;
 }
 
-ShapeId Shapes::get(const Footprint &footprint, Block *block) {
+ShapeId Shapes::get(const Footprint &footprint, Block *block, Team team) {
   if (footprint.runBytes > kMaxBytes)
     return 0;
   Shape shape;
@@ -43,6 +48,7 @@ ShapeId Shapes::get(const Footprint &footprint, Block *block) {
   shape.runBytes = footprint.runBytes;
   shape.predicate = footprint.predicate ? terms.get(footprint.predicate) : 0;
   shape.group = function.blocks.lookup(block).group;
+  shape.team = team;
   return shapes.insert(shape);
 }
 
@@ -108,10 +114,26 @@ static void lengthenRun(Shape &shape) {
   }
 }
 
-Runs Shapes::findSureRuns(const Shape &shape, unsigned depth) {
+Runs Shapes::findSureRuns(const Shape &shape, unsigned depth,
+                          int64_t warpSize) {
   SmallVector<Scope> around = getScopes(shape, depth);
-  Threads threads = getThreads(shape.group);
-  if (threads.empty() && !shape.group && model.hasThreads(function.op))
+  // Where the thread ids get no values, only what is the same for all counts.
+  bool isSharedOut = llvm::any_of(around, std::mem_fn(&Scope::isSharedOut));
+  Threads threads = isSharedOut ? Threads() : getThreads(shape.group);
+  if (shape.team != Team::None) {
+    int64_t size = getTeamSize(shape.team, warpSize);
+    int64_t count = 1;
+    for (int64_t extent : llvm::make_second_range(threads))
+      count *= extent;
+    if (!threads.empty() && !shape.group && size != 0 &&
+        (shape.team == Team::Warpgroup ? threads[0].second : count) >= size)
+      return findTeamRuns(terms, shape, around, threads, size);
+    return shape.team == Team::Matrix
+               ? findRuns(terms, shape, around, {}, /*unknownGuard=*/false)
+               : Runs();
+  }
+  if (threads.empty() && !isSharedOut && !shape.group &&
+      model.hasThreads(function.op))
     spreadOverAnyBlock(around, threads);
   if (std::optional<Shape> linear = linearize(terms, shape, around, threads)) {
     lengthenRun(*linear);
@@ -149,18 +171,25 @@ Runs Shapes::findPossibleRuns(const Shape &shape) {
   return result;
 }
 
-std::shared_ptr<const Runs> Shapes::getRuns(ShapeId id, unsigned depth) {
-  if (std::shared_ptr<const Runs> runs = known.lookup({id, depth}))
+std::shared_ptr<const Runs> Shapes::getRuns(ShapeId id, unsigned depth,
+                                            int64_t warpSize) {
+  if (!terms.hasWarpSize() && shapes[id].team != Team::Gather)
+    warpSize = 0;
+  if (std::shared_ptr<const Runs> runs = known.lookup({id, depth, warpSize}))
     return runs;
   if (knownRuns > kMaxPoints) {
     known.clear();
     knownRuns = 0;
   }
+  if (warpSize)
+    terms.bind(terms.getLeaf(Term::WarpSize), warpSize);
   auto runs = std::make_shared<const Runs>(
       depth == kPossible ? findPossibleRuns(shapes[id])
-                         : findSureRuns(shapes[id], depth));
+                         : findSureRuns(shapes[id], depth, warpSize));
+  if (warpSize)
+    terms.bind(terms.getLeaf(Term::WarpSize), std::nullopt);
   knownRuns += runs->runs.size();
-  return known[{id, depth}] = runs;
+  return known[{id, depth, warpSize}] = runs;
 }
 
 /// Whether no byte is accessed twice, and so none by two threads.

@@ -6,6 +6,8 @@
 #include "Sets.h"
 #include "Terms.h"
 
+#include "smem/Models/Footprints.h"
+
 namespace smem::verify {
 
 /// No more points than this, over threads, iterations and rows, are visited for
@@ -23,9 +25,12 @@ struct Scope {
   unsigned depth = 0;
   TermId guard = 0;
   LoopTerms loop = {};
+  /// Each iteration is run by only some threads.
+  bool isSharedOut = false;
 
   auto getKey() const {
-    return std::tie(kind, parent, guard, loop.lower, loop.upper, loop.step);
+    return std::tie(kind, parent, guard, loop.variable, loop.lower, loop.upper,
+                    loop.step, isSharedOut);
   }
   bool operator<(const Scope &other) const { return getKey() < other.getKey(); }
 };
@@ -40,9 +45,10 @@ struct Shape {
   TermId predicate = 0;
   /// The concurrent region around it.
   Region *group = nullptr;
+  Team team = Team::None;
 
   auto getKey() const {
-    return std::tie(scope, start, dimensions, runBytes, predicate, group);
+    return std::tie(scope, start, dimensions, runBytes, predicate, group, team);
   }
   bool operator<(const Shape &other) const { return getKey() < other.getKey(); }
 };
@@ -73,14 +79,17 @@ public:
   Shapes(const Model &model, const Function &function)
       : terms(function), model(model), function(function) {}
 
-  ShapeId get(const Footprint &footprint, Block *block);
+  ShapeId get(const Footprint &footprint, Block *block, Team team = Team::None);
 
   /// Whether `block` is an arm or a loop's body whose runs can be enumerated.
   bool isTransparent(Block *block);
 
   /// Bytes that surely are accessed each time that all threads run the block
-  /// at `depth` around the shape.
-  std::shared_ptr<const Runs> getRuns(ShapeId id, unsigned depth);
+  /// at `depth` around the shape. A `warpSize` of 0 is unknown.
+  std::shared_ptr<const Runs> getRuns(ShapeId id, unsigned depth,
+                                      int64_t warpSize = 0);
+  /// In place of a depth: all bytes that may be accessed.
+  static constexpr unsigned kPossible = ~0U;
 
   /// Whether no two threads can access the same byte of `shared`, one through
   /// `a` and one through `b`. These count from `baseA` and `baseB`.
@@ -90,12 +99,9 @@ public:
   Terms terms;
 
 private:
-  /// In place of a depth: all bytes that may be accessed.
-  static constexpr unsigned kPossible = ~0U;
-
   unsigned getScope(Block *block);
   SmallVector<Scope> getScopes(const Shape &shape, unsigned depth) const;
-  Runs findSureRuns(const Shape &shape, unsigned depth);
+  Runs findSureRuns(const Shape &shape, unsigned depth, int64_t warpSize);
   Runs findPossibleRuns(const Shape &shape);
   Threads getThreads(Region *group);
   void spreadOverAnyBlock(SmallVectorImpl<Scope> &around, Threads &threads);
@@ -106,7 +112,8 @@ private:
   llvm::UniqueVector<Scope> scopes;
   llvm::UniqueVector<Shape> shapes;
   DenseMap<Block *, unsigned> scopeOf;
-  DenseMap<std::pair<ShapeId, unsigned>, std::shared_ptr<const Runs>> known;
+  DenseMap<std::tuple<ShapeId, unsigned, int64_t>, std::shared_ptr<const Runs>>
+      known;
   int64_t knownRuns = 0;
   DenseMap<std::tuple<ShapeId, ShapeId, int64_t, int64_t, int64_t>, bool>
       sameThread;
@@ -116,6 +123,11 @@ private:
 /// `scopes`. A guard without a value counts as `unknownGuard`.
 Runs findRuns(Terms &terms, const Shape &shape, ArrayRef<Scope> scopes,
               const Threads &threads, bool unknownGuard);
+
+/// The bytes that teams of `teamSize` write, when all their `threads` make the
+/// access in the same iteration.
+Runs findTeamRuns(Terms &terms, const Shape &shape, ArrayRef<Scope> scopes,
+                  const Threads &threads, int64_t teamSize);
 
 /// Rewrites `shape`, over all `threads` and the loops of `scopes`, as a shape
 /// with a constant start and more dimensions, sorted by stride. Only where the

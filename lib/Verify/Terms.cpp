@@ -3,8 +3,8 @@
 #include "Terms.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/IntegerSet.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -26,31 +26,31 @@ static unsigned getWidth(Type type) {
 static Term::Kind getKind(Operation *op) {
   auto is = [](Term::Kind kind) { return [kind](auto) { return kind; }; };
   return llvm::TypeSwitch<Operation *, Term::Kind>(op)
-      .Case<arith::AddIOp, index::AddOp>(is(Term::Add))
-      .Case<arith::SubIOp, index::SubOp>(is(Term::Sub))
-      .Case<arith::MulIOp, index::MulOp>(is(Term::Mul))
-      .Case<arith::DivSIOp, index::DivSOp>(is(Term::DivS))
-      .Case<arith::DivUIOp, index::DivUOp>(is(Term::DivU))
+      .Case<arith::AddIOp, index::AddOp, LLVM::AddOp>(is(Term::Add))
+      .Case<arith::SubIOp, index::SubOp, LLVM::SubOp>(is(Term::Sub))
+      .Case<arith::MulIOp, index::MulOp, LLVM::MulOp>(is(Term::Mul))
+      .Case<arith::DivSIOp, index::DivSOp, LLVM::SDivOp>(is(Term::DivS))
+      .Case<arith::DivUIOp, index::DivUOp, LLVM::UDivOp>(is(Term::DivU))
       .Case<arith::FloorDivSIOp, index::FloorDivSOp>(is(Term::FloorDiv))
       .Case<arith::CeilDivSIOp, index::CeilDivSOp>(is(Term::CeilDiv))
       .Case<arith::CeilDivUIOp, index::CeilDivUOp>(is(Term::CeilDivU))
-      .Case<arith::RemSIOp, index::RemSOp>(is(Term::RemS))
-      .Case<arith::RemUIOp, index::RemUOp>(is(Term::RemU))
-      .Case<arith::AndIOp, index::AndOp>(is(Term::And))
-      .Case<arith::OrIOp, index::OrOp>(is(Term::Or))
-      .Case<arith::XOrIOp, index::XOrOp>(is(Term::Xor))
-      .Case<arith::ShLIOp, index::ShlOp>(is(Term::Shl))
-      .Case<arith::ShRSIOp, index::ShrSOp>(is(Term::ShrS))
-      .Case<arith::ShRUIOp, index::ShrUOp>(is(Term::ShrU))
-      .Case<arith::MinSIOp, index::MinSOp>(is(Term::MinS))
-      .Case<arith::MinUIOp, index::MinUOp>(is(Term::MinU))
-      .Case<arith::MaxSIOp, index::MaxSOp>(is(Term::MaxS))
-      .Case<arith::MaxUIOp, index::MaxUOp>(is(Term::MaxU))
-      .Case<arith::CmpIOp, index::CmpOp>(is(Term::Compare))
-      .Case<arith::SelectOp>(is(Term::Select))
-      .Case<arith::ExtSIOp, arith::TruncIOp, arith::IndexCastOp,
-            index::CastSOp>(is(Term::CastS))
-      .Case<arith::ExtUIOp, arith::IndexCastUIOp, index::CastUOp>(
+      .Case<arith::RemSIOp, index::RemSOp, LLVM::SRemOp>(is(Term::RemS))
+      .Case<arith::RemUIOp, index::RemUOp, LLVM::URemOp>(is(Term::RemU))
+      .Case<arith::AndIOp, index::AndOp, LLVM::AndOp>(is(Term::And))
+      .Case<arith::OrIOp, index::OrOp, LLVM::OrOp>(is(Term::Or))
+      .Case<arith::XOrIOp, index::XOrOp, LLVM::XOrOp>(is(Term::Xor))
+      .Case<arith::ShLIOp, index::ShlOp, LLVM::ShlOp>(is(Term::Shl))
+      .Case<arith::ShRSIOp, index::ShrSOp, LLVM::AShrOp>(is(Term::ShrS))
+      .Case<arith::ShRUIOp, index::ShrUOp, LLVM::LShrOp>(is(Term::ShrU))
+      .Case<arith::MinSIOp, index::MinSOp, LLVM::SMinOp>(is(Term::MinS))
+      .Case<arith::MinUIOp, index::MinUOp, LLVM::UMinOp>(is(Term::MinU))
+      .Case<arith::MaxSIOp, index::MaxSOp, LLVM::SMaxOp>(is(Term::MaxS))
+      .Case<arith::MaxUIOp, index::MaxUOp, LLVM::UMaxOp>(is(Term::MaxU))
+      .Case<arith::CmpIOp, index::CmpOp, LLVM::ICmpOp>(is(Term::Compare))
+      .Case<arith::SelectOp, LLVM::SelectOp>(is(Term::Select))
+      .Case<arith::ExtSIOp, arith::TruncIOp, arith::IndexCastOp, index::CastSOp,
+            LLVM::SExtOp, LLVM::TruncOp>(is(Term::CastS))
+      .Case<arith::ExtUIOp, arith::IndexCastUIOp, index::CastUOp, LLVM::ZExtOp>(
           is(Term::CastU))
       .Default(is(Term::Unknown));
 }
@@ -187,17 +187,6 @@ TermId Terms::translateAffine(OpResult result) {
 TermId Terms::translateArgument(BlockArgument argument) {
   Block *block = argument.getOwner();
   Operation *op = block->getParentOp();
-  if (auto launch = dyn_cast<gpu::LaunchOp>(op)) {
-    gpu::KernelDim3 ids = launch.getThreadIds(), sizes = launch.getBlockSize();
-    for (auto [dimension, id, size] :
-         llvm::enumerate(std::array{ids.x, ids.y, ids.z},
-                         std::array{sizes.x, sizes.y, sizes.z})) {
-      if (argument == id)
-        return getLeaf(Term::ThreadId, dimension);
-      if (argument == size)
-        return getBlockSize(dimension);
-    }
-  }
   if (!function.blocks.contains(block))
     return getLeaf(Term::Unknown);
   if (auto concurrent = dyn_cast<ConcurrentOpInterface>(op);
@@ -205,9 +194,39 @@ TermId Terms::translateArgument(BlockArgument argument) {
       argument == block->getArguments().back() &&
       concurrent.getGroupSize(*block->getParent()))
     return getLeaf(Term::GroupIndex);
-  std::optional<LoopTerms> loop =
-      argument.getArgNumber() == 0 ? getLoop(block) : std::nullopt;
-  return loop ? loop->variable : getLeaf(Term::Unknown);
+  SmallVector<LoopTerms, 1> loops = getLoops(block);
+  unsigned number = argument.getArgNumber();
+  return number < loops.size() ? loops[number].variable
+                               : getLeaf(Term::Unknown);
+}
+
+TermId Terms::getLinearThreadId() {
+  if (!function.blockSize)
+    return getLeaf(Term::Unknown);
+  TermId id = getLeaf(Term::ThreadId, 2);
+  for (unsigned dimension : {1, 0}) {
+    id = combine(Term::Mul, id, getBlockSize(dimension));
+    id = combine(Term::Add, id, getLeaf(Term::ThreadId, dimension));
+  }
+  return id;
+}
+
+TermId Terms::translateRegister(ThreadRegister source) {
+  if (source.kind == ThreadRegister::ThreadId)
+    return getLeaf(Term::ThreadId, source.dimension);
+  if (source.kind == ThreadRegister::BlockSize)
+    return getBlockSize(source.dimension);
+  if (!function.blockSize)
+    return getLeaf(Term::Unknown);
+  TermId lanes = getLeaf(Term::WarpSize);
+  if (source.kind == ThreadRegister::WarpSize)
+    return lanes;
+  if (source.kind == ThreadRegister::NumWarps)
+    return combine(Term::CeilDivU,
+                   getConstant(llvm::product_of(*function.blockSize)), lanes);
+  return combine(source.kind == ThreadRegister::LaneId ? Term::RemU
+                                                       : Term::DivU,
+                 getLinearThreadId(), lanes);
 }
 
 TermId Terms::translate(Value value) {
@@ -216,14 +235,12 @@ TermId Terms::translate(Value value) {
     return getLeaf(Term::Unknown);
   if (std::optional<int64_t> constant = getConstantIntValue(value))
     return getConstant(*constant);
+  if (std::optional<ThreadRegister> source = getThreadRegister(value))
+    return translateRegister(*source);
   if (auto argument = dyn_cast<BlockArgument>(value))
     return translateArgument(argument);
 
   Operation *op = value.getDefiningOp();
-  if (auto id = dyn_cast<gpu::ThreadIdOp>(op))
-    return getLeaf(Term::ThreadId, static_cast<int64_t>(id.getDimension()));
-  if (auto size = dyn_cast<gpu::BlockDimOp>(op))
-    return getBlockSize(static_cast<unsigned>(size.getDimension()));
   Term term{getKind(op), width};
   if (term.kind == Term::Unknown)
     return translateAffine(cast<OpResult>(value));
@@ -235,6 +252,9 @@ TermId Terms::translate(Value value) {
   if (auto comparison = dyn_cast<index::CmpOp>(op))
     term.value = static_cast<int64_t>(*arith::symbolizeCmpIPredicate(
         index::stringifyIndexCmpPredicate(comparison.getPred())));
+  if (auto comparison = dyn_cast<LLVM::ICmpOp>(op))
+    term.value = static_cast<int64_t>(*arith::symbolizeCmpIPredicate(
+        LLVM::stringifyICmpPredicate(comparison.getPredicate())));
   if (term.kind == Term::CastS || term.kind == Term::CastU) {
     term.value = getWidth(op->getOperand(0).getType());
     // Thread ids and block sizes are the same in 32 and in 64 bits.
@@ -268,38 +288,55 @@ unsigned Terms::getDepth(Block *block) {
   return depths[block] = depth;
 }
 
-std::optional<LoopTerms> Terms::getLoop(Block *block) {
-  LoopTerms result{};
+SmallVector<LoopTerms, 1> Terms::getLoops(Block *block) {
+  SmallVector<LoopTerms, 1> loops;
+  Operation *op = block->getParentOp();
   auto getBound = [&](OpFoldResult bound) {
     auto value = dyn_cast<Value>(bound);
     return value ? get(value) : getConstant(*getConstantIntValue(bound));
   };
-  if (std::optional<CountedLoop> loop = getCountedLoop(block->getParentOp())) {
-    result = {0, getBound(loop->lower), getBound(loop->upper),
-              getBound(loop->step)};
+  if (std::optional<CountedLoop> loop = getCountedLoop(op)) {
+    loops.push_back({0, getBound(loop->lower), getBound(loop->upper),
+                     getBound(loop->step)});
     // Where both bounds are not negative, signedness makes no difference.
     if (loop->isUnsigned)
-      for (TermId *bound : {&result.lower, &result.upper})
+      for (TermId *bound : {&loops[0].lower, &loops[0].upper})
         *bound = add({Term::Select,
                       64,
                       0,
                       {compare(Predicate::sge, *bound, getConstant(0)), *bound,
                        getLeaf(Term::Unknown)}});
-  } else if (auto loop = dyn_cast<affine::AffineForOp>(block->getParentOp())) {
-    result = {0,
-              reduce(Term::MaxS, loop.getLowerBoundMap(),
-                     loop.getLowerBoundOperands()),
-              reduce(Term::MinS, loop.getUpperBoundMap(),
-                     loop.getUpperBoundOperands()),
-              getConstant(loop.getStepAsInt())};
+  } else if (auto loop = dyn_cast<affine::AffineForOp>(op)) {
+    loops.push_back({0,
+                     reduce(Term::MaxS, loop.getLowerBoundMap(),
+                            loop.getLowerBoundOperands()),
+                     reduce(Term::MinS, loop.getUpperBoundMap(),
+                            loop.getUpperBoundOperands()),
+                     getConstant(loop.getStepAsInt())});
+  } else if (getDistribution(op) == Distribution::Unknown) {
+    return loops;
+  } else if (auto nest = dyn_cast<affine::AffineParallelOp>(op)) {
+    for (auto [i, step] : llvm::enumerate(nest.getSteps()))
+      loops.push_back({0,
+                       reduce(Term::MaxS, nest.getLowerBoundMap(i),
+                              nest.getLowerBoundsOperands()),
+                       reduce(Term::MinS, nest.getUpperBoundMap(i),
+                              nest.getUpperBoundsOperands()),
+                       getConstant(step)});
   } else {
-    return std::nullopt;
+    auto box = cast<LoopLikeOpInterface>(op);
+    auto lowers = box.getLoopLowerBounds(), uppers = box.getLoopUpperBounds(),
+         steps = box.getLoopSteps();
+    for (auto [lower, upper, step] : llvm::zip(*lowers, *uppers, *steps))
+      loops.push_back({0, getBound(lower), getBound(upper), getBound(step)});
   }
-  Term variable{Term::LoopVariable, 64, getDepth(block)};
-  variable.zeros =
-      std::min(terms[result.lower].zeros, terms[result.step].zeros);
-  result.variable = add(variable);
-  return result;
+  for (auto [number, loop] : llvm::enumerate(loops)) {
+    Term variable{Term::LoopVariable, 64,
+                  static_cast<int64_t>(llvm::Make_64(number, getDepth(block)))};
+    variable.zeros = std::min(terms[loop.lower].zeros, terms[loop.step].zeros);
+    loop.variable = add(variable);
+  }
+  return loops;
 }
 
 std::optional<TermId> Terms::getGuard(Block *block) {

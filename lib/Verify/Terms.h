@@ -5,6 +5,8 @@
 
 #include "Graph.h"
 
+#include "smem/Models/ThreadIds.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/AffineMap.h"
 #include "llvm/ADT/UniqueVector.h"
@@ -22,9 +24,10 @@ struct Term {
     /// `value` is the dimension.
     ThreadId,
     BlockSize,
+    WarpSize,
     /// A thread's index in its group.
     GroupIndex,
-    /// `value` is the depth of the loop's body.
+    /// `value` tells the depth of the loop's body, and which variable it is.
     LoopVariable,
     Add,
     Sub,
@@ -88,8 +91,14 @@ public:
   TermId getLeaf(Term::Kind kind, int64_t value = 0);
   TermId combine(Term::Kind kind, TermId a, TermId b, unsigned width = 64);
 
-  /// For the body of a counted loop.
-  std::optional<LoopTerms> getLoop(Block *block);
+  /// Unknown without a block size.
+  TermId getLinearThreadId();
+  /// Whether any term so far depends on the warp size.
+  bool hasWarpSize() const { return terms.idFor({Term::WarpSize}) != 0; }
+
+  /// For the body of a counted loop, or one for each variable of a parallel
+  /// one.
+  SmallVector<LoopTerms, 1> getLoops(Block *block);
   /// For an arm of a branch: not 0 exactly when the arm runs.
   std::optional<TermId> getGuard(Block *block);
   /// How many blocks of the function lie around `block`.
@@ -107,6 +116,7 @@ private:
   TermId add(Term term);
   TermId translate(Value value);
   TermId translateArgument(mlir::BlockArgument argument);
+  TermId translateRegister(ThreadRegister source);
   TermId translateAffine(mlir::OpResult result);
   TermId getBlockSize(unsigned dimension);
   TermId reduce(Term::Kind kind, mlir::AffineMap map, ValueRange operands);

@@ -20,4 +20,5 @@ def test_a_solution_is_a_placement_of_its_problem():
 
 def test_a_plan_lowers():
     lowered = mlir_smem.run_passes((INPUTS / "calls.mlir").read_text(), "smem-lower")
-    assert "memref<3072xi8" in lowered
+    assert "smem.arena_size = 3072 " in lowered
+    assert "smem.lowered" in lowered

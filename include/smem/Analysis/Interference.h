@@ -18,6 +18,7 @@
 
 #include "smem/Analysis/Liveness.h"
 #include "smem/Solver/Problem.h"
+#include "smem/Target/Target.h"
 
 namespace smem {
 
@@ -27,9 +28,11 @@ using Lifetime = std::vector<solver::Interval>;
 struct Interference {
   /// Without `provesOverwrites`, only an allocation ends old contents. Without
   /// `hasGroupBarriers`, buffers do not share within a concurrent region.
+  /// `target` counts beside those of the module for the size of a warp.
   explicit Interference(const FunctionAnalysis &analysis,
                         bool provesOverwrites = true,
-                        bool hasGroupBarriers = true);
+                        bool hasGroupBarriers = true,
+                        const Target *target = nullptr);
 
   /// When each buffer may be live. Unlike the lifetimes in `problem`, these
   /// include the times of uniform phis.

@@ -9,8 +9,11 @@
 
 namespace smem {
 
+class ModuleAnalysis;
+
 /// All that is known about one function before any buffer has an offset.
 struct FunctionAnalysis {
+  const ModuleAnalysis &module;
   Model &model;
   const Function &function;
   const FlowGraph &graph;
@@ -41,6 +44,7 @@ public:
         AnalysisScope scope = AnalysisScope::Module, bool addsWaits = true);
 
   Model &getModel() const { return model; }
+  AnalysisScope getScope() const { return scope; }
   const FunctionGraph &getFunctions() const { return functions; }
   const FunctionAnalysis &get(const Function &function) const {
     return *analyses.at(&function);

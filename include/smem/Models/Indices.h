@@ -6,6 +6,7 @@
 #include "smem/Models/IndexAlgebra.h"
 #include "smem/Models/Model.h"
 #include "smem/Models/Sizes.h"
+#include "smem/Models/ThreadIds.h"
 
 namespace smem {
 
@@ -13,8 +14,10 @@ namespace smem {
 /// ids, the index in a concurrent group, and the iteration numbers of loops.
 class Indices {
 public:
-  /// With no `blockSize`, the thread ids are those of thread 0.
-  Indices(bool hasThreads, BlockSize blockSize);
+  /// With no `blockSize`, the thread ids are those of thread 0. Lanes and warps
+  /// are known only with both sizes.
+  Indices(bool hasThreads, BlockSize blockSize,
+          std::optional<int64_t> warpSize = std::nullopt);
   virtual ~Indices() = default;
 
   IndexAlgebra &getAlgebra() { return algebra; }
@@ -26,6 +29,11 @@ public:
   const Index &getThreadId(unsigned dimension) const {
     return threadIds[dimension];
   }
+  /// Unknown without a block size.
+  Index getLinearThreadId();
+  Index getWarpSize();
+  /// Whether anything so far has asked for the warp size.
+  bool dependsOnWarpSize() const { return isWarpSizeUsed; }
   /// The index of a thread in the group that runs `region`.
   Index getGroupIndex(Region &region);
 
@@ -33,9 +41,11 @@ public:
   struct Entry {
     /// 1 if it does. Unknown for any other block.
     Index condition;
-    /// For a loop: its variable, and the atom that counts its iterations.
-    Index variable;
-    std::optional<unsigned> iteration;
+    /// For a loop: its variables, and the atoms that count their iterations.
+    SmallVector<Index, 1> variables;
+    SmallVector<unsigned, 1> iterations;
+    /// For a parallel loop: each iteration is run by only some threads.
+    bool isSharedOut = false;
     /// For a loop that the threads share out among them in steps of an unknown
     /// block size: the bit of that thread id. It stands for all their
     /// iterations.
@@ -54,6 +64,7 @@ private:
   /// Has the last word on the index of each integer.
   virtual Index refine(Value value, Index index) { return index; }
   Index read(Value value);
+  Index readRegister(ThreadRegister source);
   Index getFolded(mlir::OpFoldResult base);
   Index getDigit(Index number, ArrayRef<mlir::OpFoldResult> bases,
                  unsigned position);
@@ -64,10 +75,13 @@ private:
   Index getExtreme(mlir::AffineMap map, ValueRange operands, bool isMax);
   Index getExtreme(const Index &a, const Index &b, bool isMax);
   Entry readEntry(Block *block);
+  Entry readParallelLoop(Operation *op);
   Entry makeLoop(const Index &lower, const Index &upper, const Index &step);
 
   IndexAlgebra algebra;
   BlockSize blockSize;
+  std::optional<int64_t> warpSize;
+  bool isWarpSizeUsed = false;
   std::array<Index, 3> threadIds;
   DenseMap<Value, Index> indices;
   DenseMap<Block *, Entry> entries;

@@ -19,6 +19,10 @@ SmallVector<const Target *, 2> getAllTargets(Operation *op,
 /// Null if there is none.
 const Target *getStrictestTarget(Operation *op);
 
+/// The numbers of threads that a warp of `function` may have, by all its
+/// targets and by the bounds that it declares. There is at least one.
+SmallVector<int64_t, 2> getWarpSizes(Operation *function, const Target *given);
+
 } // namespace smem
 
 #endif // SMEM_MODELS_TARGETS_H

@@ -170,7 +170,9 @@ void smem::printLiveness(const PrintRequest &request) {
     if (uses.buffers.empty())
       continue;
     Labels labels(analysis, request.buffers);
-    Interference interference(analysis, request.options.overwrites);
+    Interference interference(analysis, request.options.overwrites,
+                              /*hasGroupBarriers=*/true,
+                              request.options.target);
     DenseSet<std::pair<unsigned, unsigned>> inFlight;
     for (auto [alias, node] : uses.inFlight)
       inFlight.insert({alias, node});

@@ -24,7 +24,8 @@ public:
         uses(analysis.uses), labels(analysis, request.buffers),
         options(getOptionsFor(analysis.function.op, analysis.model.getSpace(),
                               request.options)),
-        interference(analysis, options.overwrites, options.hasGroupBarriers()),
+        interference(analysis, options.overwrites, options.hasGroupBarriers(),
+                     options.target),
         holders(uses.buffers.size()), liveNodes(uses.buffers.size()) {
     for (auto [a, b] : interference.problem.conflicts)
       conflicts.insert(std::minmax(a, b));

@@ -21,8 +21,8 @@ func.func @gap(%x: f32) attributes {gpu.kernel, gpu.known_block_size = array<i32
   return
 }
 
-// Half of the old contents survive the second store.
-func.func @no_gap(%x: f32) attributes {gpu.kernel, gpu.known_block_size = array<i32: 32, 1, 1>} {
+// Half of the old contents survive the second store, and may be read.
+func.func @no_gap(%x: f32, %i: index) attributes {gpu.kernel, gpu.known_block_size = array<i32: 32, 1, 1>} {
   %a = memref.alloc() : !tile
   %t = gpu.thread_id x
   // expected-remark @below {{live: [%a]}}
@@ -32,7 +32,7 @@ func.func @no_gap(%x: f32) attributes {gpu.kernel, gpu.known_block_size = array<
   // expected-remark @below {{live: [%a]}}
   memref.store %x, %a[%t] : !tile
   // expected-remark @below {{live: [%a]}}
-  %v = memref.load %a[%t] : !tile
+  %v = memref.load %a[%i] : !tile
   return
 }
 

@@ -1,0 +1,47 @@
+//===- Footprints.h - Bytes that no one thread owns -------------*- C++ -*-===//
+//
+// `Model::getFootprint` says which thread accesses a byte, and so may prove
+// that no barrier is needed. These footprints do not say that.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SMEM_MODELS_FOOTPRINTS_H
+#define SMEM_MODELS_FOOTPRINTS_H
+
+#include "smem/Models/Model.h"
+
+namespace smem {
+
+/// A *team* is a number of threads with consecutive linear ids, the first of
+/// which is a multiple of that number.
+enum class Team {
+  /// Each thread writes by itself.
+  None,
+  /// Any 32 threads, which must all give the same address. Larger warps consist
+  /// of such teams.
+  Matrix,
+  /// Any warp. The footprint is that of its first lane, and the others write as
+  /// many bytes each, in order, after it.
+  Gather,
+  /// The first 128 threads, which must all give the same address.
+  Warpgroup,
+};
+
+int64_t getTeamSize(Team team, int64_t warpSize);
+
+/// The bytes that are written when all threads of a team run an op.
+struct TeamWrite {
+  Footprint footprint;
+  Team team;
+};
+std::optional<TeamWrite> getTeamWrite(Model &model, Operation *op,
+                                      Value buffer);
+
+/// Footprints, the smallest first, each of which over all threads includes
+/// every byte that `op` reads through `buffer`.
+SmallVector<Footprint, 2> getReadBounds(Model &model, Operation *op,
+                                        Value buffer);
+
+} // namespace smem
+
+#endif // SMEM_MODELS_FOOTPRINTS_H
