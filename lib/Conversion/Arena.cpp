@@ -4,11 +4,12 @@
 
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
+#include "smem/Models/Pools.h"
 #include "smem/Models/Spaces.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -45,39 +46,9 @@ static Attribute chooseSpelling(const FunctionAnalysis &analysis) {
   return model.getSpace();
 }
 
-static MutableOperandRange getDynamicBytes(Operation *op) {
-  auto launch = dyn_cast<gpu::LaunchOp>(op);
-  return launch
-             ? launch.getDynamicSharedMemorySizeMutable()
-             : cast<gpu::LaunchFuncOp>(op).getDynamicSharedMemorySizeMutable();
-}
-
 static bool passesDynamicBytes(Operation *launch) {
   MutableOperandRange operand = getDynamicBytes(launch);
   return !operand.empty() && getConstantIntValue(operand[0].get()) != 0;
-}
-
-static bool readsDynamicSize(Operation *op) {
-  StringRef text = getAssemblyOrIntrinsic(op).value_or("");
-  return isa<NVVM::DynamicSmemSize>(op) || text.contains("dynamic_smem_size");
-}
-
-/// The global of size 0 in shared memory that the assembly of `op` names.
-static Operation *getDynamicGlobalInAssembly(Operation *op) {
-  SmallVector<StringRef> words;
-  llvm::SplitString(getInlineAssembly(op).value_or(""), words,
-                    " \t\n,;+-[](){}@");
-  for (StringRef word : words) {
-    Operation *symbol = SymbolTable::lookupSymbolIn(getSymbolTableOf(op), word);
-    auto own = dyn_cast_if_present<memref::GlobalOp>(symbol);
-    auto raw = dyn_cast_if_present<LLVM::GlobalOp>(symbol);
-    auto array = raw ? dyn_cast<LLVM::LLVMArrayType>(raw.getType()) : nullptr;
-    if ((own && isWorkgroupSpace(own.getType().getMemorySpace()) &&
-         own.getType().getNumElements() == 0) ||
-        (array && raw.getAddrSpace() == 3 && array.getNumElements() == 0))
-      return symbol;
-  }
-  return nullptr;
 }
 
 //===--- Decisions --------------------------------------------------------===//

@@ -6,12 +6,12 @@
 #include "smem/Dialect/Assert.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/SmemDialect.h"
+#include "smem/Models/Attributions.h"
 #include "smem/Models/Scratch.h"
 #include "smem/Models/Spaces.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Interfaces/CallInterfaces.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/ADT/SetVector.h"
@@ -239,41 +239,6 @@ private:
         eraseAttribution(cast<BlockArgument>(site.value));
     function->removeAttr(kOffsetsAttr);
     function->removeAttr(kSizesAttr);
-  }
-
-  void eraseAttribution(BlockArgument argument) {
-    auto kernel = dyn_cast<gpu::GPUFuncOp>(function);
-    bool isPrivate = llvm::is_contained(
-        kernel ? kernel.getPrivateAttributions()
-               : cast<gpu::LaunchOp>(function).getPrivateAttributions(),
-        argument);
-    if (kernel && isPrivate)
-      eraseEntry(kernel.getPrivateAttribAttrsAttrName(),
-                 argument.getArgNumber() -
-                     kernel.getFirstPrivateAttributionIndex());
-    else if (kernel)
-      eraseEntry(kernel.getWorkgroupAttribAttrsAttrName(),
-                 argument.getArgNumber() -
-                     kernel.getFirstWorkgroupAttributionIndex());
-    if (!isPrivate) {
-      // Both kinds of function count their attributions under this name.
-      StringRef name = gpu::GPUFuncOp::getNumWorkgroupAttributionsAttrName();
-      int64_t count = function->getAttrOfType<IntegerAttr>(name).getInt();
-      function->setAttr(name, builder.getI64IntegerAttr(count - 1));
-    }
-    argument.getOwner()->eraseArgument(argument.getArgNumber());
-  }
-
-  void eraseEntry(StringAttr name, unsigned index) {
-    auto all = function->getAttrOfType<ArrayAttr>(name);
-    if (!all || index >= all.size())
-      return;
-    SmallVector<Attribute> kept(all.getValue());
-    kept.erase(kept.begin() + index);
-    if (kept.empty())
-      function->removeAttr(name);
-    else
-      function->setAttr(name, builder.getArrayAttr(kept));
   }
 
   void passBuffers(CallOpInterface call, const Function &callee) {

@@ -5,8 +5,8 @@
 #include "LivenessReasons.h"
 #include "smem/Describe/Doubts.h"
 #include "smem/Dialect/Attributes.h"
+#include "smem/Models/Pools.h"
 #include "smem/Models/Spaces.h"
-#include "smem/Models/Unplanned.h"
 #include "smem/Report/Figures.h"
 
 #include "llvm/Support/ScopedPrinter.h"
@@ -135,8 +135,10 @@ public:
     addFigures();
     arena.assignment = describeAssignment(
         analysis, locals, [&](unsigned node) { return getStep(node); });
-    if (function.isRoot)
+    if (function.isRoot) {
       addLimits();
+      addPoolNotes();
+    }
     return std::move(arena);
   }
 
@@ -301,6 +303,31 @@ private:
     for (const Doubt &doubt : doubts.doubts)
       arena.doubts.push_back({doubt.assumption, describeOp(doubt.op, 0),
                               doubt.bytesWithout, doubt.needsOthers});
+  }
+
+  void addPoolNotes() {
+    Model &model = analysis.model;
+    if (!isWorkgroupSpace(model.getSpace()))
+      return;
+    SmallVector<Pool, 0> pools = findStaticPools(model, function.op);
+    if (auto dynamic = findDynamicPool(model, surroundings, function.op))
+      pools.push_back(std::move(*dynamic));
+    for (const Pool &pool : pools) {
+      std::string note =
+          pool.isDynamic ? "the dynamic shared memory" : "a buffer of bytes";
+      note += " keeps its author's layout, because ";
+      if (pool.obstacle) {
+        report::Op op = describeOp(pool.obstacle, 0);
+        std::string place =
+            op.location.empty()
+                ? ""
+                : " in line " + std::to_string(op.location.front().line);
+        arena.notes.push_back(note + op.name + place + " " + pool.reason.str());
+      } else if (pool.isDynamic) {
+        arena.notes.push_back(note + "no other is known that is smaller and "
+                                     "suits every launcher");
+      }
+    }
   }
 
   void addLimits() {

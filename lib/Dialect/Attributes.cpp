@@ -44,6 +44,12 @@ smem::verifyPlanAttribute(NamedAttribute attribute,
     return expect(table && llvm::all_of(table.asArrayRef(), isByteCount),
                   "an array<i64> of values from 0 to 2^40");
   }
+  if (name == kCarvedAttr) {
+    auto origin = dyn_cast<DenseI64ArrayAttr>(value);
+    return expect(origin && origin.size() == 2 &&
+                      llvm::all_of(origin.asArrayRef(), isByteCount),
+                  "an array<i64> of two values from 0 to 2^40");
+  }
   if (name == kPlacesAttr) {
     auto table = dyn_cast<DictionaryAttr>(value);
     auto isPlace = [](NamedAttribute entry) {

@@ -1,4 +1,5 @@
 smem_add_library(SmemModels
+  Attributions.cpp
   Bounds.cpp
   Control.cpp
   Counters.cpp
@@ -8,6 +9,7 @@ smem_add_library(SmemModels
   Handoffs.cpp
   IndexAlgebra.cpp
   Indices.cpp
+  Intervals.cpp
   KernelFacts.cpp
   KeyedEvents.cpp
   Linkage.cpp
@@ -15,6 +17,7 @@ smem_add_library(SmemModels
   Overlaps.cpp
   Plan.cpp
   Pointers.cpp
+  Pools.cpp
   Scratch.cpp
   Sites.cpp
   Sizes.cpp

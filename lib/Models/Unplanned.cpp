@@ -3,6 +3,7 @@
 #include "smem/Models/Unplanned.h"
 
 #include "smem/Dialect/Attributes.h"
+#include "smem/Models/Pools.h"
 #include "smem/Models/Scratch.h"
 #include "smem/Models/Sizes.h"
 #include "smem/Models/Spaces.h"
@@ -351,6 +352,11 @@ MemoryLayout Surroundings::layOut(Operation *root, int64_t arenaBytes,
   for (Operation *launch : model.getLaunches(root))
     if (int64_t bytes = getLaunchedBytes(launch); bytes > launched.bytes)
       launched = {launch, bytes};
+  // Where no launch tells the size, the views show what it must be.
+  if (!launched.op && hasOwnDynamic)
+    if (std::optional<Pool> pool = findDynamicPool(model, *this, root);
+        pool && pool->getReach() != 0)
+      launched = {pool->names.front().getDefiningOp(), pool->getReach()};
   if (launched.op)
     layout.unplanned.push_back(launched);
   if (layout.staticBytes != 0 &&

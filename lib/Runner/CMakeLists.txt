@@ -7,7 +7,6 @@ smem_add_library(SmemRunner
   Compiler/Arguments.cpp
   Compiler/BlockOps.cpp
   Compiler/Buffers.cpp
-  Compiler/CarvedViews.cpp
   Compiler/Copies.cpp
   Compiler/Emitter.cpp
   Compiler/Extract.cpp

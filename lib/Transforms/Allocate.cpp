@@ -270,6 +270,9 @@ struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
       return emitError(getOperation()->getLoc(),
                        "spill is for the workgroup space; "
                        "for another, use smem-assign-spaces");
+    if (isWorkgroupSpace(planned) &&
+        failed(splitPools(getOperation(), *options, spill)))
+      return failure();
     auto &cache = getAnalysis<AnalysisCache>();
     LogicalResult result =
         allocateModule(getOperation(), planned, *options, target,

@@ -21,6 +21,13 @@ LogicalResult allocateModule(Operation *top, Attribute space,
                              StringRef exportFolder = "",
                              AnalysisCache *shared = nullptr);
 
+/// Makes allocations of the pieces of hand-carved shared memory, and of LLVM's
+/// globals there, wherever that saves bytes. Says whether it has changed `top`.
+/// If a kernel exceeds an enforced limit even so, it changes nothing, and fails
+/// unless the caller `spills`.
+FailureOr<bool> splitPools(Operation *top, const AllocationOptions &options,
+                           bool spills);
+
 /// Writes the problem of each root, and of each callee with buffers of its own,
 /// to a file of `folder`, whether or not it fits.
 LogicalResult exportProblems(const ModuleAnalysis &module,

@@ -6,6 +6,8 @@ smem_add_library(SmemTransforms
   Pipeline.cpp
   PlanHost.cpp
   PrintAnalysis.cpp
+  RaisePointers.cpp
   Report.cpp
+  SplitPools.cpp
   Verify.cpp
   LINK SmemDescribe SmemConversion SmemHost SmemSpaces SmemVerify)

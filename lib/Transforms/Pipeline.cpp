@@ -5,6 +5,7 @@
 #include "smem/Transforms/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Pass/PassManager.h"
 
 using namespace mlir;
@@ -16,7 +17,7 @@ namespace {
 } // namespace
 
 void smem::registerDialects(DialectRegistry &registry) {
-  registry.insert<gpu::GPUDialect, SmemDialect>();
+  registry.insert<gpu::GPUDialect, memref::MemRefDialect, SmemDialect>();
   registerUpstreamModels(registry);
 }
 

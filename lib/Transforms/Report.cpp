@@ -1,12 +1,17 @@
 //===- Report.cpp - The smem-report pass ----------------------------------===//
 
+#include "Allocate.h"
 #include "smem/Analysis/AllocationAnalysis.h"
+#include "smem/Dialect/Attributes.h"
+#include "smem/Models/Linkage.h"
 #include "smem/Models/Plan.h"
+#include "smem/Models/Spaces.h"
 #include "smem/Planner/Request.h"
 #include "smem/Report/Files.h"
 #include "smem/Transforms/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -47,9 +52,25 @@ chooseSpaces(Operation *top, Attribute asked, bool isDefault) {
   return spaces.takeVector();
 }
 
+/// If `top` has no plan, what smem-allocate would plan in its place. Null if
+/// that is `top` itself.
+static OwningOpRef<Operation *>
+splitPoolsOfCopy(Operation *top, AllocationOptions options, Attribute space) {
+  // A copy would lose the launches around it.
+  if (!isWorkgroupSpace(space) || top->getParentOp() ||
+      containsOp(top,
+                 [](Operation *op) { return op->hasAttr(kArenaSizeAttr); }))
+    return nullptr;
+  OwningOpRef<Operation *> copy = top->clone();
+  options.enforcesLimit = false;
+  if (!splitPools(copy.get(), options, /*spills=*/false).value_or(false))
+    return nullptr;
+  return copy;
+}
+
 FailureOr<report::Report> smem::describeModule(Operation *top,
                                                const SmemReportOptions &given) {
-  top->getContext()->loadDialect<gpu::GPUDialect>();
+  top->getContext()->loadDialect<gpu::GPUDialect, memref::MemRefDialect>();
   FailureOr<AllocationOptions> options =
       readOptions({given.target, given.capacity, given.strategy,
                    given.objective, given.effort, given.registers},
@@ -80,7 +101,8 @@ FailureOr<report::Report> smem::describeModule(Operation *top,
     return failure();
   report::Report report;
   for (Attribute space : *spaces) {
-    AllocationAnalysis analysis(top, *options, space);
+    OwningOpRef<Operation *> copy = splitPoolsOfCopy(top, *options, space);
+    AllocationAnalysis analysis(copy ? copy.get() : top, *options, space);
     if (!analysis.isValid())
       return failure();
     if (analysis.isRecorded())

@@ -1,6 +1,7 @@
 smem_add_library(SmemVerify
   Aliases.cpp
   Bits.cpp
+  CarvedViews.cpp
   Convergence.cpp
   DeadAliases.cpp
   DeadContents.cpp

@@ -50,6 +50,10 @@ void reportFinding(const Program &program, const Finding &finding);
 /// Checks the attributes of a function, and that its arena fits.
 LogicalResult checkArena(Surroundings &surroundings, const Function &graph);
 
+/// Checks that splitting hand-carved memory has changed no view's contents.
+LogicalResult checkCarvedViews(Model &model, Surroundings &surroundings,
+                               const Function &function);
+
 /// For a function with a `smem.assignment`, checks that each read sees the
 /// latest write to its buffer in either memory, and that callers do.
 LogicalResult checkAssignment(const Context &context, const Function &function);

@@ -88,7 +88,8 @@ LogicalResult smem::verifyPlans(Model &model, Operation *top) {
     return failure();
   Surroundings surroundings(model);
   for (const Function &function : module.functions)
-    if (failed(checkArena(surroundings, function)))
+    if (failed(checkArena(surroundings, function)) ||
+        failed(checkCarvedViews(model, surroundings, function)))
       return failure();
 
   Context context(module);

@@ -11,6 +11,7 @@ gpu.module @kernels {
   gpu.func @kernel(%f: f32) workgroup(%a : memref<20001xf32, 3>) kernel {
     %t = gpu.thread_id x
     %g = memref.get_global @dyn : memref<0xf32, 3>
+    %address = memref.extract_aligned_pointer_as_index %g : memref<0xf32, 3> -> index
     %d = memref.reinterpret_cast %g to offset: [0], sizes: [64], strides: [1] : memref<0xf32, 3> to memref<64xf32, 3>
     memref.store %f, %d[%t] : memref<64xf32, 3>
     memref.store %f, %a[%t] : memref<20001xf32, 3>

@@ -28,7 +28,10 @@ SPELLINGS = ["op", "public", "private", "raw", "hidden"]
 
 
 def access(spelling, name, stored=None):
-    """Stores to the first word of the dynamic memory, or loads it as `%name`."""
+    """Stores to the first word of the dynamic memory, or loads it as `%name`.
+
+    It also takes the address, so that the memory is not split into buffers.
+    """
     if spelling in ("raw", "hidden"):
         use = f"llvm.store {stored}, %{name}_at : f32, !llvm.ptr<3>"
         if not stored:
@@ -37,10 +40,14 @@ def access(spelling, name, stored=None):
     if spelling == "op":
         type_ = ROW
         view = f"""%{name}_all = gpu.dynamic_shared_memory : {POOL}
+            %{name}_raw = memref.extract_aligned_pointer_as_index %{name}_all
+                : {POOL} -> index
             %{name}_at = memref.view %{name}_all[%c0][] : {POOL} to {ROW}"""
     else:
         type_ = "memref<64xf32, 3>"
         view = f"""%{name}_all = memref.get_global @{spelling} : memref<0xf32, 3>
+            %{name}_raw = memref.extract_aligned_pointer_as_index %{name}_all
+                : memref<0xf32, 3> -> index
             %{name}_at = memref.reinterpret_cast %{name}_all to offset: [0],
                 sizes: [64], strides: [1] : memref<0xf32, 3> to {type_}"""
     use = f"memref.store {stored}," if stored else f"%{name} = memref.load"

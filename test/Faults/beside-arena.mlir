@@ -19,6 +19,7 @@ module attributes {gpu.container_module} {
       %a = memref.alloc() : memref<64xf32, 3>
       memref.copy %table, %a : memref<64xf32, 3> to memref<64xf32, 3>
       %raw = llvm.mlir.addressof @raw : !llvm.ptr<3>
+      %address = llvm.ptrtoint %raw : !llvm.ptr<3> to i32
       scf.execute_region {
         // expected-note @below {{128 bytes lie beside the arena}}
         %sum = gpu.all_reduce add %x {} : (f32) -> f32

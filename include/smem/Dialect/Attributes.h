@@ -20,6 +20,10 @@ inline constexpr llvm::StringLiteral kOffsetsAttr = "smem.offsets";
 inline constexpr llvm::StringLiteral kSizesAttr = "smem.sizes";
 // On an allocation that outlives its function: its key in `smem.places`.
 inline constexpr llvm::StringLiteral kNameAttr = "smem.name";
+// On an allocation that is a piece of hand-carved memory: the number of its
+// pool within the function, and the byte of the pool at which it started.
+inline constexpr llvm::StringLiteral kCarvedAttr = "smem.carved";
+inline constexpr int64_t kDynamicPool = 0;
 
 // On a buffer of a re-planned Triton module: where Triton had put it.
 inline constexpr llvm::StringLiteral kTritonOffsetAttr = "smem.triton_offset";

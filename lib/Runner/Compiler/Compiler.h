@@ -62,8 +62,6 @@ bool isSupportedRegister(Operation *op);
 /// The ops on `!gpu.mma_matrix`.
 void rewriteMatrices(Emitter &emitter, mlir::ModuleOp module);
 bool isSupportedMatrixType(Type type);
-/// The views to which a plan gives offsets of their own.
-void moveCarvedViews(Emitter &emitter, mlir::ModuleOp module);
 /// Allocations, globals and the frames of calls.
 LogicalResult rewriteBuffers(Emitter &emitter, mlir::ModuleOp module);
 /// Ids, barriers, shuffles, reductions and concurrent regions.

@@ -190,7 +190,6 @@ OwningOpRef<ModuleOp> runner::extractKernel(Emitter &emitter,
   distributeLoops(emitter, *module);
   rewriteRegisters(emitter, *module);
   rewriteMatrices(emitter, *module);
-  moveCarvedViews(emitter, *module);
   if (failed(rewriteBuffers(emitter, *module)) ||
       failed(rewriteHopper(emitter, *module)))
     return nullptr;

@@ -20,7 +20,7 @@ WAITS = (
 )
 AUTHORS_WAIT = rf"({WAITS})(?!.*smem\.inserted)"
 INSERTED = r"(barrier|wait).*smem\.inserted"
-MOVABLE = re.compile(r"\.alloc|memref\.view|\.global ")
+MOVABLE = re.compile(r"\.alloc|\.global ")
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,8 @@ func.func @dynamic_tma(%in: memref<64x64xf16>, %out: memref<64xf16>) {
     %false = arith.constant false
     %ready = nvgpu.mbarrier.create -> !ready
     %pool = gpu.dynamic_shared_memory : !pool
+    // Its address is taken, so it keeps its author's layout.
+    %address = memref.extract_aligned_pointer_as_index %pool : !pool -> index
     %tile = memref.view %pool[%c0][] : !pool to !tile
     scf.if %leader {
       nvgpu.mbarrier.init %ready[%c0], %c1 : !ready

@@ -23,6 +23,8 @@ module attributes {gpu.container_module} {
       %x = memref.load %data[%t] : !row
       %big = memref.alloc() : !big
       %bytes = gpu.dynamic_shared_memory : !bytes
+      // Its address is taken, so it keeps its author's layout.
+      %address = memref.extract_aligned_pointer_as_index %bytes : !bytes -> index
       %view = memref.view %bytes[%c0][] : !bytes to !tile
       %own = memref.assume_alignment %view, 1024 : !tile
       memref.store %x, %own[%t] : !tile
