@@ -23,7 +23,8 @@ struct NestedEvent {
   size_t getLoopLevel() const {
     return llvm::find_if(entries,
                          [](const Indices::Entry &entry) {
-                           return entry.iteration || !entry.condition.isKnown;
+                           return getIteration(entry) ||
+                                  !entry.condition.isKnown;
                          }) -
            entries.begin();
   }
@@ -90,21 +91,21 @@ private:
   }
 
   int64_t getExtent(size_t level) const {
-    std::optional<unsigned> iteration = start.entries[level].iteration;
+    std::optional<unsigned> iteration = getIteration(start.entries[level]);
     return iteration ? algebra.getAtom(*iteration).high + 1 : 1;
   }
 
   /// Whether `event` happens if the loop at each level is in the iteration that
-  /// `getIteration` gives. Where that is unknown, it may happen.
+  /// `choose` gives. Where that is unknown, it may happen.
   bool happens(const NestedEvent &event, IndexEvaluator &evaluator,
-               function_ref<Linear(size_t)> getIteration) {
+               function_ref<Linear(size_t)> choose) {
     for (auto [level, entry] : llvm::enumerate(event.entries)) {
-      if (entry.iteration) {
-        Linear iteration = getIteration(level);
-        if (cases.isNegative(Linear(algebra.getAtom(*entry.iteration).high) -
-                             iteration))
+      if (getIteration(entry)) {
+        Linear iteration = choose(level);
+        if (cases.isNegative(
+                Linear(algebra.getAtom(*getIteration(entry)).high) - iteration))
           return false;
-        evaluator.bind(*entry.iteration, iteration);
+        evaluator.bind(*getIteration(entry), iteration);
       }
       if (entry.condition.isKnown && !evaluator.holds(entry.condition))
         return false;
@@ -118,7 +119,7 @@ private:
     for (; level < std::min(start.blocks.size(), wait.blocks.size()) &&
            start.blocks[level] == wait.blocks[level];
          ++level)
-      if (wait.entries[level].iteration && wait.blocks[level] != loop)
+      if (getIteration(wait.entries[level]) && wait.blocks[level] != loop)
         return false;
     Block *common = level ? wait.blocks[level - 1] : span.last->getBlock();
     return common->findAncestorOpInBlock(*start.op)->isBeforeInBlock(

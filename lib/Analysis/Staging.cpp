@@ -24,13 +24,13 @@ static bool takesTurns(SymbolicIndices &indices, const Handoff &handoff,
     IndexEvaluator evaluator(indices, cases, side.arm, shared);
     if (side.loop) {
       Indices::Entry entry = indices.getEntry(side.loop);
-      if (!entry.iteration || !entry.condition.isKnown)
+      if (!getIteration(entry) || !entry.condition.isKnown)
         return false;
-      int64_t last = indices.getAlgebra().getAtom(*entry.iteration).high;
+      int64_t last = indices.getAlgebra().getAtom(*getIteration(entry)).high;
       if (remainder > last)
         return true;
       Linear rounds = cases.makeVariable(0, (last - remainder) / (2 * slots));
-      evaluator.bind(*entry.iteration, rounds * (2 * slots) + remainder);
+      evaluator.bind(*getIteration(entry), rounds * (2 * slots) + remainder);
       if (!evaluator.holds(entry.condition))
         return true;
     }

@@ -5,7 +5,6 @@
 #include "Limits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 using namespace mlir;
 using namespace smem;
@@ -21,8 +20,9 @@ Index SymbolicIndices::makeSymbol(Value value, int64_t low, int64_t high) {
 }
 
 Index SymbolicIndices::makeSymbol(Value value) {
-  if (auto id = value.getDefiningOp<gpu::ThreadIdOp>()) {
-    Index &known = threadIdSymbols[static_cast<size_t>(id.getDimension())];
+  if (std::optional<ThreadRegister> id = getThreadRegister(value);
+      id && id->kind == ThreadRegister::ThreadId) {
+    Index &known = threadIdSymbols[id->dimension];
     return known.isKnown ? known : known = makeSymbol(nullptr, 0, kMaxSymbol);
   }
   if (value.getType().isInteger(1))
@@ -33,11 +33,11 @@ Index SymbolicIndices::makeSymbol(Value value) {
 Index SymbolicIndices::readCounter(Value value, Counter counter) {
   IndexAlgebra &algebra = getAlgebra();
   Entry entry = getEntry(counter.loop.getBody());
-  if (!entry.iteration)
+  if (!getIteration(entry))
     return {};
   Index lower = get(counter.loop.getLowerBound());
   Index step = get(counter.loop.getStep());
-  Index end = isa<BlockArgument>(value) ? entry.variable
+  Index end = isa<BlockArgument>(value) ? entry.variables.front()
                                         : get(counter.loop.getUpperBound());
   Index length = algebra.add(end, lower, -1);
   Index done =

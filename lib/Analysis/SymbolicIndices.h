@@ -15,6 +15,12 @@
 
 namespace smem {
 
+/// The atom that counts the iterations of a loop with one variable.
+inline std::optional<unsigned> getIteration(const Indices::Entry &entry) {
+  return entry.iterations.size() == 1 ? std::optional(entry.iterations.front())
+                                      : std::nullopt;
+}
+
 class SymbolicIndices : public Indices {
 public:
   SymbolicIndices() : Indices(/*hasThreads=*/false, std::nullopt) {}

@@ -45,7 +45,8 @@ static std::optional<unsigned> getDimension(OpFoldResult bound,
       return source->dimension;
     Operation *op = value.getDefiningOp();
     if (!op || !(isSignedCast(op) || isUnsignedCast(op)) ||
-        !value.getType().isIntOrIndex() || !fits(INT32_MAX, value.getType()))
+        !(value.getType().isIndex() || value.getType().isInteger(32) ||
+          value.getType().isInteger(64)))
       break;
     value = op->getOperand(0);
   }

@@ -100,9 +100,10 @@ private:
       return getAllValues(64);
     if (argument.getArgNumber() != 0)
       return assumed.first ? getAllValues(64) : boundCounter(argument, id);
-    std::optional<LoopTerms> loop = getLoop(argument.getOwner());
-    if (!loop)
+    SmallVector<LoopTerms, 1> loops = getLoops(argument.getOwner());
+    if (loops.empty())
       return getAllValues(64);
+    const LoopTerms *loop = &loops.front();
     auto [first, latestFirst] = getBounds(loop->lower, assumed);
     auto [step, longestStep] = getBounds(loop->step, assumed);
     int64_t end = getBounds(loop->upper, assumed).second;

@@ -16,6 +16,11 @@ class SymbolicTerms : public Terms {
 public:
   using Terms::Terms;
 
+  /// For the body of a loop with one variable.
+  std::optional<LoopTerms> getLoop(Block *block) {
+    SmallVector<LoopTerms, 1> loops = getLoops(block);
+    return loops.size() == 1 ? std::optional(loops.front()) : std::nullopt;
+  }
   /// Null for any other leaf.
   Value getSymbol(TermId id) const { return symbols.lookup(id); }
 
