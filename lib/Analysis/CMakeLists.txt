@@ -4,6 +4,7 @@ smem_add_library(SmemFacts
   BarrierEvidence.cpp
   BufferUses.cpp
   CaseSplitter.cpp
+  ConsumerStaging.cpp
   Coverage.cpp
   Escapes.cpp
   FlowGraph.cpp
@@ -21,7 +22,6 @@ smem_add_library(SmemFacts
   RecordedPlan.cpp
   Rings.cpp
   SeseRegions.cpp
-  Staging.cpp
   SymbolicIndices.cpp
   Uniformity.cpp
   WaitingThreads.cpp

@@ -193,7 +193,7 @@ private:
   }
 
   bool isStagingInput(unsigned buffer) const {
-    return llvm::any_of(analysis.stagings, [&](const Staging &staging) {
+    return llvm::any_of(analysis.stagings, [&](const ConsumerStaging &staging) {
       return llvm::binary_search(staging.inputs, buffer);
     });
   }

@@ -31,7 +31,7 @@ void followEscapes(const FlowGraph &graph, BufferUses &uses);
 LogicalResult raiseAlignments(const ModuleAnalysis &module,
                               const Function &function, BufferUses &uses);
 
-SmallVector<Staging, 0> findStagings(const FunctionAnalysis &analysis);
+SmallVector<ConsumerStaging, 0> findStagings(const FunctionAnalysis &analysis);
 
 /// The nodes from which every byte of an alias that may be read is surely
 /// written first. docs/guarantees.md says what is proven.

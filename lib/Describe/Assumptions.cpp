@@ -288,6 +288,7 @@ solver::Problem smem::getProblemWithout(const FunctionAnalysis &analysis,
       access.reads = false;
   endAtOnce(uses, awaited);
   hopeful.divergent.dissolve(regions);
-  return Interference(hopeful, options.overwrites, options.hasGroupBarriers(), options.target)
+  return Interference(hopeful, options.overwrites, options.hasGroupBarriers(),
+                      options.target)
       .problem;
 }

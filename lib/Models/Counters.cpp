@@ -17,8 +17,8 @@ static constexpr size_t kMaxCounterValues = 64;
 
 using Constants = DenseMap<Value, APInt>;
 
-/// The divisor, if `value` is the remainder of a loop variable that starts from a
-/// natural number. It then repeats like a value that the loop carries.
+/// The divisor, if `value` is the remainder of a loop variable that starts from
+/// a natural number. It then repeats like a value that the loop carries.
 static std::optional<int64_t> getModulus(scf::ForOp loop, Value value) {
   Operation *op = value.getDefiningOp();
   if (!isa_and_present<arith::RemSIOp, arith::RemUIOp>(op) ||

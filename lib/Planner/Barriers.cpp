@@ -268,7 +268,7 @@ static void addStagingSyncs(const FunctionAnalysis &analysis,
                             ArrayRef<Extent> extents,
                             std::vector<Insertion> &insertions) {
   llvm::SmallMapVector<Operation *, Insertion, 1> barriers;
-  for (const Staging &staging : analysis.stagings) {
+  for (const ConsumerStaging &staging : analysis.stagings) {
     bool overlaps = false;
     for (unsigned input : staging.inputs)
       for (unsigned output : staging.outputs)

@@ -192,7 +192,9 @@ INPUTS = Path(__file__).parent.parent / "Examples/Inputs/code-quality"
 )
 def test_whole_kernels(name, target, size, added, tmp_path):
     passes = [f"--smem-allocate=target={target}", "--smem-insert-barriers"]
-    planned = run((INPUTS / f"{name}.mlir").read_text(), *passes, "--smem-verify").stdout
+    planned = run(
+        (INPUTS / f"{name}.mlir").read_text(), *passes, "--smem-verify"
+    ).stdout
     assert arena_size(planned) == size
     assert re.findall(r"^ *([\w.]+).*smem\.inserted", planned, re.MULTILINE) == added
     assert run(planned, *passes).stdout == planned

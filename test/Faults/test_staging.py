@@ -141,9 +141,13 @@ def test_the_result_takes_the_ring(split, tmp_path):
 @pytest.mark.parametrize("name", NEAR_MISSES)
 def test_a_near_miss_keeps_the_ring(name, split):
     store = "memref.store %sum, %result"
-    barrier = "gpu.barrier" if split == "concurrent" else (
-        "%id = arith.constant 1 : i32\n%all = arith.constant 64 : i32\n"
-        "nvvm.barrier id = %id number_of_threads = %all"
+    barrier = (
+        "gpu.barrier"
+        if split == "concurrent"
+        else (
+            "%id = arith.constant 1 : i32\n%all = arith.constant 64 : i32\n"
+            "nvvm.barrier id = %id number_of_threads = %all"
+        )
     )
     text = KERNEL.format(**SPLITS[split], **{**SAFE, **NEAR_MISSES[name]})
     text = text.replace(store, f"{barrier}\n{store}")

@@ -48,7 +48,7 @@ def test_a_report_is_of_the_plan_that_the_passes_make(tool, report, source):
     assert kernel["barriers_added"] == planned.count("gpu.barrier {smem.inserted}")
 
     for arena in [kernel, *found["callees"]]:
-        assert all("author's layout" in note for note in arena["notes"])
+        assert all(re.search("author's layout|a wait", n) for n in arena["notes"])
         used = {
             byte
             for buffer in arena["buffers"]

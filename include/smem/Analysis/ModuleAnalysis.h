@@ -4,7 +4,7 @@
 #define SMEM_ANALYSIS_MODULEANALYSIS_H
 
 #include "smem/Analysis/BufferUses.h"
-#include "smem/Analysis/Staging.h"
+#include "smem/Analysis/ConsumerStaging.h"
 #include "smem/Analysis/Uniformity.h"
 
 namespace smem {
@@ -20,11 +20,11 @@ struct FunctionAnalysis {
   const UniformityInfo &uniformity;
   DivergentRegions divergent;
   BufferUses uses;
-  SmallVector<Staging, 0> stagings;
+  SmallVector<ConsumerStaging, 0> stagings;
 
   /// Whether a staging orders all accesses to one buffer before the other's.
   bool isStaged(unsigned a, unsigned b) const {
-    return llvm::any_of(stagings, [&](const Staging &staging) {
+    return llvm::any_of(stagings, [&](const ConsumerStaging &staging) {
       return staging.passes(a, b) || staging.passes(b, a);
     });
   }

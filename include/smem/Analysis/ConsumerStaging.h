@@ -1,4 +1,4 @@
-//===- Staging.h - Bytes that pass from producer to consumer ----*- C++ -*-===//
+//===- ConsumerStaging.h - A result in its inputs ---------------*- C++ -*-===//
 //
 // Buffers that two groups of threads use at once interfere. But once a consumer
 // has waited for all that its producer signals (Models/Handoffs.h), it can
@@ -7,8 +7,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef SMEM_ANALYSIS_STAGING_H
-#define SMEM_ANALYSIS_STAGING_H
+#ifndef SMEM_ANALYSIS_CONSUMERSTAGING_H
+#define SMEM_ANALYSIS_CONSUMERSTAGING_H
 
 #include "smem/Dialect/Names.h"
 
@@ -16,7 +16,7 @@
 
 namespace smem {
 
-struct Staging {
+struct ConsumerStaging {
   /// The op of the consumer that first accesses an output.
   Operation *first;
   /// Any input may share bytes with any output. Both are in rising order.
@@ -38,4 +38,4 @@ struct Staging {
 
 } // namespace smem
 
-#endif // SMEM_ANALYSIS_STAGING_H
+#endif // SMEM_ANALYSIS_CONSUMERSTAGING_H

@@ -1,4 +1,4 @@
-//===- Staging.cpp - Bytes that pass from producer to consumer ------------===//
+//===- ConsumerStaging.cpp - A result in its inputs -----------------------===//
 
 #include "Limits.h"
 #include "Steps.h"
@@ -89,9 +89,9 @@ public:
   }
 
   /// The largest output decides where the consumer synchronises.
-  std::optional<Staging> run() const {
+  std::optional<ConsumerStaging> run() const {
     Operation *waits = handoff.getConsumerOp(handoff.wait.op);
-    Staging staging{nullptr};
+    ConsumerStaging staging{nullptr};
     int64_t largest = 0;
     for (auto [buffer, usage] : llvm::zip(uses.buffers, usages)) {
       if (usage.mayBeOutput && usage.first &&
@@ -177,11 +177,11 @@ private:
 
 } // namespace
 
-SmallVector<Staging, 0> smem::findStagings(const FunctionAnalysis &analysis) {
-  SmallVector<Staging, 0> stagings;
+SmallVector<ConsumerStaging, 0> smem::findStagings(const FunctionAnalysis &analysis) {
+  SmallVector<ConsumerStaging, 0> stagings;
   for (const Handoff &handoff :
        findHandoffs(analysis.model, analysis.function.op))
-    if (std::optional<Staging> staging = StagingFinder(analysis, handoff).run();
+    if (std::optional<ConsumerStaging> staging = StagingFinder(analysis, handoff).run();
         staging && seesAllArrivals(analysis, handoff))
       stagings.push_back(std::move(*staging));
   return stagings;
