@@ -177,11 +177,13 @@ private:
 
 } // namespace
 
-SmallVector<ConsumerStaging, 0> smem::findStagings(const FunctionAnalysis &analysis) {
+SmallVector<ConsumerStaging, 0>
+smem::findStagings(const FunctionAnalysis &analysis) {
   SmallVector<ConsumerStaging, 0> stagings;
   for (const Handoff &handoff :
        findHandoffs(analysis.model, analysis.function.op))
-    if (std::optional<ConsumerStaging> staging = StagingFinder(analysis, handoff).run();
+    if (std::optional<ConsumerStaging> staging =
+            StagingFinder(analysis, handoff).run();
         staging && seesAllArrivals(analysis, handoff))
       stagings.push_back(std::move(*staging));
   return stagings;

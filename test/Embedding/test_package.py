@@ -64,7 +64,7 @@ def test_the_example_answers_queries(tilec):
 
 def test_the_examples_kernel_runs_without_a_race(tilec, tmp_path):
     lowered = run([tilec, str(ROOT / "examples/embed/kernel.mlir")]).stdout
-    assert "memref<512xi8" in lowered
+    assert "smem.arena_size = 512 " in lowered
     a, b = np.arange(64, dtype="f"), np.arange(64, dtype="f") * 100
     np.save(tmp_path / "a.npy", a)
     np.save(tmp_path / "b.npy", b)

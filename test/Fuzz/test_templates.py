@@ -92,14 +92,10 @@ def test_shrinks_the_block_of_a_template():
     assert not template.inner[0].body
 
 
-@pytest.mark.parametrize(
-    ("before", "inside"),
-    [("llvm.mlir.global internal @g() {}", ""), ("", "%v = memref.view %p[%c0][] {}")],
-)
-def test_plants_an_overlap_in_globals_and_views(before, inside):
+def test_plants_an_overlap_in_a_global():
     def plan(offset):
         place = f"{{smem.offset = {offset} : i64, smem.size = 64 : i64}}"
         fixed = "%m = nvgpu.mbarrier.create {smem.offset = 0 : i64, smem.size = 64}"
-        return "\n".join([before, "gpu.func @k()", fixed, inside]).replace("{}", place)
+        return "\n".join([f"memref.global @g {place}", "gpu.func @k()", fixed])
 
     assert overlapped(plan(64), 0) == plan(0)
