@@ -37,6 +37,7 @@ gpu.module @kernels {
       memref.store %v, %ring[%t] : !s
       %full = nvgpu.mbarrier.arrive %bars[%c0] : !mb -> !nvgpu.mbarrier.token
       nvgpu.mbarrier.try_wait.parity %bars[%c1], %false, %ticks : !mb
+      %again = memref.load %stage[%t] : !s
     }
     scf.if %consumer {
       nvgpu.mbarrier.try_wait.parity %bars[%c0], %false, %ticks : !mb
@@ -44,6 +45,7 @@ gpu.module @kernels {
       %empty = nvgpu.mbarrier.arrive %bars[%c1] : !mb -> !nvgpu.mbarrier.token
       memref.store %v, %epilogue[%u] : !s
       %w = memref.load %epilogue[%u] : !s
+      %again = memref.load %ring[%u] : !s
       memref.store %w, %out[%t] : !g
     }
     gpu.return

@@ -1,6 +1,9 @@
 """Pipelines whose keys rotate. The result may take the ring's bytes only if every
 load has been waited for, and the verifier refuses the overlap otherwise."""
 
+# REQUIRES: pytest
+# RUN: %{pytest} %s
+
 import re
 import subprocess
 from pathlib import Path

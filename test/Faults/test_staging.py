@@ -1,6 +1,9 @@
 """A consumer may stage its result in its input only if it has seen every arrival
 of the producer, and the verifier refuses the overlap otherwise."""
 
+# REQUIRES: pytest
+# RUN: %{pytest} %s
+
 import re
 import subprocess
 

@@ -63,13 +63,14 @@ func.func @unknown_op(%in: memref<64xf32>, %n: index, %x: f32)
 
 // CHECK-LABEL: kernel no_wait
 // CHECK-NEXT: bytes 512, not proven least
-// CHECK: doubt 256 bytes without an access with no known wait: nvgpu.device_async_copy at
+// CHECK: doubt 256 bytes without an access with no known wait: memref.dma_start at
 func.func @no_wait(%in: memref<64xf32>, %n: index, %x: f32)
     attributes {gpu.kernel, gpu.known_block_size = array<i32: 64, 1, 1>} {
   %t = gpu.thread_id x
   %a = memref.alloc() : !tile
   %b = memref.alloc() : !tile
-  %copy = nvgpu.device_async_copy %in[%t], %a[%t], 1 : memref<64xf32> to !tile
+  %tag = memref.alloca() : memref<1xi32>
+  memref.dma_start %in[%t], %a[%t], %n, %tag[%t] : memref<64xf32>, !tile, memref<1xi32>
   memref.store %x, %b[%t] : !tile
   return
 }

@@ -44,8 +44,9 @@ gpu.module @kernels {
     %1 = nvgpu.device_async_create_group %0
     // CHECK: %a {{.*}} the wait nvgpu.device_async_wait at keepers.mlir:[[#@LINE+1]]
     nvgpu.device_async_wait %1
-    // CHECK: %b {{.*}} no known wait or invalidation after nvgpu.device_async_copy at keepers.mlir:[[#@LINE+1]]
-    %2 = nvgpu.device_async_copy %in[%i], %b[%i], 1 : memref<64xf32> to !tile
+    %tag = memref.alloca() : memref<1xi32>
+    // CHECK: %b {{.*}} no known wait or invalidation after memref.dma_start at keepers.mlir:[[#@LINE+1]]
+    memref.dma_start %in[%i], %b[%i], %i, %tag[%i] : memref<64xf32>, !tile, memref<1xi32>
     gpu.return
   }
 

@@ -19,7 +19,7 @@ func.func @loop(%n: index, %x: f32)
       foreign.yield
     }
     gpu.barrier
-    %v = memref.load %a[%c1, %c1] : !tile
+    %v = memref.load %a[%n, %n] : !tile
     %b = memref.alloc() : !tile
     memref.store %v, %b[%c1, %t] : !tile
   }
@@ -40,7 +40,7 @@ func.func @one_iteration_short(%n: index, %x: f32)
       foreign.yield
     }
     gpu.barrier
-    %v = memref.load %a[%c1, %c1] : !tile
+    %v = memref.load %a[%n, %n] : !tile
     %b = memref.alloc() : !tile
     memref.store %v, %b[%c1, %t] : !tile
   }
@@ -61,7 +61,7 @@ func.func @threads_may_disagree(%n: index, %x: f32)
       foreign.yield
     } {opaque}
     gpu.barrier
-    %v = memref.load %a[%c1, %c1] : !tile
+    %v = memref.load %a[%n, %n] : !tile
     %b = memref.alloc() : !tile
     memref.store %v, %b[%c1, %t] : !tile
   }
@@ -86,7 +86,7 @@ func.func @guard(%n: index, %x: f32)
       foreign.yield
     }
     gpu.barrier
-    %v = memref.load %a[%c1, %c1] : !tile
+    %v = memref.load %a[%n, %n] : !tile
     %b = memref.alloc() : !tile
     memref.store %v, %b[%c1, %t] : !tile
   }
@@ -111,7 +111,7 @@ func.func @opposite_guard(%n: index, %x: f32)
       foreign.yield
     }
     gpu.barrier
-    %v = memref.load %a[%c1, %c1] : !tile
+    %v = memref.load %a[%n, %n] : !tile
     %b = memref.alloc() : !tile
     memref.store %v, %b[%c1, %t] : !tile
   }
