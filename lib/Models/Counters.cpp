@@ -13,7 +13,7 @@ using namespace mlir;
 using namespace smem;
 
 static constexpr size_t kMaxCycle = 64;
-static constexpr size_t kMaxCounterValues = 64;
+static constexpr size_t kMaxCounterSources = 64;
 
 using Constants = DenseMap<Value, APInt>;
 
@@ -43,7 +43,7 @@ static std::optional<Constants> findInitialValues(scf::ForOp loop,
   sources.insert(first);
   for (size_t next = 0; next < sources.size(); ++next) {
     Value value = sources[next];
-    if (next == kMaxCounterValues || !value.getType().isSignlessIntOrIndex())
+    if (next == kMaxCounterSources || !value.getType().isSignlessIntOrIndex())
       return std::nullopt;
     if (std::optional<int64_t> modulus = getModulus(loop, value)) {
       initial[value] =

@@ -59,6 +59,7 @@ std::vector<std::string>
 smem::explainImmovable(const FunctionAnalysis &analysis) {
   const BufferUses &uses = analysis.uses;
   std::vector<std::string> reasons;
+  reasons.reserve(uses.buffers.size());
   for (const Buffer &buffer : uses.buffers)
     reasons.emplace_back(buffer.isLocal ? explainBySite(buffer) : "");
   for (const Access &access : uses.accesses)

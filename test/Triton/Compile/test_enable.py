@@ -1,6 +1,7 @@
 """`enable` and `explain` within Triton's compiles."""
 
 import dataclasses
+import gc
 import inspect
 import re
 import subprocess
@@ -266,8 +267,13 @@ def test_threads_get_what_one_thread_gets():
     with enable(objective="bytes"), triton.knobs.compilation.scope():
         triton.knobs.compilation.always_compile = True
         expected = [summarize(case) for case in cases[:3]] * 2
-        with ThreadPoolExecutor(len(cases)) as pool:
-            assert list(pool.map(summarize, cases)) == expected
+        # Python 3.11's ast.parse fails if a collection lets another thread parse.
+        gc.disable()
+        try:
+            with ThreadPoolExecutor(len(cases)) as pool:
+                assert list(pool.map(summarize, cases)) == expected
+        finally:
+            gc.enable()
 
 
 def test_a_compile_keeps_the_settings_that_it_started_with(monkeypatch):
