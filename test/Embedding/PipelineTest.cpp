@@ -28,7 +28,8 @@ TEST_F(Pipeline, GivesTheSameResultOnAnyThreads) {
     results.push_back(print());
   }
   EXPECT_EQ(results[0], results[1]);
-  EXPECT_EQ(StringRef(results[0]).count("memref.global"), 64U);
+  // Each module has a kernel and the function that it calls.
+  EXPECT_EQ(StringRef(results[0]).count("smem.lowered"), 2 * 64U);
 }
 
 TEST_F(Pipeline, GoesOnFromBytecode) {
