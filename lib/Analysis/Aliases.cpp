@@ -166,3 +166,12 @@ ArrayRef<Value> Aliases::getSources(Value value) const {
   const Entry *entry = find(value);
   return entry ? entry->sources : ArrayRef<Value>();
 }
+
+llvm::BitVector Aliases::findMerged() const {
+  llvm::BitVector isMerged(aliases.size());
+  for (const Entry &entry : entries)
+    if (entry.sources.size() > 1 || !entry.flows.empty())
+      for (unsigned alias : entry.aliases)
+        isMerged.set(alias);
+  return isMerged;
+}

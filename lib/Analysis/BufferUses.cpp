@@ -304,6 +304,13 @@ FailureOr<BufferUses> smem::collectBufferUses(ModuleAnalysis &module,
   return UseCollector(module, function).run();
 }
 
+std::vector<unsigned> BufferUses::numberParts() const {
+  std::vector<unsigned> firsts = {0};
+  for (const Buffer &buffer : buffers)
+    firsts.push_back(firsts.back() + buffer.getNumParts());
+  return firsts;
+}
+
 bool BufferUses::mayBeOld(unsigned alias, unsigned buffer) const {
   const Alias &holder = aliases.getAll()[alias];
   ArrayRef<unsigned> reallocations = buffers[buffer].reallocations;

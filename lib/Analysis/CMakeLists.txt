@@ -1,4 +1,5 @@
 smem_add_library(SmemFacts
+  AccessedBytes.cpp
   Aliases.cpp
   Alignments.cpp
   BarrierEvidence.cpp
@@ -16,9 +17,9 @@ smem_add_library(SmemFacts
   ModuleAnalysis.cpp
   Overwrites.cpp
   Ownership.cpp
+  Parts.cpp
   PendingAccesses.cpp
   RangeAccesses.cpp
-  ReadBytes.cpp
   RecordedPlan.cpp
   Rings.cpp
   SeseRegions.cpp

@@ -6,8 +6,6 @@
 #include "smem/Models/Drains.h"
 #include "smem/Models/Handoffs.h"
 
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
-
 using namespace mlir;
 using namespace smem;
 
@@ -51,10 +49,11 @@ static bool takesTurns(SymbolicIndices &indices, const Handoff &handoff,
 
 static bool seesAllArrivals(const FunctionAnalysis &analysis,
                             const Handoff &handoff) {
-  Value bound = handoff.upperBound;
   SymbolicIndices indices;
-  return (!bound || getConstantIntValue(bound) ||
-          analysis.uniformity.isUniform(bound)) &&
+  return handoff.holdsIf(analysis.model,
+                         [&](Value value) {
+                           return analysis.uniformity.isUniform(value);
+                         }) &&
          llvm::any_of(llvm::seq_inclusive<int64_t>(1, kMaxSlots),
                       [&](int64_t slots) {
                         return takesTurns(indices, handoff, slots);
@@ -159,13 +158,11 @@ private:
   /// Whether an access of the consumer's may be in flight when it reaches `op`.
   bool isInFlight(unsigned buffer, Operation *op) const {
     unsigned node = graph.getSpan(op).first;
-    return llvm::any_of(
-        llvm::zip(uses.inFlight, uses.inFlightStarts), [&](auto entry) {
-          auto [pending, start] = entry;
-          return pending.node == node &&
-                 handoff.getConsumerOp(graph[start].op) &&
-                 llvm::is_contained(uses.getBuffers(pending.alias), buffer);
-        });
+    return llvm::any_of(uses.inFlight, [&](const InFlight &pending) {
+      return pending.node == node &&
+             handoff.getConsumerOp(graph[pending.start].op) &&
+             llvm::is_contained(uses.getBuffers(pending.alias), buffer);
+    });
   }
 
   const FunctionAnalysis &analysis;

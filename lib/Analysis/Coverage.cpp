@@ -25,6 +25,13 @@ void Coverage::add(int64_t begin, ArrayRef<Dimension> dimensions,
     add(begin + i * dimensions.back().stride, dimensions.drop_back(), bytes);
 }
 
+solver::ByteRange Coverage::getHull() const {
+  if (runs.empty())
+    return {};
+  return {llvm::min_element(runs)->first,
+          llvm::max_element(runs, llvm::less_second())->second};
+}
+
 void Coverage::intersect(const Coverage &bounds) {
   llvm::sort(runs);
   total = 0;

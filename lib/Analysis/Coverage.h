@@ -6,6 +6,7 @@
 #include "smem/Analysis/ModuleAnalysis.h"
 #include "smem/Models/Footprints.h"
 #include "smem/Models/Indices.h"
+#include "smem/Solver/Problem.h"
 
 namespace smem {
 
@@ -15,11 +16,16 @@ public:
   Coverage() = default;
   /// The first `size` bytes.
   explicit Coverage(int64_t size) { add(0, size); }
+  explicit Coverage(solver::ByteRange range) {
+    add(range.begin, range.end - range.begin);
+  }
 
   void add(int64_t begin, int64_t bytes);
   void add(int64_t begin, ArrayRef<Footprint::Dimension> dimensions,
            int64_t bytes);
   bool isEmpty() const { return total == 0; }
+  /// From the first byte to the last.
+  solver::ByteRange getHull() const;
 
   /// Drops all bytes but those of `bounds`, which must be one run or a result
   /// of this function.
@@ -71,11 +77,37 @@ private:
   int64_t &budget;
 };
 
-/// The bytes of a local buffer that any of its `reads` may see. Nothing if that
-/// may be all of them.
+/// Bounds the bytes that any thread may reach in any run of an access, counted
+/// from the start of its buffer.
+class AccessedBytes {
+public:
+  AccessedBytes(Model &model, const Function &function, const Aliases &aliases,
+                Sweeper &sweeper)
+      : model(model), function(function), aliases(aliases), sweeper(sweeper) {}
+
+  /// Returns false, having added nothing, if the bytes have no bound.
+  bool add(const Access &access, Coverage &bytes);
+  /// Not empty, and within the `size` of the buffer.
+  solver::ByteRange getRange(const Access &access, int64_t size);
+
+private:
+  /// Offers the bounds that can be swept, until one is accepted.
+  bool tryBounds(const Access &access,
+                 function_ref<bool(const Sweep &)> accepts);
+  void addConditions(Operation *op, Sweep &sweep);
+
+  Model &model;
+  const Function &function;
+  const Aliases &aliases;
+  Sweeper &sweeper;
+};
+
+/// Those bytes `among` some of a local buffer's that any of its `reads` may
+/// see. Nothing if that may be all of them.
 std::optional<Coverage> findReadBytes(const FunctionAnalysis &analysis,
                                       Sweeper &sweeper, unsigned buffer,
-                                      ArrayRef<const Access *> reads);
+                                      ArrayRef<const Access *> reads,
+                                      const Coverage &among);
 
 } // namespace smem
 

@@ -8,6 +8,8 @@
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 
+#include <map>
+
 using namespace mlir;
 using namespace smem;
 
@@ -54,7 +56,7 @@ public:
   solver::Problem build(bool hasGroupBarriers) {
     SmallVector<unsigned> exclusive;
     DenseSet<unsigned> held;
-    for (AliasAtNode pending : uses.inFlight)
+    for (const InFlight &pending : uses.inFlight)
       held.insert(pending.alias);
     for (auto [index, alias] : llvm::enumerate(uses.aliases.getAll())) {
       // A phi that is redefined under an access holds two buffers at once.
@@ -94,7 +96,61 @@ public:
     return lifetimes;
   }
 
+  /// For a builder whose liveness is that of parts. Returns whether any buffer
+  /// has got a window.
+  bool addWindows(solver::Problem &built) const {
+    // What the groups of a concurrent op access, they keep whole.
+    DenseSet<unsigned> inGroups;
+    for (const Access &access : uses.accesses)
+      if (graph[access.node].group)
+        inGroups.insert(access.alias);
+    for (const InFlight &pending : uses.inFlight)
+      if (graph[pending.node].group)
+        inGroups.insert(pending.alias);
+    std::vector<unsigned> firsts = uses.numberParts();
+    bool hasWindows = false;
+    for (auto [index, buffer] : llvm::enumerate(uses.buffers)) {
+      if (buffer.cuts.empty() || !buffer.isLocal || inGroups.contains(index) ||
+          isStagingInput(index) || meetsNextCall(analysis, buffer) ||
+          isKeptBetweenCalls(analysis, buffer))
+        continue;
+      followParts(buffer, firsts[index], built.buffers[index]);
+      hasWindows |= !built.buffers[index].windows.empty();
+    }
+    return hasWindows;
+  }
+
 private:
+  void followParts(const Buffer &buffer, unsigned first,
+                   solver::Buffer &entry) const {
+    // By time, the parts that come to life or die.
+    std::map<int64_t, PartSet> changes;
+    for (unsigned part : llvm::seq(buffer.getNumParts()))
+      for (Interval time : getTimes(liveness.getRanges(first + part)))
+        for (int64_t bound : {time.lower, time.upper})
+          changes[bound] ^= PartSet(1) << part;
+    entry.lifetime.clear();
+    PartSet live = 0;
+    int64_t since = 0;
+    for (auto [time, change] : changes) {
+      Interval span{std::exchange(since, time), time};
+      PartSet parts = std::exchange(live, live ^ change);
+      if (parts == 0)
+        continue;
+      auto [begin, end] = buffer.getBytes(parts);
+      solver::Window *last =
+          entry.windows.empty() ? nullptr : &entry.windows.back();
+      if (end - begin == entry.size)
+        entry.lifetime.push_back(span);
+      else if (last && last->time.upper == span.lower &&
+               last->bytes.begin == begin && last->bytes.end == end)
+        last->time.upper = span.upper;
+      else
+        entry.windows.push_back({span, {begin, end}});
+    }
+    mergeIntervals(entry.lifetime);
+  }
+
   unsigned getTime(unsigned node) const {
     return analysis.divergent.getTime(node);
   }
@@ -218,11 +274,12 @@ private:
   /// Each group waits for its own accesses only, and some threads are in none.
   /// So what is in flight when the regions start lasts through all of them.
   void addPendingIntoGroups() {
-    for (auto [alias, node] : uses.inFlight) {
-      Region *group = graph[node].group;
-      if (group && graph.getStart(&group->front()) == node) {
+    for (const InFlight &pending : uses.inFlight) {
+      Region *group = graph[pending.node].group;
+      if (group && graph.getStart(&group->front()) == pending.node) {
         auto [first, last] = graph.getSpan(group->getParentOp());
-        addToLifetimes(uses.getBuffers(alias), NodeRange{first + 1, last});
+        addToLifetimes(uses.getBuffers(pending.alias),
+                       NodeRange{first + 1, last});
       }
     }
   }
@@ -242,7 +299,7 @@ private:
 Interference::Interference(const FunctionAnalysis &analysis,
                            bool provesOverwrites, bool hasGroupBarriers,
                            const Target *target)
-    : analysis(analysis),
+    : analysis(analysis), provesOverwrites(provesOverwrites), target(target),
       overwrites(provesOverwrites ? findOverwrites(analysis, target)
                                   : std::vector<AliasAtNode>()),
       liveness(analysis, overwrites),
@@ -251,4 +308,17 @@ Interference::Interference(const FunctionAnalysis &analysis,
 
 std::vector<Lifetime> Interference::getLifetimes() const {
   return InterferenceBuilder(analysis, liveness).addPhis(problem);
+}
+
+std::optional<solver::Problem> Interference::getProblemOfParts() const {
+  if (analysis.uses.numberParts().back() == 0)
+    return std::nullopt;
+  Liveness parts = Liveness::ofParts(
+      analysis, overwrites,
+      provesOverwrites ? findOverwritesOfParts(analysis, target)
+                       : std::vector<AliasAtNode>());
+  solver::Problem finer = problem;
+  if (!InterferenceBuilder(analysis, parts).addWindows(finer))
+    return std::nullopt;
+  return finer;
 }

@@ -30,6 +30,9 @@ inline constexpr int64_t kMaxProofWork = int64_t(1) << 26;
 inline constexpr size_t kMaxCases = 512;
 /// Slots of a ring whose keys are followed.
 inline constexpr int64_t kMaxSlots = 16;
+/// Parts of one buffer, and accesses to a buffer that has parts.
+inline constexpr int64_t kMaxParts = 32;
+inline constexpr size_t kMaxDividedAccesses = 512;
 /// Calls within calls, through which an overwrite is followed.
 inline constexpr unsigned kMaxOverwriteCalls = 8;
 /// Pairs of buffers that interfere although their lifetimes do not intersect.

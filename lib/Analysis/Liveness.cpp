@@ -252,8 +252,8 @@ static std::vector<Events> collectEvents(const FunctionAnalysis &analysis,
     events[alias].kills.push_back(node);
   for (auto [alias, node] : uses.returns)
     events[alias].reads.push_back(node);
-  for (auto [alias, node] : uses.inFlight)
-    addWithArms(analysis, node, events[alias].holds);
+  for (const InFlight &pending : uses.inFlight)
+    addWithArms(analysis, pending.node, events[pending.alias].holds);
   for (auto [alias, node] : uses.escapes)
     for (unsigned buffer : uses.getBuffers(alias))
       events[buffer].escapes.push_back(node);
@@ -295,6 +295,46 @@ Liveness Liveness::ofReferences(const FunctionAnalysis &analysis) {
   Liveness references;
   references.ranges = LivenessSolver(analysis.graph).run(events);
   return references;
+}
+
+/// A buffer with parts is in no phi, does not escape and is not returned.
+Liveness Liveness::ofParts(const FunctionAnalysis &analysis,
+                           ArrayRef<AliasAtNode> overwrites,
+                           ArrayRef<AliasAtNode> partOverwrites) {
+  const BufferUses &uses = analysis.uses;
+  std::vector<unsigned> firsts = uses.numberParts();
+  std::vector<Events> events(firsts.back());
+  auto forParts = [&](unsigned alias, PartSet parts, auto add) {
+    if (alias < uses.buffers.size())
+      for (unsigned part : llvm::seq(uses.buffers[alias].getNumParts()))
+        if (parts >> part & 1)
+          add(events[firsts[alias] + part]);
+  };
+  for (const Access &access : uses.accesses) {
+    forParts(access.alias, access.parts, [&](Events &own) {
+      own.holds.push_back(access.node);
+      if (access.kind != Access::Kind::End && access.reads)
+        own.reads.push_back(access.node);
+      if (access.kind != Access::Kind::End && access.writes)
+        own.writes.push_back(access.node);
+    });
+  }
+  for (const InFlight &pending : uses.inFlight)
+    forParts(pending.alias, pending.parts, [&](Events &own) {
+      addWithArms(analysis, pending.node, own.holds);
+    });
+  for (unsigned buffer : llvm::seq(uses.buffers.size()))
+    forParts(buffer, kAllParts, [&](Events &own) {
+      llvm::append_range(own.kills, uses.buffers[buffer].reallocations);
+    });
+  for (AliasAtNode overwrite : overwrites)
+    forParts(overwrite.alias, kAllParts,
+             [&](Events &own) { own.kills.push_back(overwrite.node); });
+  for (auto [part, node] : partOverwrites)
+    events[part].kills.push_back(node);
+  Liveness parts;
+  parts.ranges = LivenessSolver(analysis.graph).run(events);
+  return parts;
 }
 
 Liveness::Liveness(const FunctionAnalysis &analysis,

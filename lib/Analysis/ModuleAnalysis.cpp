@@ -79,7 +79,10 @@ LogicalResult ModuleAnalysis::analyze(const Function &function) {
     return emitError(function.incomingCalls.front()->getLoc(),
                      "a kernel cannot be planned as a callee as well");
   FailureOr<BufferUses> uses = collectBufferUses(*this, function);
-  if (failed(uses) || failed(findPendingAccesses(*this, function, *uses)))
+  if (failed(uses))
+    return failure();
+  findParts(*this, function, *uses);
+  if (failed(findPendingAccesses(*this, function, *uses)))
     return failure();
   followEscapes(function.graph, *uses);
   if ((scope == AnalysisScope::Module &&

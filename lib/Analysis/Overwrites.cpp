@@ -8,6 +8,7 @@
 
 #include "llvm/ADT/MapVector.h"
 
+#include <functional>
 #include <set>
 
 using namespace mlir;
@@ -87,6 +88,35 @@ public:
           findFor(alias, Coverage(*size));
     proofs.dependsOnWarpSize |= indices.dependsOnWarpSize();
     return std::move(found);
+  }
+
+  /// Takes each part as a buffer, with only the accesses that may reach it.
+  std::vector<AliasAtNode> runOnParts() {
+    std::vector<AliasAtNode> ofParts;
+    unsigned number = 0;
+    for (auto [index, buffer] : llvm::enumerate(uses.buffers)) {
+      SmallVector<const Access *, 2> allReads = reads[index];
+      SmallVector<const Access *, 2> allWrites = writes[index];
+      for (unsigned part = 0; part < buffer.getNumParts(); ++part, ++number) {
+        auto reaches = [&](const Access *access) {
+          return (access->parts >> part & 1) != 0;
+        };
+        reads[index] = llvm::filter_to_vector<2>(allReads, reaches);
+        writes[index] = llvm::filter_to_vector<2>(allWrites, reaches);
+        if (writes[index].empty())
+          continue;
+        firstWrites[index] = writes[index].front()->node;
+        if (!mayHaveContents(index, writes[index].back()->node))
+          continue;
+        llvm::erase_if(writes[index],
+                       [](const Access *write) { return !write->value; });
+        findFor(index, Coverage({buffer.cuts[part], buffer.cuts[part + 1]}));
+        for (AliasAtNode overwrite : std::exchange(found, {}))
+          ofParts.push_back({number, overwrite.node});
+      }
+    }
+    proofs.dependsOnWarpSize |= indices.dependsOnWarpSize();
+    return ofParts;
   }
 
 private:
@@ -259,7 +289,8 @@ private:
     for (auto &[block, own] : blocks)
       isPartial |= findRuns(alias, bytes, own, starts);
     if (isPartial && plansModule() && alias < uses.buffers.size())
-      if (auto read = findReadBytes(analysis, sweeper, alias, reads[alias]))
+      if (auto read =
+              findReadBytes(analysis, sweeper, alias, reads[alias], bytes))
         for (auto &[block, own] : blocks)
           findRuns(alias, *read, own, starts);
     for (unsigned node : starts)
@@ -314,13 +345,40 @@ private:
       if ((!write.precedesReads && isRead(alias, first, last)) ||
           !mayHaveContents(alias, first))
         continue;
+      bool isExtended = !coverage.isEmpty();
       cover(write, coverage);
       if (coverage.contains(needed)) {
+        // Fewer bytes may let the overwrite start later.
+        isPartial |= isExtended;
         starts.insert(first);
         coverage = Coverage();
       }
     }
     return isPartial || !coverage.isEmpty();
+  }
+
+  /// The verifier tries each iteration of the loops around `write.op` that have
+  /// gone into the write. Returns whether those are too many.
+  bool spansLongLoops(const Write &write) {
+    uint64_t used = write.start.iterations;
+    for (const Index &condition : write.conditions)
+      used |= condition.iterations;
+    SmallVector<unsigned> outer;
+    for (Operation *op = write.op;
+         used != 0 && op->getParentOp() != analysis.function.op;
+         op = op->getParentOp())
+      for (unsigned atom : indices.getEntry(op->getBlock()).iterations)
+        if (used >> atom % 64 & 1)
+          outer.push_back(atom);
+    if (outer.empty())
+      return false;
+    double points = analysis.function.getThreads().value_or(1);
+    for (unsigned atom : llvm::concat<const unsigned>(outer, write.iterations))
+      points *=
+          static_cast<double>(indices.getAlgebra().getAtom(atom).high + 1);
+    for (Footprint::Dimension dimension : write.footprint->dimensions)
+      points *= static_cast<double>(dimension.extent);
+    return points > kMaxPoints;
   }
 
   /// Adds the bytes of `write`, if it happens for every value of its variables,
@@ -344,7 +402,7 @@ private:
                             indices.getThreadId(2)})
       for (Index::Term term : id.terms)
         llvm::erase(ids, term.atom);
-    if (!ids.empty())
+    if (!ids.empty() || spansLongLoops(write))
       return;
 
     Sweep sweep = write;
@@ -371,25 +429,41 @@ private:
 
 } // namespace
 
-std::vector<AliasAtNode> smem::findOverwrites(const FunctionAnalysis &analysis,
-                                              const Target *target) {
+using OverwriteSearch = std::vector<AliasAtNode> (OverwriteFinder::*)();
+
+static std::vector<AliasAtNode>
+searchWithAllWarps(const FunctionAnalysis &analysis, const Target *target,
+                   OverwriteSearch search) {
   OverwriteProofs proofs;
   if (analysis.module.getScope() != AnalysisScope::Module)
-    return OverwriteFinder(analysis, proofs).run();
+    return std::invoke(search, OverwriteFinder(analysis, proofs));
   SmallVector<int64_t, 2> sizes = getWarpSizes(analysis.function.op, target);
   proofs.warpSize = sizes.pop_back_val();
-  std::vector<AliasAtNode> found = OverwriteFinder(analysis, proofs).run();
+  std::vector<AliasAtNode> found =
+      std::invoke(search, OverwriteFinder(analysis, proofs));
   if (!proofs.dependsOnWarpSize)
     return found;
   // An overwrite must be complete with warps of each size.
   for (int64_t size : sizes) {
     OverwriteProofs again{size};
     std::set<std::pair<unsigned, unsigned>> confirmed;
-    for (auto [alias, node] : OverwriteFinder(analysis, again).run())
+    for (auto [alias, node] :
+         std::invoke(search, OverwriteFinder(analysis, again)))
       confirmed.emplace(alias, node);
     llvm::erase_if(found, [&](AliasAtNode overwrite) {
       return confirmed.count({overwrite.alias, overwrite.node}) == 0;
     });
   }
   return found;
+}
+
+std::vector<AliasAtNode> smem::findOverwrites(const FunctionAnalysis &analysis,
+                                              const Target *target) {
+  return searchWithAllWarps(analysis, target, &OverwriteFinder::run);
+}
+
+std::vector<AliasAtNode>
+smem::findOverwritesOfParts(const FunctionAnalysis &analysis,
+                            const Target *target) {
+  return searchWithAllWarps(analysis, target, &OverwriteFinder::runOnParts);
 }

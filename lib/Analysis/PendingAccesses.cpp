@@ -65,6 +65,8 @@ struct State {
   unsigned end = 0;
   /// Its buffer has been made again since it started.
   bool isOld = false;
+  /// The parts of its buffer for which no other state outlasts it.
+  PartSet parts = kAllParts;
 
   /// Whether this state ends no sooner than `other`, on every path.
   bool outlasts(const State &other) const {
@@ -149,6 +151,9 @@ public:
         uses(uses) {}
 
   LogicalResult run() {
+    for (const Access &access : uses.accesses)
+      if (access.kind == Access::Kind::Start)
+        startedParts[{access.alias, access.node}] |= access.parts;
     for (auto [index, node] : llvm::enumerate(graph)) {
       if (node.facts)
         addStarts(index, *node.facts);
@@ -208,6 +213,9 @@ private:
 
   void addStart(unsigned alias, const PendingAccess &pending, unsigned node,
                 Start start) {
+    if (auto parts = startedParts.find({alias, node});
+        parts != startedParts.end())
+      start.state.parts = parts->second;
     auto key = std::tuple(alias, pending.queue,
                           unsigned(pending.writes) * 2 + pending.asyncProxy);
     bundles.try_emplace(key, Bundle{alias, pending})
@@ -300,10 +308,20 @@ private:
 
   /// Returns whether `state` has added anything.
   static bool add(States &states, const State &state) {
-    if (llvm::any_of(states, [&](State &old) { return old.outlasts(state); }))
-      return false;
-    llvm::erase_if(states, [&](State &old) { return state.outlasts(old); });
-    states.push_back(state);
+    PartSet parts = state.parts;
+    for (const State &old : states)
+      if ((old.parts & parts) != 0 && old.outlasts(state) &&
+          (parts &= ~old.parts) == 0)
+        return false;
+    llvm::erase_if(states, [&](State &old) {
+      if (!state.outlasts(old))
+        return false;
+      if (!old.outlasts(state))
+        return (old.parts &= ~parts) == 0;
+      parts |= old.parts;
+      return true;
+    });
+    states.emplace_back(state).parts = parts;
     // Paths can differ in exponentially many facts, and forgetting them is
     // safe. The earliest start loses least, since it outlasts few others.
     constexpr ptrdiff_t kMaxStates = 16;
@@ -318,7 +336,8 @@ private:
                    0,
                    {},
                    earliest->end,
-                   earliest->isOld});
+                   earliest->isOld,
+                   earliest->parts});
     }
     return true;
   }
@@ -455,10 +474,22 @@ private:
       record(node, getCells().at(node).fact, overlaps);
   }
 
+  /// The parts with an access in flight at `node`, at which `states` arrive.
+  PartSet getParts(unsigned node, const States &states) const {
+    PartSet parts = 0;
+    for (const State &state : states)
+      parts |= state.parts;
+    for (const auto &entry :
+         llvm::make_range(current->starts.equal_range(node)))
+      parts |= entry.second.state.parts;
+    return parts != 0 ? parts : kAllParts;
+  }
+
   void addEnds(unsigned node, const States &states) {
     const PendingAccess &pending = current->pending;
     Access end{Access::Kind::End, node,           current->alias,
                !pending.writes,   pending.writes, pending.asyncProxy};
+    end.parts = getParts(node, states);
     auto isOld = std::mem_fn(&State::isOld);
     if (states.empty() || !llvm::all_of(states, isOld) ||
         current->starts.count(node) != 0)
@@ -471,8 +502,9 @@ private:
   /// `states` are those that arrive at `node`.
   void record(unsigned node, States states, bool overlaps) {
     const PendingAccess &pending = current->pending;
-    uses.inFlight.push_back({current->alias, node});
-    uses.inFlightStarts.push_back(states.empty() ? node : states[0].start);
+    uses.inFlight.push_back({current->alias, node,
+                             states.empty() ? node : states[0].start,
+                             getParts(node, states)});
     // A state stands for older ones too, which any wait may end.
     if (mayWait(graph[node], pending.queue))
       addEnds(node, states);
@@ -527,6 +559,8 @@ private:
   std::optional<FlowGraph::NodeSet> tooEarly;
   bool waitsAtBarriers = false;
   std::optional<Rings> rings;
+  /// By alias and node.
+  DenseMap<std::pair<unsigned, unsigned>, PartSet> startedParts;
   /// By buffer.
   DenseMap<unsigned, SmallVector<unsigned, 2>> accessingNodes;
   llvm::MapVector<std::tuple<unsigned, StringRef, unsigned>, Bundle> bundles;

@@ -258,6 +258,11 @@ RangeAccesses::getNodeAccesses(ArrayRef<Extent> extents, unsigned kind) {
         range.alias = range.instance = RangeAccess::kUnknown;
       if (kSyncKinds[kind] == Sync::Barrier)
         range.pattern = getPattern(access, range.bytes.begin);
+      if (const Buffer &buffer = uses.buffers[range.buffer];
+          buffer.isLocal && !buffer.cuts.empty()) {
+        auto [begin, end] = buffer.getBytes(access.parts);
+        range.bytes = {range.bytes.begin + begin, range.bytes.begin + end};
+      }
       if (kSyncKinds[kind] == Sync::Barrier && options.withinBuffers)
         range.thread = getOnlyThread(analysis.graph[access.node]);
       if ((range.mode = first) != Mode::None)

@@ -16,6 +16,10 @@ namespace smem {
 FailureOr<BufferUses> collectBufferUses(ModuleAnalysis &module,
                                         const Function &function);
 
+/// Divides buffers into parts. Fills in `Buffer::cuts` and `Access::parts`.
+void findParts(const ModuleAnalysis &module, const Function &function,
+               BufferUses &uses);
+
 /// Follows each asynchronous access to the waits that end it. Fills in
 /// `inFlight`, `waits`, `missingWaits`, End accesses, `drainedQueues` and
 /// `pendingAtReturn`.
@@ -37,6 +41,10 @@ SmallVector<ConsumerStaging, 0> findStagings(const FunctionAnalysis &analysis);
 /// written first. docs/guarantees.md says what is proven.
 std::vector<AliasAtNode> findOverwrites(const FunctionAnalysis &analysis,
                                         const Target *target);
+
+/// The same for parts, under their numbers in `BufferUses::numberParts`.
+std::vector<AliasAtNode> findOverwritesOfParts(const FunctionAnalysis &analysis,
+                                               const Target *target);
 
 } // namespace smem
 

@@ -16,8 +16,8 @@ namespace smem {
 
 class UniformitySolver {
 public:
-  /// With `followsIdsOnly`, only what comes from the ids of threads without
-  /// passing through memory is divergent.
+  /// With `followsIdsOnly`, only what may be a role of some threads is
+  /// divergent.
   UniformitySolver(Model &model, const FunctionGraph &functions,
                    UniformityInfo &result, bool followsIdsOnly = false)
       : model(model), functions(functions), result(result),
@@ -116,8 +116,7 @@ private:
 
   /// Whether the results of `op` are uniform wherever its block is.
   bool ignoresOperands(Operation *op) const {
-    return broadcastsResults(op) ||
-           (followsIdsOnly && returnsMemoryContents(model, op));
+    return broadcastsResults(op) || (followsIdsOnly && loadsData(model, op));
   }
 
   /// Null if the paths from `branching` never meet again.
@@ -155,7 +154,8 @@ private:
     if (!result.isUniformBranch(op))
       return;
     if (followsIdsOnly || !result.isUniform(op->getBlock()) ||
-        !barriersShowUniform(op) || comesFromIds(value))
+        !barriersShowUniform(op) ||
+        (comesFromIds(value) && !hasFixedTripCount(model, op)))
       return markDivergentBranch(op);
     for (Value own : op->getResults())
       if (!flowTargets.contains(own))

@@ -2,6 +2,9 @@
 
 #include "Assumptions.h"
 
+#include "smem/Models/Footprints.h"
+#include "smem/Models/Indices.h"
+
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "llvm/ADT/MapVector.h"
@@ -16,9 +19,10 @@ static bool isAssumedAccess(const FlowGraph &graph, const Access &access) {
   return facts && facts->isAssumed;
 }
 
+static constexpr double kManyTrips = 1e12;
+
 /// The iterations of `loop` in one thread, or very many if that is not known.
 static double estimateTrips(Operation *loop) {
-  constexpr double kMany = 1e12;
   auto bounded = cast<LoopLikeOpInterface>(loop);
   auto getConstant = [](std::optional<OpFoldResult> value) {
     return value ? getConstantIntValue(*value) : std::nullopt;
@@ -27,7 +31,7 @@ static double estimateTrips(Operation *loop) {
   auto upper = getConstant(bounded.getSingleUpperBound());
   auto step = getConstant(bounded.getSingleStep());
   if (!upper || step.value_or(1) <= 0)
-    return kMany;
+    return kManyTrips;
   return std::ceil((static_cast<double>(*upper) - lower.value_or(0)) /
                    step.value_or(1));
 }
@@ -38,7 +42,8 @@ class AssumptionFinder {
 public:
   explicit AssumptionFinder(const FunctionAnalysis &analysis)
       : analysis(analysis), function(analysis.function), graph(analysis.graph),
-        uses(analysis.uses), accesses(uses.buffers.size()) {
+        uses(analysis.uses), indices(function.hasThreads, function.blockSize),
+        accesses(uses.buffers.size()) {
     for (const Access &access : uses.accesses)
       for (unsigned buffer : uses.getBuffers(access.alias))
         accesses[buffer].push_back(&access);
@@ -111,7 +116,9 @@ private:
   std::pair<Operation *, double> widen(const Access &write, unsigned after,
                                        unsigned before) const {
     Operation *outer = getOp(write.node);
-    double trips = 1;
+    // A loop of blocks has no bounds to read.
+    const Node &node = graph[write.node];
+    double trips = node.inCycle && !node.block->isEntryBlock() ? kManyTrips : 1;
     for (Operation *parent = outer->getParentOp();
          graph.hasSpan(parent) && parent != function.op;
          parent = parent->getParentOp()) {
@@ -146,6 +153,27 @@ private:
                        function.getThreads().value_or(kMaxThreads));
   }
 
+  /// The fewest bytes whose writes may end the contents of `buffer`. A read at
+  /// an unknown place is taken to see all, but may keep to one slot or skip
+  /// padding.
+  int64_t getLeastOverwrite(unsigned buffer) {
+    constexpr int64_t kMaxSlots = 8;
+    int64_t size = uses.buffers[buffer].site->size;
+    auto isAtUnknownPlace = [&](const Access *access) {
+      if (!access->reads || access->kind == Access::Kind::End)
+        return false;
+      if (!access->value)
+        return true;
+      auto footprint =
+          analysis.model.getFootprint(getOp(access->node), access->value);
+      return footprint && !indices.getStart(*footprint).isKnown;
+    };
+    auto [entry, isNew] = leastOverwrites.try_emplace(buffer, size);
+    if (isNew && llvm::any_of(accesses[buffer], isAtUnknownPlace))
+      entry->second = std::min(size, std::max(size / kMaxSlots, kMinPartBytes));
+    return entry->second;
+  }
+
   /// Finds the writes between two reads that are enough to cover `buffer`.
   void addWrites(unsigned buffer) {
     ArrayRef<unsigned> made = uses.buffers[buffer].reallocations;
@@ -176,7 +204,7 @@ private:
                                          ? graph.getSpan(outer).first
                                          : write->node};
     }
-    if (first && bytes >= uses.buffers[buffer].site->size)
+    if (first && bytes >= getLeastOverwrite(buffer))
       add(function.blockSize || !function.hasThreads ? Assumption::PartialWrite
                                                      : Assumption::BlockSize,
           first->first, buffer, first->second);
@@ -214,6 +242,8 @@ private:
   const Function &function;
   const FlowGraph &graph;
   const BufferUses &uses;
+  Indices indices;
+  DenseMap<unsigned, int64_t> leastOverwrites;
   /// For each buffer, in program order.
   std::vector<SmallVector<const Access *>> accesses;
   std::vector<Assumed> found;
@@ -233,8 +263,9 @@ static void endAtOnce(BufferUses &uses, const DenseSet<unsigned> &buffers) {
       return buffers.contains(buffer);
     });
   };
-  llvm::erase_if(uses.inFlight,
-                 [&](AliasAtNode pending) { return isMeant(pending.alias); });
+  llvm::erase_if(uses.inFlight, [&](const InFlight &pending) {
+    return isMeant(pending.alias);
+  });
   llvm::erase_if(uses.accesses, [&](const Access &access) {
     return access.kind == Access::Kind::End && isMeant(access.alias);
   });
@@ -288,7 +319,7 @@ solver::Problem smem::getProblemWithout(const FunctionAnalysis &analysis,
       access.reads = false;
   endAtOnce(uses, awaited);
   hopeful.divergent.dissolve(regions);
-  return Interference(hopeful, options.overwrites, options.hasGroupBarriers(),
-                      options.target)
-      .problem;
+  Interference interference(hopeful, options.overwrites,
+                            options.hasGroupBarriers(), options.target);
+  return interference.getProblemOfParts().value_or(interference.problem);
 }

@@ -148,6 +148,14 @@ private:
             describeLocation(op->getLoc())};
   }
 
+  std::string nameWithLine(Operation *op) const {
+    report::Op described = describeOp(op, 0);
+    if (described.location.empty())
+      return described.name;
+    return described.name + " in line " +
+           std::to_string(described.location.front().line);
+  }
+
   static bool hasOp(const Node &node) {
     return node.kind != Node::Kind::Start && node.kind != Node::Kind::Join;
   }
@@ -181,9 +189,9 @@ private:
       Operation *before = insertion.before;
       Sync kind = insertion.kind;
       if (kind == Sync::Wait) {
-        arena.notes.push_back(
-            ("a wait for the accesses of " + insertion.queue + " is added")
-                .str());
+        arena.notes.push_back(("a wait for the accesses of " + insertion.queue +
+                               " is added before " + nameWithLine(before))
+                                  .str());
         continue;
       }
       while (before && !firstSteps.contains(before))
@@ -230,7 +238,12 @@ private:
     result.isLiveAtPeak = llvm::binary_search(allocation.peak, index);
     if (buffer.callee && !buffer.callee->isRoot)
       result.callee = functions.at(buffer.callee->op).index;
-    result.lifetime = toSteps(allocation.lifetimes[index]);
+    const solver::Buffer &entry = allocation.problem.buffers[index];
+    result.lifetime = toSteps(
+        entry.windows.empty() ? allocation.lifetimes[index] : entry.lifetime);
+    for (auto [time, bytes] : entry.windows)
+      for (solver::Interval span : toSteps(time))
+        result.windows.push_back({span, bytes});
     return result;
   }
 
@@ -268,6 +281,10 @@ private:
   void addFigures() {
     arena.bytes = allocation.size;
     arena.lowerBound = std::min(allocation.lowerBound, allocation.size);
+    if (llvm::any_of(arena.buffers, [](const report::Buffer &buffer) {
+          return !buffer.windows.empty();
+        }))
+      report::markPeakOfWindows(arena);
     solver::Problem apart = problem;
     std::vector<int64_t> offsets;
     for (auto [index, entry] : llvm::zip(locals, apart.buffers)) {
@@ -317,12 +334,8 @@ private:
           pool.isDynamic ? "the dynamic shared memory" : "a buffer of bytes";
       note += " keeps its author's layout, because ";
       if (pool.obstacle) {
-        report::Op op = describeOp(pool.obstacle, 0);
-        std::string place =
-            op.location.empty()
-                ? ""
-                : " in line " + std::to_string(op.location.front().line);
-        arena.notes.push_back(note + op.name + place + " " + pool.reason.str());
+        arena.notes.push_back(note + nameWithLine(pool.obstacle) + " " +
+                              pool.reason.str());
       } else if (pool.isDynamic) {
         arena.notes.push_back(note + "no other is known that is smaller and "
                                      "suits every launcher");

@@ -147,7 +147,7 @@ void Origins::classify(bool managesOutputs) {
                                                : Category::Output;
     origin.isRepeated = buffer.mayRunAgain(analysis.graph);
   }
-  for (AliasAtNode pending : uses.inFlight)
+  for (const InFlight &pending : uses.inFlight)
     for (unsigned buffer : uses.getBuffers(pending.alias))
       if (auto found = originOf.find(buffer); found != originOf.end())
         allocations[found->second].isOnlyDoubled = false;
@@ -192,10 +192,11 @@ void Origins::spreadHeap(bool managesOutputs) {
 }
 
 /// The buffers that the aliases of `events` may refer to.
+template <typename Events>
 static llvm::BitVector getNamedBuffers(const BufferUses &uses,
-                                       ArrayRef<AliasAtNode> events) {
+                                       const Events &events) {
   llvm::BitVector named(uses.buffers.size());
-  for (AliasAtNode event : events)
+  for (const auto &event : events)
     for (unsigned buffer : uses.getBuffers(event.alias))
       named.set(buffer);
   return named;

@@ -148,3 +148,18 @@ bool smem::isIdOrSize(Value value) {
   return isa<gpu::BlockDimOp, gpu::BlockIdOp, gpu::GridDimOp, gpu::ThreadIdOp,
              memref::DimOp>(value.getDefiningOp());
 }
+
+bool smem::isComputedAlike(Value a, Value b, unsigned depth) {
+  if (isEqualConstantIntOrValue(a, b))
+    return true;
+  Operation *x = a.getDefiningOp(), *y = b.getDefiningOp();
+  return x && y && depth != 0 && x->getNumResults() == 1 &&
+         x->getNumOperands() != 0 && x->getNumRegions() == 0 &&
+         isMemoryEffectFree(x) &&
+         OperationEquivalence::isEquivalentTo(
+             x, y,
+             [&](Value one, Value other) {
+               return success(isComputedAlike(one, other, depth - 1));
+             },
+             nullptr, OperationEquivalence::IgnoreLocations);
+}

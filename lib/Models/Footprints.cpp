@@ -393,27 +393,122 @@ std::optional<TeamWrite> smem::getTeamWrite(Model &model, Operation *op,
   return std::nullopt;
 }
 
-SmallVector<Footprint, 2> smem::getReadBounds(Model &model, Operation *op,
-                                              Value buffer) {
-  SmallVector<Footprint, 2> bounds;
-  auto add = [&](std::optional<Footprint> footprint) {
-    if (footprint)
-      bounds.push_back(std::move(*footprint));
+/// The bytes of `op`, which may be those of a whole warp.
+static std::optional<Footprint> getReached(Model &model, Operation *op,
+                                           Value buffer) {
+  if (auto load = dyn_cast<gpu::SubgroupMmaLoadMatrixOp>(op))
+    return getMatrix(load, buffer, load.getType());
+  if (auto store = dyn_cast<gpu::SubgroupMmaStoreMatrixOp>(op))
+    return getMatrix(store, buffer, store.getSrc().getType());
+  auto rows = dyn_cast<nvgpu::LdMatrixOp>(op);
+  if (!rows)
+    return model.getFootprint(op, buffer);
+  if (!getWholeBits(rows.getSrcMemref().getType().getElementType()))
+    return std::nullopt;
+  // Each lane gives the address of a row, which other lanes may receive.
+  std::optional<Footprint> row = getBox(op, buffer, rows.getIndices(), {});
+  if (row)
+    row->runBytes = 16;
+  return row;
+}
+
+namespace {
+
+/// The box of elements that an op accesses, by the dimensions of its memref.
+struct IndexedBox {
+  AffineMap map;
+  ValueRange operands;
+  SmallVector<int64_t> extents;
+  /// The indices of this many first dimensions must be within those.
+  unsigned numBounded;
+};
+
+} // namespace
+
+static std::optional<IndexedBox> getIndexedBox(Operation *op, Value buffer) {
+  auto type = dyn_cast<MemRefType>(buffer.getType());
+  if (!type || !type.hasStaticShape())
+    return std::nullopt;
+  unsigned rank = type.getRank();
+  auto at = [&](ValueRange operands, AffineMap map = {}) {
+    return IndexedBox{
+        map ? map : AffineMap::getMultiDimIdentityMap(rank, op->getContext()),
+        operands, SmallVector<int64_t>(rank, 1), rank};
   };
-  if (auto load = dyn_cast<gpu::SubgroupMmaLoadMatrixOp>(op)) {
-    add(getMatrix(load, buffer, load.getType()));
-  } else if (auto rows = dyn_cast<nvgpu::LdMatrixOp>(op)) {
-    // Each lane gives the address of a row, which other lanes may receive.
-    if (getWholeBits(rows.getSrcMemref().getType().getElementType()))
-      add(getBox(op, buffer, rows.getIndices(), {}));
-    for (Footprint &row : bounds)
-      row.runBytes = 16;
-  } else {
-    add(model.getFootprint(op, buffer));
+  using Result = std::optional<IndexedBox>;
+  return llvm::TypeSwitch<Operation *, Result>(op)
+      .Case<memref::LoadOp, memref::StoreOp, memref::AtomicRMWOp>(
+          [&](auto access) { return at(access.getIndices()); })
+      .Case<affine::AffineLoadOp, affine::AffineStoreOp>([&](auto access) {
+        return at(access.getMapOperands(), access.getAffineMap());
+      })
+      .Case<vector::TransferReadOp, vector::TransferWriteOp>(
+          [&](auto access) -> Result {
+            if (!isPackedLikeMemref(access.getVectorType(), buffer))
+              return std::nullopt;
+            IndexedBox box = at(access.getIndices());
+            box.extents = access.getTransferChunkAccessed();
+            return box;
+          })
+      .Case<vector::LoadOp, vector::StoreOp>([&](auto access) -> Result {
+        VectorType vector = access.getVectorType();
+        if (vector.getRank() != 1 || rank == 0 ||
+            !isPackedLikeMemref(vector, buffer))
+          return std::nullopt;
+        // It may go on past the end of its row.
+        IndexedBox box = at(access.getIndices());
+        box.extents.back() = vector.getNumElements();
+        --box.numBounded;
+        return box;
+      })
+      .Default([](Operation *) { return std::nullopt; });
+}
+
+/// `box`, with any index in each of `dimensions`.
+static std::optional<Footprint> widenBox(Operation *op, Value buffer,
+                                         IndexedBox box,
+                                         ArrayRef<unsigned> dimensions) {
+  MLIRContext *context = op->getContext();
+  auto indices = llvm::to_vector(box.map.getResults());
+  for (unsigned dimension : dimensions) {
+    indices[dimension] = getAffineConstantExpr(0, context);
+    box.extents[dimension] =
+        cast<MemRefType>(buffer.getType()).getDimSize(dimension);
   }
-  // Other ops may take just an address from the view, and read past its rows.
-  if (isa<affine::AffineLoadOp, linalg::LinalgOp, memref::AtomicRMWOp,
-          memref::CopyOp, memref::LoadOp, vector::TransferReadOp>(op))
-    add(model.getViewFootprint(buffer, op));
-  return bounds;
+  auto map = AffineMap::get(box.map.getNumDims(), box.map.getNumSymbols(),
+                            indices, context);
+  SmallVector<Value> operands(box.operands);
+  affine::canonicalizeMapAndOperands(&map, &operands);
+  return getBox(op, buffer, operands, box.extents, map);
+}
+
+bool smem::tryAccessBounds(Model &model, Operation *op, Value buffer,
+                           function_ref<bool(const Footprint &)> accepts) {
+  auto offer = [&](const std::optional<Footprint> &bound) {
+    return bound && accepts(*bound);
+  };
+  if (offer(getReached(model, op, buffer)))
+    return true;
+  if (std::optional<IndexedBox> box = getIndexedBox(op, buffer)) {
+    SmallVector<unsigned> varying;
+    for (unsigned dimension : llvm::seq(box->numBounded)) {
+      AffineExpr index = box->map.getResult(dimension);
+      auto operand = dyn_cast<AffineDimExpr>(index);
+      if (operand ? !getConstantIntValue(box->operands[operand.getPosition()])
+                  : !isa<AffineConstantExpr>(index))
+        varying.push_back(dimension);
+    }
+    for (unsigned dimension : varying)
+      if (varying.size() > 1 && offer(widenBox(op, buffer, *box, dimension)))
+        return true;
+    if (varying.size() < box->extents.size() &&
+        offer(widenBox(op, buffer, *box, varying)))
+      return true;
+  }
+  // Other ops may take just an address from the view, and go past its rows.
+  return isa<affine::AffineLoadOp, affine::AffineStoreOp, linalg::LinalgOp,
+             memref::AtomicRMWOp, memref::CopyOp, memref::LoadOp,
+             memref::StoreOp, nvgpu::TmaAsyncStoreOp, vector::TransferReadOp,
+             vector::TransferWriteOp>(op) &&
+         offer(model.getViewFootprint(buffer, op));
 }

@@ -2,6 +2,7 @@
 
 #include "smem/Models/Handoffs.h"
 
+#include "smem/Models/Counters.h"
 #include "smem/Models/Indices.h"
 #include "smem/Models/Linkage.h"
 
@@ -20,6 +21,17 @@ static constexpr int64_t kLastNamedBarrier = 15;
 
 static bool isBlockBarrier(Model &model, Operation *op) {
   return isa<SyncOpInterface>(op) && model.getEffects(op).sync == Sync::Barrier;
+}
+
+bool Handoff::holdsIf(Model &model, function_ref<bool(Value)> isUniform) const {
+  return llvm::all_of(
+             controls,
+             [&](Value value) { return isAgreed(model, value, isUniform); }) &&
+         llvm::all_of(consumerWaits, [&](Operation *op) {
+           return model.releasesTogether(op, model.getEffects(op).sync,
+                                         isUniform) ||
+                  (op->getBlock() == wait.arm && isConsumerBarrier(model, op));
+         });
 }
 
 bool Handoff::covers(Operation *op, bool isAsync) const {
@@ -55,13 +67,23 @@ bool Handoff::isConsumerBarrier(Model &model, Operation *op) const {
          });
 }
 
+/// The functions of NVIDIA's math library use no barrier.
+static bool callsLibdevice(Operation *op) {
+  auto callee =
+      dyn_cast<SymbolRefAttr>(cast<CallOpInterface>(op).getCallableForCallee());
+  auto function = dyn_cast_or_null<CallableOpInterface>(
+      cast<CallOpInterface>(op).resolveCallable());
+  return callee && function && !function.getCallableRegion() &&
+         callee.getLeafReference().strref().starts_with("__nv_");
+}
+
 namespace {
 
 class HandoffFinder {
 public:
   HandoffFinder(Model &model, Operation *kernel, BlockSize size)
       : model(model), top(&kernel->getRegion(0).front()), size(*size),
-        indices(/*hasThreads=*/true, size) {}
+        indices(/*hasThreads=*/true, size, kLanesPerWarp) {}
 
   SmallVector<Handoff, 0> run() {
     SmallVector<Handoff, 0> found;
@@ -97,19 +119,27 @@ private:
         .Default(nullptr);
   }
 
-  /// Only branches may lie between `op` and its loop or its arm.
-  std::optional<Handoff::Side> getSide(Operation *op, Value index) const {
-    Block *block = op->getBlock();
-    while (block != top && isa<scf::IfOp>(block->getParentOp()) &&
-           block->getParentOp()->getBlock() != top)
-      block = block->getParentOp()->getBlock();
-    Block *loop = isa<scf::ForOp>(block->getParentOp()) ? block : nullptr;
-    Block *arm = loop ? loop->getParentOp()->getBlock() : block;
-    if (arm == top || arm->getParentOp()->getBlock() != top ||
-        !arm->getParent()->hasOneBlock() ||
-        !isa<scf::IfOp, ConcurrentOpInterface>(arm->getParentOp()))
-      return std::nullopt;
-    return Handoff::Side{op, index, arm, loop};
+  /// Only branches and one loop may lie around `op`. The arm is the innermost
+  /// around both, but for a producer without a loop the outermost.
+  std::optional<Handoff::Side> getSide(Operation *op, Value index,
+                                       bool isConsumer) const {
+    Handoff::Side side{op, index, nullptr, nullptr};
+    for (Block *block = op->getBlock(); block != top;
+         block = block->getParentOp()->getBlock()) {
+      Operation *parent = block->getParentOp();
+      if (isa<scf::ForOp>(parent) && !side.loop) {
+        side.loop = block;
+        side.arm = nullptr;
+        continue;
+      }
+      if (!block->getParent()->hasOneBlock() ||
+          !(isa<scf::IfOp>(parent) ||
+            (isa<ConcurrentOpInterface>(parent) && parent->getBlock() == top)))
+        return std::nullopt;
+      if (!side.arm || (!isConsumer && !side.loop))
+        side.arm = block;
+    }
+    return side.arm ? std::optional(side) : std::nullopt;
   }
 
   /// By linear id, the threads for which `role` may hold. `ids` are their
@@ -145,6 +175,11 @@ private:
             indices.getThreadId(2)};
   }
 
+  static bool isElected(Role role) {
+    auto elect = role.first.getDefiningOp<NVVM::ElectSyncOp>();
+    return role.second && elect && elect->getNumOperands() == 0;
+  }
+
   /// At most this many threads run `block` with a true `predicate`.
   int64_t countThreads(Block *block, Value predicate = nullptr) {
     SmallVector<Role> roles;
@@ -165,23 +200,68 @@ private:
       llvm::BitVector threads(kMaxBlockThreads, true);
       for (Role role : roles)
         threads &= evaluate(role, ids).first;
+      // One lane of each warp is elected.
+      if (ids.size() != 1 && llvm::any_of(roles, isElected))
+        for (unsigned id : llvm::seq(threads.size()))
+          if (threads[id])
+            threads.reset(id + 1, llvm::alignTo(id + 1, kLanesPerWarp));
       count = std::min<int64_t>(
           {count, threads.count(), ids.size() == 1 ? ids[0].high + 1 : count});
     }
     return count;
   }
 
+  /// The threads that may run `block`, by the guards that depend on nothing but
+  /// thread ids. Adds the other guards to `others`.
+  llvm::BitVector findThreads(Block *block, SmallVectorImpl<Value> &others) {
+    llvm::BitVector threads(llvm::product_of(size), true);
+    for (; block != top; block = block->getParentOp()->getBlock()) {
+      if (std::optional<Role> role = getGuard(block)) {
+        auto [admitted, isExact] = evaluate(*role, getThreadIds());
+        threads &= admitted;
+        if (!isExact)
+          others.push_back(role->first);
+      }
+    }
+    return threads;
+  }
+
   /// A named barrier counts whole warps.
-  bool countConsumers(Handoff &handoff) {
-    std::optional<Role> role = getGuard(handoff.wait.arm);
-    if (!role)
+  bool findConsumers(Handoff &handoff) {
+    Operation *holder = handoff.wait.arm->getParentOp();
+    llvm::BitVector threads = findThreads(handoff.wait.arm, handoff.controls);
+    if (!model.isConcurrent(holder)) {
+      handoff.numConsumers = threads.count();
+      if (holder->getParentOfType<ConcurrentOpInterface>() || threads.none() ||
+          threads.size() % kLanesPerWarp != 0 ||
+          llvm::any_of(llvm::seq(threads.size()), [&](unsigned id) {
+            return threads[id] != threads[id - id % kLanesPerWarp];
+          }))
+        return false;
+    }
+    return !containsOp(top->getParentOp(), [&](Operation *op) {
+      return op != handoff.wait.op && isWait(model.getEffects(op).sync) &&
+             getPosition(op) < getPosition(holder) &&
+             !addWait(op, threads, handoff);
+    });
+  }
+
+  /// Notes a wait that `consumers` may run. Fails if it is unknown which do.
+  bool addWait(Operation *op, const llvm::BitVector &consumers,
+               Handoff &handoff) {
+    Operation *holder = handoff.wait.arm->getParentOp();
+    SmallVector<Value> ignored;
+    if ((holder->isAncestor(op) && !handoff.getConsumerOp(op)) ||
+        !findThreads(op->getBlock(), ignored).anyCommon(consumers))
       return true;
-    auto [threads, isExact] = evaluate(*role, getThreadIds());
-    handoff.numConsumers = threads.count();
-    return isExact && threads.size() % kLanesPerWarp == 0 &&
-           llvm::all_of(llvm::seq(threads.size()), [&, &in = threads](auto id) {
-             return in[id] == in[id - id % kLanesPerWarp];
-           });
+    handoff.consumerWaits.push_back(op);
+    for (op = op->getParentOp(); !op->isAncestor(holder);
+         op = op->getParentOp()) {
+      if (!isa<scf::IfOp, scf::ForOp>(op))
+        return false;
+      llvm::append_range(handoff.controls, op->getOperands().take_front(3));
+    }
+    return true;
   }
 
   static bool matchLoops(Handoff &handoff) {
@@ -189,12 +269,12 @@ private:
       return handoff.arrival.loop == handoff.wait.loop;
     auto a = cast<scf::ForOp>(handoff.arrival.loop->getParentOp());
     auto b = cast<scf::ForOp>(handoff.wait.loop->getParentOp());
-    handoff.upperBound = a.getUpperBound();
+    handoff.controls.push_back(a.getUpperBound());
     return getConstantIntValue(a.getLowerBound()) && a.getConstantStep() &&
            a.getUnsignedCmp() == b.getUnsignedCmp() &&
            llvm::equal(a->getOperands().take_front(3),
                        b->getOperands().take_front(3),
-                       isEqualConstantIntOrValue);
+                       [](Value x, Value y) { return isComputedAlike(x, y); });
   }
 
   /// The most bytes that one iteration loads by `op`, if the arrival is for it.
@@ -218,7 +298,7 @@ private:
                                     expect ? expect.getPredicate() : nullptr);
     handoff.allProducersArrive = arriving == countThreads(handoff.arrival.arm);
     int64_t bytesLeft =
-        expect ? getConstantIntValue(expect.getTxcount()).value_or(0) : 0;
+        expect ? indices.get(expect.getTxcount()).getConstant().value_or(0) : 0;
     bytesLeft = std::min<int64_t>(bytesLeft, INT32_MAX) * arriving;
     for (Operation *user : users) {
       if (user == handoff.arrival.op ||
@@ -246,10 +326,13 @@ private:
     return bytesLeft >= 0;
   }
 
-  bool precedesArms(Operation *op, const Handoff &handoff) const {
-    op = top->findAncestorOpInBlock(*op);
-    return op->isBeforeInBlock(handoff.arrival.arm->getParentOp()) &&
-           op->isBeforeInBlock(handoff.wait.arm->getParentOp());
+  bool precedesArms(Operation *op, const Handoff &handoff) {
+    return llvm::all_of(std::array{handoff.arrival.arm, handoff.wait.arm},
+                        [&](Block *arm) {
+                          Operation *holder = arm->getParentOp();
+                          return !holder->isAncestor(op) &&
+                                 getPosition(op) < getPosition(holder);
+                        });
   }
 
   std::optional<Handoff> match(Operation *arrival, Operation *op,
@@ -258,18 +341,20 @@ private:
     if (!wait ||
         !isa<nvgpu::MBarrierArriveOp, nvgpu::MBarrierArriveExpectTxOp>(arrival))
       return std::nullopt;
-    auto producer = getSide(arrival, getIndex(arrival));
-    auto consumer = getSide(wait, wait.getMbarId());
-    if (!producer || !consumer || producer->arm == consumer->arm ||
+    auto producer = getSide(arrival, getIndex(arrival), /*isConsumer=*/false);
+    auto consumer = getSide(wait, wait.getMbarId(), /*isConsumer=*/true);
+    if (!producer || !consumer || producer->arm->findAncestorOpInBlock(*wait) ||
+        consumer->arm->findAncestorOpInBlock(*arrival) ||
         wait->getBlock() != (consumer->loop ? consumer->loop : consumer->arm))
       return std::nullopt;
     Handoff handoff{*producer, *consumer, wait.getPhaseParity()};
-    if (!matchLoops(handoff) || !countConsumers(handoff) ||
+    if (!matchLoops(handoff) || !findConsumers(handoff) ||
         !addUsers(handoff, users))
       return std::nullopt;
-    Operation *next = consumer->arm->getParentOp();
-    if (next->isBeforeInBlock(producer->arm->getParentOp()))
-      next = producer->arm->getParentOp();
+    Operation *next = top->findAncestorOpInBlock(*wait);
+    if (Operation *other = top->findAncestorOpInBlock(*arrival);
+        next->isBeforeInBlock(other))
+      next = other;
     while (next && !isBlockBarrier(model, next))
       next = next->getNextNode();
     handoff.rejoin = next;
@@ -285,7 +370,10 @@ private:
       return id && !getConstantIntValue(id);
     };
     if (containsOp(top->getParentOp(), [&](Operation *op) {
-          return isa<CallOpInterface>(op) || model.isUnknown(op) ||
+          OpEffects effects = model.getEffects(op);
+          return (isa<CallOpInterface>(op) ? !callsLibdevice(op)
+                                           : model.isUnknown(op)) ||
+                 effects.polls || effects.sync == Sync::Exit ||
                  hasUnknownId(dyn_cast<NVVM::BarrierOp>(op)) ||
                  hasUnknownId(dyn_cast<NVVM::BarrierArriveOp>(op));
         }))

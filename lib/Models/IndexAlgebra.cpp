@@ -12,8 +12,9 @@ static bool isSmall(int64_t value) { return llvm::isInt<32>(value); }
 Index::Index(int64_t value)
     : isKnown(isSmall(value)), constant(value), low(value), high(value) {}
 
-static Index withThreadIds(Index index, const Index &a, const Index &b) {
+static Index withSources(Index index, const Index &a, const Index &b) {
   index.threadIds = a.threadIds | b.threadIds;
+  index.iterations = a.iterations | b.iterations;
   return index;
 }
 
@@ -35,7 +36,7 @@ Index IndexAlgebra::makeAtom(Atom atom) {
   unsigned number = atoms.size();
   if (atom.kind != Kind::Variable) {
     if (atom.low == atom.high)
-      return withThreadIds(atom.low, atom.lhs, atom.rhs);
+      return withSources(atom.low, atom.lhs, atom.rhs);
     std::vector<int64_t> key = {static_cast<int64_t>(atom.kind), atom.low,
                                 atom.high};
     for (const Index *operand : {&atom.lhs, &atom.rhs}) {
@@ -45,7 +46,7 @@ Index IndexAlgebra::makeAtom(Atom atom) {
     }
     number = uniqueAtoms.try_emplace(std::move(key), number).first->second;
   }
-  Index result = withThreadIds(0, atom.lhs, atom.rhs);
+  Index result = withSources(0, atom.lhs, atom.rhs);
   result.terms = {{number, 1}};
   result.low = atom.low;
   result.high = atom.high;
@@ -58,7 +59,7 @@ Index IndexAlgebra::add(const Index &a, const Index &b, int64_t factor) const {
   constexpr size_t kMaxTerms = 32;
   if (!a.isKnown || !b.isKnown || !isSmall(factor))
     return {};
-  Index sum = withThreadIds(a.constant + factor * b.constant, a, b);
+  Index sum = withSources(a.constant + factor * b.constant, a, b);
   sum.terms = a.terms;
   for (Index::Term term : b.terms) {
     auto *place = llvm::partition_point(
@@ -89,9 +90,9 @@ Index IndexAlgebra::multiply(const Index &a, const Index &b) {
   if (!a.isKnown || !b.isKnown)
     return {};
   if (a.terms.empty())
-    return withThreadIds(add(0, b, a.constant), a, b);
+    return withSources(add(0, b, a.constant), a, b);
   if (b.terms.empty())
-    return withThreadIds(add(0, a, b.constant), a, b);
+    return withSources(add(0, a, b.constant), a, b);
   auto [low, high] = std::minmax(
       {a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high});
   return makeAtom({Kind::Multiply, a, b, low, high});
@@ -102,7 +103,7 @@ Index IndexAlgebra::floorDiv(const Index &a, const Index &divisor) {
   if (!a.isKnown || by < 1)
     return {};
   if (by == 1)
-    return withThreadIds(a, a, divisor);
+    return withSources(a, a, divisor);
   return makeAtom({Kind::FloorDiv, a, divisor,
                    llvm::divideFloorSigned(a.low, by),
                    llvm::divideFloorSigned(a.high, by)});
@@ -119,11 +120,11 @@ Index IndexAlgebra::bitwise(Kind kind, const Index &a, const Index &b) {
   if (kind == Kind::And)
     for (auto [value, mask] : {std::pair(&a, &b), std::pair(&b, &a)})
       if (mask->terms.empty() && llvm::isPowerOf2_64(mask->constant + 1))
-        return withThreadIds(mod(*value, mask->constant + 1), a, b);
+        return withSources(mod(*value, mask->constant + 1), a, b);
   if (a.terms.empty() && b.terms.empty() && kind != Kind::And)
-    return withThreadIds(kind == Kind::Or ? a.constant | b.constant
-                                          : a.constant ^ b.constant,
-                         a, b);
+    return withSources(kind == Kind::Or ? a.constant | b.constant
+                                        : a.constant ^ b.constant,
+                       a, b);
   int64_t high =
       kind == Kind::And
           ? std::min(a.high, b.high)

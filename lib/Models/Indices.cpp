@@ -240,6 +240,7 @@ Index Indices::readArithmetic(Operation *op) {
     return {};
   Index power = int64_t(1) << b.constant;
   power.threadIds = b.threadIds;
+  power.iterations = b.iterations;
   return isLeft ? algebra.multiply(a, power) : algebra.floorDiv(a, power);
 }
 
@@ -335,6 +336,7 @@ Indices::Entry Indices::makeLoop(const Index &lower, const Index &upper,
       algebra.makeVariable(llvm::divideCeilSigned(length.high, stride));
   if (!iteration.isKnown)
     return {};
+  iteration.iterations = uint64_t(1) << iteration.terms.front().atom % 64;
   Index variable = algebra.add(lower, algebra.multiply(iteration, step));
   return {algebra.less(variable, upper),
           {algebra.narrow(variable, lower.low, upper.high - 1)},

@@ -75,10 +75,35 @@ static bool isStructured(const Model &model, Operation *op) {
          });
 }
 
-/// Whether the next of `all` from `position` on may be a wait, also in the next
-/// iteration of a loop around `last`.
-static bool mayWaitNext(ArrayRef<KeyedEvent> all, size_t position,
-                        Operation *last) {
+/// Whether `wait` may be for `start`, and not for an access from before it. A
+/// wait that rotates is for several, so they must rotate too.
+static bool accountsFor(const KeyedEvent &start, const KeyedEvent &wait) {
+  return !start.isWait &&
+         (rotates(start) ||
+          (!rotates(wait) && llvm::equal(start.indices, wait.indices,
+                                         isEqualConstantIntOrValue)));
+}
+
+/// Whether one of `later` is a wait for an access from before them all.
+static bool waitsForEarlier(ArrayRef<KeyedEvent> later) {
+  return llvm::any_of(llvm::enumerate(later), [&](auto entry) {
+    const KeyedEvent &wait = entry.value();
+    auto loop = wait.op->getParentOfType<LoopLikeOpInterface>();
+    return wait.isWait &&
+           llvm::none_of(llvm::enumerate(later), [&](auto other) {
+             // The starts of a ring's main loop follow those of its prologue.
+             bool mayComeFirst = other.index() < entry.index() ||
+                                 (!later.front().isWait && rotates(wait) &&
+                                  loop && loop->isAncestor(other.value().op));
+             return mayComeFirst && accountsFor(other.value(), wait);
+           });
+  });
+}
+
+/// Whether a wait from `position` on may be for an access that has started by
+/// `last`, also in the next iteration of a loop around it.
+static bool mayWaitLater(ArrayRef<KeyedEvent> all, size_t position,
+                         Operation *last) {
   Operation *next = position < all.size() ? all[position].op : nullptr;
   for (Operation *loop = last;
        (loop = loop->getParentOfType<LoopLikeOpInterface>()) &&
@@ -86,10 +111,10 @@ static bool mayWaitNext(ArrayRef<KeyedEvent> all, size_t position,
     auto isInside = [&](const KeyedEvent &event) {
       return loop->isAncestor(event.op);
     };
-    if (llvm::find_if(all, isInside)->isWait)
+    if (waitsForEarlier(all.drop_until(isInside).take_while(isInside)))
       return true;
   }
-  return next && all[position].isWait;
+  return waitsForEarlier(all.drop_front(position));
 }
 
 std::optional<WaitSpan>
@@ -121,7 +146,7 @@ KeyedEvents::findSpan(Operation *start, StringRef queue,
           all[index].indices.size() == span.start.indices.size())
         span.waits.push_back(&all[index]);
       if (span.waits.size() == numTried || getHolder(index + 1) == span.last ||
-          !span.last->getNextNode() || mayWaitNext(all, index + 1, span.last))
+          !span.last->getNextNode() || mayWaitLater(all, index + 1, span.last))
         continue;
       numTried = span.waits.size();
       if (waitsForAll(span))

@@ -74,6 +74,8 @@ private:
         isa_and_present<memref::AllocOp, smem::AllocOp>(
             pool.names.front().getDefiningOp()))
       return std::nullopt;
+    if (pool.isDynamic && isa<memref::AssumeAlignmentOp>(user))
+      return std::nullopt;
     if (!isa<memref::ViewOp, memref::ReinterpretCastOp>(user)) {
       refuse(user, "uses it directly, and not through a view");
       return std::nullopt;
@@ -287,6 +289,14 @@ std::optional<Pool> smem::findDynamicPool(Model &model,
   }
   if (pool.names.empty())
     return std::nullopt;
+  for (size_t next = 0; next < pool.names.size(); ++next) {
+    for (Operation *user : pool.names[next].getUsers()) {
+      if (auto assumed = dyn_cast<memref::AssumeAlignmentOp>(user)) {
+        pool.names.push_back(assumed);
+        alignment = std::max<int64_t>(alignment, assumed.getAlignment());
+      }
+    }
+  }
   if (isa<gpu::LaunchOp>(root))
     walkOwnOps(model, root, [&](Operation *op) {
       auto isFromHost = [&](Value operand) {

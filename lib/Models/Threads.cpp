@@ -3,11 +3,13 @@
 #include "smem/Models/Threads.h"
 
 #include "smem/Dialect/Attributes.h"
+#include "smem/Models/Indices.h"
 #include "smem/Models/Linkage.h"
 #include "smem/Models/Spaces.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
@@ -186,21 +188,61 @@ bool smem::broadcastsResults(Operation *op) {
 }
 
 /// An op with no operands can only differ by who runs it, and code that we
-/// cannot see may ask for an id.
+/// cannot see may ask for an id. A thread may keep one in its own memory, or
+/// draw one from an atomic counter.
 bool smem::mayReadThreadId(Model &model, Operation *op) {
   StringRef name = op->getName().getStringRef();
   return op->getNumOperands() == 0 || isa<CallOpInterface>(op) ||
+         hasEffect<MemoryEffects::Allocate>(op) ||
+         isa<memref::AtomicRMWOp, LLVM::AtomicRMWOp, LLVM::AtomicCmpXchgOp>(
+             op) ||
          getAssemblyOrIntrinsic(op) || model.isUnknown(op) ||
          isa<UniformityOpInterface>(op) || name.starts_with("rocdl.mbcnt") ||
          name == "nvvm.elect.sync";
 }
 
-bool smem::returnsMemoryContents(Model &model, Operation *op) {
+/// Whether `value` may be made from a thread's own memory or a warp's number.
+static bool mayLeadToRole(Value value, unsigned depth = 6) {
+  Operation *op = value.getDefiningOp();
+  if (!op)
+    return isa<BaseMemRefType>(value.getType()) &&
+           isPrivateSpace(getSpaceOf(value.getType()));
+  auto divides = [](AffineExpr part) {
+    return part.getKind() == AffineExprKind::FloorDiv ? WalkResult::interrupt()
+                                                      : WalkResult::advance();
+  };
+  auto apply = dyn_cast<affine::AffineApplyOp>(op);
+  return isa<memref::AllocaOp, LLVM::AllocaOp, gpu::SubgroupIdOp,
+             NVVM::WarpIdOp, affine::AffineDelinearizeIndexOp, arith::DivSIOp,
+             arith::DivUIOp, arith::FloorDivSIOp, arith::ShRSIOp,
+             arith::ShRUIOp, index::DivSOp, index::DivUOp, index::ShrSOp,
+             index::ShrUOp, LLVM::AShrOp, LLVM::LShrOp, LLVM::SDivOp,
+             LLVM::UDivOp>(op) ||
+         (apply &&
+          apply.getMap().getResult(0).walk(divides).wasInterrupted()) ||
+         (depth != 0 && llvm::any_of(op->getOperands(), [&](Value operand) {
+            return mayLeadToRole(operand, depth - 1);
+          }));
+}
+
+bool smem::loadsData(Model &model, Operation *op) {
   auto isAddress = [&](Type type) {
     return model.isReference(type) || isa<LLVM::LLVMPointerType>(type);
   };
   return llvm::any_of(op->getOperandTypes(), isAddress) &&
          !isMemoryEffectFree(op) && !isa<RegionBranchOpInterface>(op) &&
-         !op->hasTrait<OpTrait::IsTerminator>() && !isa<CallOpInterface>(op) &&
-         !getAssemblyOrIntrinsic(op) && !model.isUnknown(op);
+         !op->hasTrait<OpTrait::IsTerminator>() &&
+         !mayReadThreadId(model, op) &&
+         llvm::none_of(op->getOperands(),
+                       [](Value operand) { return mayLeadToRole(operand); });
+}
+
+bool smem::hasFixedTripCount(Model &model, Operation *op) {
+  BlockSize size = model.getBlockSize(model.getFunctionOf(op));
+  if (!size || !isa<scf::ForOp, affine::AffineForOp>(op))
+    return false;
+  Index runs = Indices(/*hasThreads=*/true, size)
+                   .getEntry(&op->getRegion(0).front())
+                   .condition;
+  return runs.isKnown && runs.low == 1;
 }

@@ -119,10 +119,8 @@ std::optional<int64_t> Model::countThreads(Operation *op) {
   return *all / tried * taken;
 }
 
-/// Whether the threads that compute `value` agree on it, even in divergent
-/// code.
-static bool isAgreed(Model &model, Value value,
-                     function_ref<bool(Value)> isUniform, unsigned depth = 6) {
+bool smem::isAgreed(Model &model, Value value,
+                    function_ref<bool(Value)> isUniform, unsigned depth) {
   if (isUniform(value))
     return true;
   Operation *op = value.getDefiningOp();

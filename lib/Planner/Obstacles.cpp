@@ -73,9 +73,10 @@ int64_t smem::getImmovableBytes(const FunctionAnalysis &analysis,
                                 const FunctionAllocation &allocation,
                                 const AllocationOptions &options,
                                 ArrayRef<std::string> reasons) {
+  Interference interference(analysis, options.overwrites,
+                            options.hasGroupBarriers());
   solver::Problem problem =
-      Interference(analysis, options.overwrites, options.hasGroupBarriers())
-          .problem;
+      interference.getProblemOfParts().value_or(interference.problem);
   for (auto [entry, extent, reason] :
        llvm::zip(problem.buffers, allocation.extents, reasons)) {
     if (reason.empty())

@@ -31,7 +31,7 @@ public:
     std::vector<Lifetime> lifetimes;
     if (options.keepsProblems)
       lifetimes = interference.getLifetimes();
-    problem = addFrames(std::move(interference.problem));
+    problem = addFrames(interference.problem);
     if (failed(checkRecursion()))
       return failure();
     if (llvm::any_of(buffers, [](auto &b) { return b.getExistingOffset(); })) {
@@ -47,6 +47,8 @@ public:
                                            options.hasGroupBarriers())
                                   .problem),
                     *least);
+    if (!existing)
+      usePartsIfSmaller(interference, *least);
 
     best = getExtents(least->offsets);
     if (!(goal.isSizeOnly && function.isRoot) &&
@@ -149,6 +151,27 @@ private:
         !solver::checkPlacement(problem, other->offsets)) {
       solution.offsets = std::move(other->offsets);
       solution.peak = other->peak;
+    }
+  }
+
+  /// Buffers stay whole unless their parts save bytes.
+  void usePartsIfSmaller(const Interference &interference, Solution &solution) {
+    if (llvm::any_of(problem.buffers, [&](const solver::Buffer &buffer) {
+          return buffer.size == solution.peak;
+        }))
+      return;
+    std::optional<Problem> parts = interference.getProblemOfParts();
+    if (!parts)
+      return;
+    Problem finer = addFrames(std::move(*parts));
+    auto result = solver::solve(finer, options.solver);
+    auto *other = std::get_if<Solution>(&result);
+    if (!other)
+      return;
+    solution.lowerBound = other->lowerBound;
+    if (other->peak < solution.peak) {
+      solution = std::move(*other);
+      problem = std::move(finer);
     }
   }
 

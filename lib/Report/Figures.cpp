@@ -2,6 +2,8 @@
 
 #include "smem/Report/Figures.h"
 
+#include <map>
+
 using namespace smem;
 using namespace smem::report;
 
@@ -25,6 +27,44 @@ Occupancy report::getOccupancy(const Target &target, int64_t bytes,
     occupancy.nextBlocks = nextBlocks;
   }
   return occupancy;
+}
+
+/// The spans of time in which `buffer` is live, each with its bytes then.
+static std::vector<solver::Window> getSpans(const Buffer &buffer) {
+  std::vector<solver::Window> spans = buffer.windows;
+  for (solver::Interval time : buffer.lifetime)
+    spans.push_back({time, {0, buffer.size}});
+  return spans;
+}
+
+void report::markPeakOfWindows(Arena &arena) {
+  std::map<int64_t, int64_t> changes;
+  for (const Buffer &buffer : arena.buffers) {
+    for (auto [time, bytes] : getSpans(buffer)) {
+      changes[time.lower] += bytes.end - bytes.begin;
+      changes[time.upper] -= bytes.end - bytes.begin;
+    }
+  }
+  std::optional<int64_t> peak;
+  int64_t load = 0, most = arena.getPeakBytes();
+  for (auto [time, change] : changes) {
+    // The buffers of one phi are all shown as live, but may share bytes.
+    if ((load += change) > most && load <= arena.bytes) {
+      most = load;
+      peak = time;
+    }
+  }
+  if (!peak)
+    return;
+  for (Buffer &buffer : arena.buffers) {
+    buffer.isLiveAtPeak = false;
+    for (auto [time, bytes] : getSpans(buffer)) {
+      if (time.lower <= *peak && *peak < time.upper) {
+        buffer.isLiveAtPeak = true;
+        buffer.bytesAtPeak = bytes.end - bytes.begin;
+      }
+    }
+  }
 }
 
 Report report::describeSolution(const solver::Table &table,

@@ -18,7 +18,7 @@ int64_t Arena::getUnplannedBytes() const {
 int64_t Arena::getPeakBytes() const {
   int64_t sum = 0;
   for (const Buffer &buffer : buffers)
-    sum += buffer.isLiveAtPeak ? buffer.size : 0;
+    sum += buffer.getPeakBytes();
   return sum;
 }
 

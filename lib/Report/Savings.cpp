@@ -121,7 +121,7 @@ private:
         const Buffer &buffer = arena.buffers[index];
         numTimes += peakLoad.countTimesIn(problem.buffers[index]);
         group.size += buffer.size;
-        inClique += buffer.isLiveAtPeak ? buffer.size : 0;
+        inClique += buffer.getPeakBytes();
       }
       int64_t load =
           peakLoad.load - (numTimes >= peakLoad.times.size() ? group.size : 0);

@@ -7,6 +7,8 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Unicode.h"
 
+#include <map>
+
 using namespace smem;
 using namespace smem::report;
 
@@ -74,18 +76,20 @@ private:
 /// them.
 static std::string formatLifetime(const Buffer &buffer) {
   constexpr size_t kMaxShown = 4;
-  std::vector<std::string> parts;
-  for (auto [lower, upper] : buffer.lifetime) {
+  auto format = [&](solver::Interval time) -> std::string {
     if (buffer.kind == Kind::Row)
-      parts.push_back(llvm::formatv("[{0}, {1})", lower, upper));
-    else if (upper - lower > 1)
-      parts.push_back(llvm::formatv("{0}-{1}", lower, upper - 1));
-    else
-      parts.push_back(std::to_string(lower));
-  }
+      return llvm::formatv("[{0}, {1})", time.lower, time.upper);
+    if (time.upper - time.lower > 1)
+      return llvm::formatv("{0}-{1}", time.lower, time.upper - 1);
+    return std::to_string(time.lower);
+  };
+  std::map<int64_t, std::string> byTime;
+  for (solver::Interval time : buffer.lifetime)
+    byTime[time.lower] = format(time);
   for (auto [time, bytes] : buffer.windows)
-    parts.push_back(llvm::formatv("[{0}, {1})@{2}:{3}", time.lower, time.upper,
-                                  bytes.begin, bytes.end));
+    byTime[time.lower] =
+        llvm::formatv("{0}@{1}:{2}", format(time), bytes.begin, bytes.end);
+  auto parts = llvm::to_vector(llvm::make_second_range(byTime));
   if (parts.size() > kMaxShown) {
     parts.erase(parts.begin() + kMaxShown - 1, parts.end() - 1);
     parts[kMaxShown - 2] = "...";

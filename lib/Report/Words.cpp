@@ -206,7 +206,9 @@ std::string report::qualifySavings(const Arena &arena) {
 
 static std::string describeBytes(const Arena &arena) {
   if (arena.isProvenLeast())
-    return formatv("{0}, proven least", arena.bytes);
+    return formatv(
+        "{0}, proven least{1}", arena.bytes,
+        arena.unplanned.empty() ? "" : " for the buffers that are placed");
   if (arena.leastBytes < arena.bytes)
     return formatv("{0}; a plan of {1} exists", arena.bytes, arena.leastBytes);
   return formatv("{0}, not proven least", arena.bytes);

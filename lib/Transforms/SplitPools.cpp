@@ -150,7 +150,7 @@ static void splitPool(Candidate candidate, const IRMapping &mapping) {
     for (Operation *view : piece.views)
       moveView(view, bytes, piece.begin);
   }
-  llvm::for_each(pool.names, erasePoolName);
+  llvm::for_each(llvm::reverse(pool.names), erasePoolName);
   for (Operation *launch : candidate.launches)
     getDynamicBytes(mapping.lookupOrDefault(launch)).clear();
 }

@@ -118,7 +118,7 @@ static std::vector<Insertion> findWaitSyncs(Operation *module, bool forBarriers,
 static StringRef explainLongerLife(const BufferUses &uses, unsigned index) {
   if (uses.buffers[index].isExposed)
     return "an unknown op has this one";
-  bool isAsync = llvm::any_of(uses.inFlight, [&](AliasAtNode pending) {
+  bool isAsync = llvm::any_of(uses.inFlight, [&](const InFlight &pending) {
     return llvm::is_contained(uses.getBuffers(pending.alias), index);
   });
   return isAsync ? "an asynchronous access to this one may be in flight" : "";

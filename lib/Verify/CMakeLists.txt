@@ -16,6 +16,7 @@ smem_add_library(SmemVerify
   Layout.cpp
   Linearize.cpp
   Overwrites.cpp
+  Parts.cpp
   Report.cpp
   Rings.cpp
   Sets.cpp

@@ -104,10 +104,10 @@ private:
   bool passTogether(const Function &function, Operation *op,
                     Block *uniformBlock) const {
     return !context.divergence.isDivergent(uniformBlock) &&
-           model.releasesTogether(op, function.getEffects(op).sync,
-                                  [&](Value value) {
-                                    return context.divergence.isUniform(value);
-                                  });
+           model.releasesTogether(
+               op, function.getEffects(op).sync, [&](Value value) {
+                 return context.divergence.isUniformIn(function, value);
+               });
   }
 
   /// Whether `op` blocks some threads while others of its own scope go on or,

@@ -108,8 +108,8 @@ void Divergence::markVarying(Value value) {
 
 static bool hidesOperands(Model &model, Operation *op,
                           Divergence::Sources sources) {
-  return broadcastsResults(op) || (sources == Divergence::Sources::Ids &&
-                                   returnsMemoryContents(model, op));
+  return broadcastsResults(op) ||
+         (sources == Divergence::Sources::Ids && loadsData(model, op));
 }
 
 void Divergence::markResults(Operation *op) {
@@ -190,7 +190,7 @@ void Divergence::markChoice(Operation *op, Value control) {
     return markBranch(op);
   if (!ids)
     ids = std::make_unique<Divergence>(module, Sources::Ids);
-  if (!ids->isUniform(control))
+  if (!ids->isUniform(control) && !hasFixedTripCount(model, op))
     return markBranch(op);
   if (hasRegions)
     markOwnValues(op, control);

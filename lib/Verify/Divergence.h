@@ -21,13 +21,18 @@ class Divergence {
 public:
   enum class Sources {
     All,
-    /// The ids of threads, as far as they do not pass through memory.
+    /// The ids of threads, but not the data that is loaded with them.
     Ids,
   };
 
   explicit Divergence(const Module &module, Sources sources = Sources::All);
 
   bool isUniform(Value value) const { return !varying.contains(value); }
+  /// The threads of a launch agree on each value from outside it.
+  bool isUniformIn(const Function &function, Value value) const {
+    return isUniform(value) ||
+           threaded.lookup(value.getParentBlock()) != &function;
+  }
 
   /// Whether threads may have come to `value`, a block argument or a result, by
   /// different jumps.

@@ -73,8 +73,9 @@ private:
   }
 
   bool spend() {
-    result.isComplete &= --budget >= 0;
-    return budget >= 0;
+    bool mayGoOn = ++result.points <= kMaxPoints;
+    result.isComplete &= mayGoOn;
+    return mayGoOn;
   }
 
   void visitThreads(ArrayRef<std::pair<TermId, int64_t>> threads,
@@ -187,7 +188,6 @@ private:
   /// Several threads do the same as the one that is visited.
   bool isShared = false;
   int64_t thread = 0;
-  int64_t budget = kMaxPoints;
   Runs result;
 };
 

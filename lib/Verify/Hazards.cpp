@@ -291,14 +291,17 @@ Set HazardSearch::getOtherThreads(Set set, const Fact &fact) {
   if (!shape)
     return conflicts;
   ByteRange bytes = program.buffers[fact.buffer].bytes;
+  int64_t base = program.getWhole(fact.buffer).bytes.begin;
   auto isOtherThread = [&](Fact &other) {
-    ByteRange theirs = program.buffers[other.buffer].bytes;
-    return !shapes.isSameThread(shape, bytes.begin,
-                                program.accesses[other.access].shape,
-                                theirs.begin, bytes.intersect(theirs));
+    return !shapes.isSameThread(
+        shape, base, program.accesses[other.access].shape,
+        program.getWhole(other.buffer).bytes.begin,
+        bytes.intersect(program.buffers[other.buffer].bytes));
   };
-  return facts.rewrite(conflicts,
-                       {Rule::OtherThread, shape, bytes.begin, bytes.end},
+  // A part's accesses count from another base than those of a whole buffer.
+  int64_t end =
+      program.buffers[fact.buffer].whole ? -int64_t(fact.buffer) : bytes.end;
+  return facts.rewrite(conflicts, {Rule::OtherThread, shape, bytes.begin, end},
                        isOtherThread);
 }
 

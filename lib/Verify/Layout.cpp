@@ -133,6 +133,11 @@ LogicalResult verify::placeBuffers(Program &program) {
   const Function &function = program.function;
   int64_t unplaced = 2 * kMaxBytes;
   for (Buffer &buffer : program.buffers) {
+    if (buffer.whole) {
+      int64_t base = program.buffers[buffer.whole].bytes.begin;
+      buffer.bytes = {base + buffer.within.begin, base + buffer.within.end};
+      continue;
+    }
     if (buffer.site && (buffer.port.kind == Port::Frame || function.isRoot)) {
       if (failed(place(function.op, buffer)))
         return failure();

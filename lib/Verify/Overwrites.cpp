@@ -89,7 +89,7 @@ public:
         continue;
       if (!access.reads && access.operand)
         writes.push_back(&access);
-      else if (access.origin)
+      else if (access.origin && options.divisions.empty())
         calls.insert(access.op);
       else
         continue;
@@ -106,7 +106,7 @@ public:
       if (!delayed.contains(call) && !divergence.isDivergent(call->getBlock()))
         addCall(call);
     for (auto &[place, offered] : candidates)
-      search(place.first, offered);
+      search(place.first, place.second.first, offered);
   }
 
 private:
@@ -249,24 +249,22 @@ private:
   /// Those of the first bound on `read` that can be enumerated.
   std::shared_ptr<const Runs> getReadRuns(const Access &read, Alias own,
                                           int64_t warpSize) {
-    if (!read.operand)
-      return nullptr;
-    for (const Footprint &bound : getReadBounds(model, read.op, read.operand)) {
-      ShapeId shape = program.aliasOf.lookup(bound.root) == own
-                          ? shapes.get(bound, read.op->getBlock())
-                          : 0;
-      if (auto runs = shape ? shapes.getRuns(shape, Shapes::kPossible, warpSize)
-                            : nullptr;
-          runs && runs->isComplete)
-        return runs;
-    }
-    return nullptr;
+    std::shared_ptr<const Runs> runs;
+    auto isEnumerable = [&](const Footprint &bound) {
+      runs = program.aliasOf.lookup(bound.root) == own
+                 ? shapes.getPossibleRuns(bound, read.op->getBlock(), warpSize)
+                 : nullptr;
+      return runs != nullptr;
+    };
+    if (read.operand)
+      tryAccessBounds(model, read.op, read.operand, isEnumerable);
+    return runs;
   }
 
   /// The bytes that reads may see, if this function has all reads of the
   /// buffer.
   std::optional<Gaps> findReadGaps(unsigned index, int64_t warpSize) {
-    const Buffer &buffer = program.buffers[index];
+    const Buffer &buffer = program.getWhole(index);
     if (!buffer.site || (buffer.port.kind != Port::Frame &&
                          !model.isKernel(program.function.op)))
       return std::nullopt;
@@ -275,7 +273,9 @@ private:
         return std::nullopt;
     // What remains of these is never read.
     Gaps unread;
-    ByteRange all{0, buffer.bytes.getSize()};
+    ByteRange all = program.buffers[index].whole
+                        ? program.buffers[index].within
+                        : ByteRange{0, buffer.bytes.getSize()};
     unread.add(all);
     for (const Access *read : readers[index]) {
       std::shared_ptr<const Runs> runs =
@@ -298,7 +298,8 @@ private:
   /// that does.
   Gaps getGaps(const Write &write, ArrayRef<Key> buffers, int64_t warpSize) {
     if (depth == 0 && buffers.size() == 1 &&
-        program.aliasOf.lookup(write.root) == program.buffers[buffers[0]].own) {
+        program.aliasOf.lookup(write.root) ==
+            program.getWhole(buffers[0]).own) {
       auto [entry, isNew] = readGaps.try_emplace({buffers[0], warpSize});
       if (isNew)
         entry->second = findReadGaps(buffers[0], warpSize);
@@ -306,6 +307,10 @@ private:
         return *entry->second;
     }
     Gaps gaps;
+    if (const Buffer &part = program.buffers[buffers[0]]; part.whole) {
+      gaps.add(part.within);
+      return gaps;
+    }
     Block *block = write.op->getBlock();
     std::optional<Footprint> elements =
         isWhole(write.root) ? model.getViewFootprint(write.root, write.op)
@@ -327,12 +332,13 @@ private:
   }
 
   /// Goes backwards, since the latest start of an overwrite frees the most.
-  void search(Block *block, SmallVector<Write> &writes) {
+  void search(Block *block, Alias alias, SmallVector<Write> &writes) {
     llvm::sort(writes, [&](const Write &a, const Write &b) {
       return spans.lookup(a.op).begin > spans.lookup(b.op).begin;
     });
-    SmallVector<Key> buffers = program.getBuffers(
-        program.aliasOf.lookup(getAliasValue(program, writes.front().root)));
+    SmallVector<Key> buffers = program.getBuffers(alias);
+    if (buffers.empty())
+      return;
     // One for each warp size.
     SmallVector<Gaps, 2> gaps;
     auto isFilled = [&] {
@@ -358,7 +364,12 @@ private:
         for (const Run &run : written->runs)
           left.fill(run.bytes);
       }
-      if (isFilled())
+      if (!isFilled())
+        continue;
+      if (const Buffer &part = program.buffers[buffers[0]]; part.whole)
+        options.partOverwrites[write.op].emplace_back(write.root,
+                                                      part.within.begin);
+      else
         options.overwrites[write.op].push_back(write.root);
     }
   }

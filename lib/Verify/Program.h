@@ -14,6 +14,8 @@
 #include "Divergence.h"
 #include "Shapes.h"
 
+#include "llvm/ADT/BitVector.h"
+
 #include <map>
 #include <set>
 
@@ -55,6 +57,10 @@ struct Buffer {
   SmallVector<unsigned, 0> staged;
   /// The position among the function's buffers, by offset.
   uint32_t rank = 0;
+  /// A *part* takes the place of some bytes of another buffer, in all steps. It
+  /// has no site, and these are that buffer and those bytes.
+  unsigned whole = 0;
+  ByteRange within;
 };
 
 struct AliasInfo {
@@ -95,6 +101,8 @@ struct Access {
   bool isAsync = false;
   /// Relative to the buffer. Only for a comparison of threads.
   ShapeId shape = 0;
+  /// For an overwrite of one part: where that begins in its buffer.
+  std::optional<int64_t> part;
 };
 
 /// These come before the queues of the module.
@@ -202,6 +210,9 @@ struct Program {
   explicit Program(const Function &function) : function(function) {}
 
   Alias getAlias(const Step &step) const { return accesses[step.access].alias; }
+  const Buffer &getWhole(unsigned buffer) const {
+    return buffers[buffers[buffer].whole ? buffers[buffer].whole : buffer];
+  }
   SmallVector<Key> getBuffers(Alias alias) const {
     return sets.getKeys(aliases[alias].buffers);
   }
@@ -285,9 +296,22 @@ struct Context {
   llvm::MapVector<std::pair<Operation *, unsigned>, Site> sharedSites;
 };
 
+/// How one buffer is divided into parts.
+struct Division {
+  /// Where each part begins, and then the buffer's size.
+  SmallVector<int64_t> cuts;
+  /// The parts that an op may reach through an operand. Without an entry, all.
+  DenseMap<std::pair<Operation *, Value>, llvm::BitVector> reached;
+};
+
 struct TranslationOptions {
   /// The aliases, as values, whose old contents end just before each op.
   DenseMap<Operation *, SmallVector<Value, 1>> overwrites;
+  /// The same for parts, each given by where it begins in its buffer.
+  DenseMap<Operation *, SmallVector<std::pair<Value, int64_t>, 1>>
+      partOverwrites;
+  /// By buffer.
+  std::map<unsigned, Division> divisions;
   /// Ops that start accesses, with their queues: by each wait that may end
   /// those accesses, and by the op before which all have ended.
   DenseMap<Operation *, SmallVector<std::pair<Operation *, StringRef>, 1>>
@@ -303,6 +327,14 @@ struct TranslationOptions {
 /// Fills `program`, apart from the places of its buffers.
 void translate(Context &context, Shapes &shapes,
                const TranslationOptions &options, Program &program);
+
+/// Divides the placed buffers that share bytes, where their accesses begin and
+/// end.
+void findDivisions(Model &model, const Program &program, Shapes &shapes,
+                   TranslationOptions &options);
+
+/// Adds the parts as buffers, and repeats each step for those that it reaches.
+void divideBuffers(const TranslationOptions &options, Program &program);
 
 /// Unbinds each alias as soon as no step needs it, and removes the steps that
 /// only serve such aliases.

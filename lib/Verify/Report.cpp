@@ -99,9 +99,10 @@ static void noteBuffer(InFlightDiagnostic &error, const Buffer &buffer,
 void verify::reportFinding(const Program &program, const Finding &finding) {
   const Access &here = program.accesses[finding.here.access];
   const Access &other = program.accesses[finding.other.access];
-  const Buffer &mine = program.buffers[finding.here.buffer];
-  const Buffer &theirs = program.buffers[finding.other.buffer];
-  ByteRange shared = mine.bytes.intersect(theirs.bytes);
+  const Buffer &mine = program.getWhole(finding.here.buffer);
+  const Buffer &theirs = program.getWhole(finding.other.buffer);
+  ByteRange shared = program.buffers[finding.here.buffer].bytes.intersect(
+      program.buffers[finding.other.buffer].bytes);
   if (!mine.isPlaced)
     shared = {0, shared.getSize()};
   std::string bytes = describe(shared);

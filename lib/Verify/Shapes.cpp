@@ -142,11 +142,13 @@ Runs Shapes::findSureRuns(const Shape &shape, unsigned depth,
   return findRuns(terms, shape, around, threads, /*unknownGuard=*/false);
 }
 
-/// Leaving out a loop that the address does not depend on only adds points.
-/// Returns whether the address depends on a thread id of the block.
-static bool dropUnusedLoops(const Terms &terms, TermId start,
+/// Leaves out the loops that none of `roots` depends on, which only adds
+/// points. Returns whether they depend on a thread id of the block.
+static bool dropUnusedLoops(const Terms &terms, ArrayRef<TermId> roots,
                             SmallVector<Scope> &around) {
-  DenseSet<TermId> isUsed(llvm::from_range, terms.getFormula(start));
+  DenseSet<TermId> isUsed;
+  for (TermId root : roots)
+    isUsed.insert_range(terms.getFormula(root));
   for (const Scope &scope : llvm::reverse(around))
     if (isUsed.contains(scope.loop.variable))
       for (TermId id : {scope.loop.lower, scope.loop.upper, scope.loop.step})
@@ -156,6 +158,84 @@ static bool dropUnusedLoops(const Terms &terms, TermId start,
   });
   return llvm::any_of(
       isUsed, [&](TermId id) { return terms[id].kind == Term::ThreadId; });
+}
+
+SmallVector<ByteRange, 1> verify::joinRuns(const Runs &runs) {
+  SmallVector<ByteRange, 1> joined;
+  for (const Run &run : runs.runs) {
+    if (!joined.empty() && run.bytes.begin <= joined.back().end)
+      joined.back().end = std::max(joined.back().end, run.bytes.end);
+    else
+      joined.push_back(run.bytes);
+  }
+  return joined;
+}
+
+static Runs intersectRuns(const Runs &a, const Runs &b) {
+  Runs both;
+  SmallVector<ByteRange, 1> others = joinRuns(b);
+  ArrayRef<ByteRange> rest = others;
+  for (ByteRange bytes : joinRuns(a)) {
+    rest = rest.drop_while(
+        [&](ByteRange other) { return other.end <= bytes.begin; });
+    for (ByteRange other : rest.take_while(
+             [&](ByteRange other) { return other.begin < bytes.end; }))
+      both.runs.push_back({bytes.intersect(other), Run::kSeveralThreads});
+  }
+  both.end = both.runs.empty() ? 0 : both.runs.back().bytes.end;
+  return both;
+}
+
+/// Calls `visit` with the variables of `loops` bound to each iteration, while
+/// it returns true. Returns whether all have been visited.
+static bool forAllIterations(Terms &terms, ArrayRef<Scope> loops,
+                             function_ref<bool()> visit) {
+  if (loops.empty())
+    return visit();
+  const LoopTerms &loop = loops.front().loop;
+  auto evaluate = [&](TermId id) {
+    std::optional<int64_t> value = terms.evaluate(terms.getFormula(id));
+    return value && llvm::isInt<40>(*value) ? value : std::nullopt;
+  };
+  auto lower = evaluate(loop.lower), upper = evaluate(loop.upper),
+       step = evaluate(loop.step);
+  if (!lower || !upper || !step || *step <= 0 ||
+      (*upper - *lower) / *step > kMaxPoints)
+    return false;
+  bool goesOn = true;
+  for (int64_t i = *lower; goesOn && i < *upper; i += *step) {
+    terms.bind(loop.variable, i);
+    goesOn = forAllIterations(terms, loops.drop_front(), visit);
+  }
+  terms.bind(loop.variable, std::nullopt);
+  return goesOn;
+}
+
+/// The variables of loops further out may go into the shape. What it accesses
+/// in each of their iterations is sure too.
+Runs Shapes::findRunsOfAllIterations(const Shape &shape, unsigned depth,
+                                     int64_t warpSize) {
+  SmallVector<TermId> roots = {shape.start};
+  for (const Scope &scope : getScopes(shape, depth))
+    llvm::append_values(roots, scope.guard, scope.loop.lower, scope.loop.upper,
+                        scope.loop.step);
+  llvm::erase(roots, 0U);
+  SmallVector<Scope> outer = getScopes(shape, 0);
+  llvm::erase_if(outer, [&](const Scope &scope) {
+    return scope.kind != Scope::Loop || scope.depth > depth;
+  });
+  dropUnusedLoops(terms, roots, outer);
+  std::optional<Runs> common;
+  int64_t budget = 4 * kMaxPoints;
+  auto visit = [&] {
+    Runs runs = findSureRuns(shape, depth, warpSize);
+    budget -= runs.points + 1;
+    common = common ? intersectRuns(*common, runs) : std::move(runs);
+    return budget > 0 && !common->runs.empty();
+  };
+  if (!outer.empty() && forAllIterations(terms, outer, visit) && common)
+    return std::move(*common);
+  return findSureRuns(shape, depth, warpSize);
 }
 
 Runs Shapes::findPossibleRuns(const Shape &shape) {
@@ -184,12 +264,21 @@ std::shared_ptr<const Runs> Shapes::getRuns(ShapeId id, unsigned depth,
   if (warpSize)
     terms.bind(terms.getLeaf(Term::WarpSize), warpSize);
   auto runs = std::make_shared<const Runs>(
-      depth == kPossible ? findPossibleRuns(shapes[id])
-                         : findSureRuns(shapes[id], depth, warpSize));
+      depth == kPossible
+          ? findPossibleRuns(shapes[id])
+          : findRunsOfAllIterations(shapes[id], depth, warpSize));
   if (warpSize)
     terms.bind(terms.getLeaf(Term::WarpSize), std::nullopt);
   knownRuns += runs->runs.size();
   return known[{id, depth, warpSize}] = runs;
+}
+
+std::shared_ptr<const Runs> Shapes::getPossibleRuns(const Footprint &footprint,
+                                                    Block *block,
+                                                    int64_t warpSize) {
+  ShapeId shape = get(footprint, block);
+  auto runs = shape ? getRuns(shape, kPossible, warpSize) : nullptr;
+  return runs && runs->isComplete ? runs : nullptr;
 }
 
 /// Whether no byte is accessed twice, and so none by two threads.

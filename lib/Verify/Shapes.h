@@ -66,6 +66,8 @@ struct Runs {
   int64_t end = 0;
   /// No point had to be left out.
   bool isComplete = true;
+  /// How many were visited.
+  int64_t points = 0;
   /// The group whose threads make the runs; null for the whole block's.
   Region *group = nullptr;
 };
@@ -90,6 +92,10 @@ public:
                                       int64_t warpSize = 0);
   /// In place of a depth: all bytes that may be accessed.
   static constexpr unsigned kPossible = ~0U;
+  /// Those of a footprint in `block`. Null unless all can be enumerated.
+  std::shared_ptr<const Runs> getPossibleRuns(const Footprint &footprint,
+                                              Block *block,
+                                              int64_t warpSize = 0);
 
   /// Whether no two threads can access the same byte of `shared`, one through
   /// `a` and one through `b`. These count from `baseA` and `baseB`.
@@ -102,6 +108,8 @@ private:
   unsigned getScope(Block *block);
   SmallVector<Scope> getScopes(const Shape &shape, unsigned depth) const;
   Runs findSureRuns(const Shape &shape, unsigned depth, int64_t warpSize);
+  Runs findRunsOfAllIterations(const Shape &shape, unsigned depth,
+                               int64_t warpSize);
   Runs findPossibleRuns(const Shape &shape);
   Threads getThreads(Region *group);
   void spreadOverAnyBlock(SmallVectorImpl<Scope> &around, Threads &threads);
@@ -128,6 +136,9 @@ Runs findRuns(Terms &terms, const Shape &shape, ArrayRef<Scope> scopes,
 /// access in the same iteration.
 Runs findTeamRuns(Terms &terms, const Shape &shape, ArrayRef<Scope> scopes,
                   const Threads &threads, int64_t teamSize);
+
+/// Joins the runs that meet.
+SmallVector<ByteRange, 1> joinRuns(const Runs &runs);
 
 /// Rewrites `shape`, over all `threads` and the loops of `scopes`, as a shape
 /// with a constant start and more dimensions, sorted by stride. Only where the

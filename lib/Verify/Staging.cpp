@@ -5,8 +5,6 @@
 
 #include "smem/Models/Handoffs.h"
 
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
-
 using namespace mlir;
 using namespace smem;
 using namespace smem::verify;
@@ -16,24 +14,26 @@ using namespace smem::verify;
 static bool waitsForEachPhase(const Context &context, const Function &function,
                               const Handoff &handoff) {
   constexpr int64_t kMaxSlots = 16;
-  if (Value bound = handoff.upperBound; bound && !getConstantIntValue(bound) &&
-                                        !context.divergence.isUniform(bound))
+  if (!handoff.holdsIf(context.module.model, [&](Value value) {
+        return context.divergence.isUniformIn(function, value);
+      }))
     return false;
   SymbolicTerms terms(function);
   Bits bits;
   Words::Shared shared;
-  Words words(terms, bits, handoff.wait.arm->getParentOp()->getBlock(), shared);
+  Words words(terms, bits, &function.op->getRegion(0).front(), shared);
   Bit runs = kTrue;
   Word iteration = {kFalse};
   if (handoff.wait.loop) {
-    // The two loops have one variable, since they have one depth and one step.
     LoopTerms loop = *terms.getLoop(handoff.wait.loop);
     LoopTerms other = *terms.getLoop(handoff.arrival.loop);
     std::optional<Bit> entered = words.enter(loop);
-    if (!entered || other.variable != loop.variable)
+    if (!entered)
       return false;
     runs = *entered;
     Word variable = words.evaluate(loop.variable);
+    // The two loops have the same bounds and step.
+    words.bind(other.variable, variable);
     iteration = bits.divide(bits.subtract(variable, words.evaluate(loop.lower)),
                             terms[loop.step].value)
                     .first;

@@ -295,10 +295,11 @@ void Translator::addResults(Operation *op) {
     if (!target)
       continue;
     bool isSelect = isa<SelectLikeOpInterface>(op);
-    bool isChoice = isSelect && !options.isCoarse &&
-                    context.divergence.isUniform(
-                        cast<SelectLikeOpInterface>(op).getCondition()) &&
-                    !program.nodes.back().divergentRegion;
+    bool isChoice =
+        isSelect && !options.isCoarse &&
+        context.divergence.isUniformIn(
+            function, cast<SelectLikeOpInterface>(op).getCondition()) &&
+        !program.nodes.back().divergentRegion;
     Step &step = add(isChoice ? Step::Choose : Step::Bind, addAccess({op}));
     step.binds.emplace_back(0, target);
     for (Value source : resolver.getSources(result))
@@ -328,6 +329,11 @@ void Translator::addOp(Operation *op) {
   }
   for (Value value : options.overwrites.lookup(op))
     add(Step::Overwrite, addAccess({op, nullptr, resolver.resolve(value)}));
+  for (auto [value, part] : options.partOverwrites.lookup(op)) {
+    Access access{op, nullptr, resolver.resolve(value)};
+    access.part = part;
+    add(Step::Overwrite, addAccess(access));
+  }
   for (const Site &site : function.getSites(op))
     if (site.reallocates)
       add(Step::Reallocate, addAccess({op, nullptr, resolver.getOwn(site)}));
@@ -492,6 +498,7 @@ void verify::translate(Context &context, Shapes &shapes,
                        const TranslationOptions &options, Program &program) {
   Translator(context, options, program).run();
   addShapes(context.module.model, shapes, program);
+  divideBuffers(options, program);
   releaseDeadAliases(program);
   dropDeadContents(program);
 }

@@ -14,14 +14,16 @@ using namespace smem::verify;
 
 /// Few buffers need the costly proofs of complete overwrites, so they are only
 /// tried for those that seem to be read too late without them. The ends of
-/// rings and stagings likewise matter only after a finding, or to a caller.
+/// rings and stagings likewise matter only after a finding, or to a caller, and
+/// the parts of buffers come last.
 static LogicalResult verifyFunction(Context &context,
                                     const Function &function) {
   Model &model = context.module.model;
   Summary &summary = context.summaries[&function];
   Shapes shapes(model, function);
   TranslationOptions options;
-  for (bool hasSearched = false, hasFollowedWaits = false;;) {
+  for (bool hasSearched = false, hasFollowedWaits = false, hasDivided = false;
+       ;) {
     Program program(function);
     translate(context, shapes, options, program);
     if (failed(placeBuffers(program)) ||
@@ -35,6 +37,7 @@ static LogicalResult verifyFunction(Context &context,
                << "cannot verify this function: more than " << kMaxVariants
                << " combinations of values refer to one buffer";
       options.overwrites.clear();
+      options.partOverwrites.clear();
       hasSearched = false;
       continue;
     }
@@ -50,7 +53,14 @@ static LogicalResult verifyFunction(Context &context,
       return function.isCalled ? summarize(program, flow, summary) : success();
     if (!findings.overwritten.empty() && !std::exchange(hasSearched, true)) {
       findOverwrites(context, program, shapes, findings.overwritten, options);
-      if (!options.overwrites.empty())
+      if (!(hasDivided ? options.partOverwrites.empty()
+                       : options.overwrites.empty()))
+        continue;
+    }
+    if (!std::exchange(hasDivided, true)) {
+      findDivisions(model, program, shapes, options);
+      hasSearched = false;
+      if (!options.divisions.empty())
         continue;
     }
     reportFinding(program, *findings.first);

@@ -41,6 +41,7 @@ public:
       : terms(terms), bits(bits), scope(scope), shared(shared) {}
 
   Word evaluate(TermId id);
+  void bind(TermId leaf, Word word) { known[leaf] = std::move(word); }
   Bit holds(TermId id) {
     return bits.negate(bits.equal(evaluate(id), {kFalse}));
   }

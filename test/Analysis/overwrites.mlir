@@ -1,5 +1,6 @@
 // Each function writes %a, then %b, then %a again in the way that it is named
-// for, and reads %a. They share exactly if that second write is complete.
+// for, and reads %a. They share all bytes exactly if that second write is
+// complete.
 
 // RUN: smem-opt %s %{plan} | FileCheck %s
 // RUN: smem-opt %s --smem-allocate=overwrites=false | FileCheck %s --check-prefix=OFF
@@ -89,7 +90,7 @@ func.func @two_halves(%g: memref<256xf32>, %x: f32, %i: index)
   return
 }
 
-// CHECK-LABEL: @read_between_halves({{.*}}arena_size = 2048
+// CHECK-LABEL: @read_between_halves({{.*}}arena_size = 1536
 func.func @read_between_halves(%g: memref<256xf32>, %x: f32, %i: index)
     attributes {gpu.kernel, gpu.known_block_size = array<i32: 128, 1, 1>} {
   %t = gpu.thread_id x

@@ -1,8 +1,9 @@
-// Each trip rewrites only half of %a. The other half lives through the loop.
+// Each trip rewrites only half of %a. The other half lives through the loop, so
+// %b can overlap only the first.
 //
 // RUN: smem-opt %s %{plan} | FileCheck %s
-// RUN: smem-opt %s %{plan} | sed -n /gpu.barrier/p | count 3
-// CHECK: gpu.func {{.*}}smem.arena_size = 2048 :
+// RUN: smem-opt %s %{plan} | sed -n /gpu.barrier/p | count 5
+// CHECK: gpu.func {{.*}}smem.arena_size = 1536 :
 
 !tile = memref<256xf32, #gpu.address_space<workgroup>>
 

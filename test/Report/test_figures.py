@@ -62,9 +62,8 @@ def test_a_report_is_of_the_plan_that_the_passes_make(tool, report, source):
             for use in buffer["uses"]:
                 step = arena["ops"][use["op"]]["step"]
                 if use["access"] != "end":
-                    assert any(
-                        t["lower"] <= step < t["upper"] for t in buffer["lifetime"]
-                    )
+                    times = buffer["lifetime"] + buffer["windows"]
+                    assert any(t["lower"] <= step < t["upper"] for t in times)
 
 
 def test_a_report_changes_nothing(tool):

@@ -12,6 +12,7 @@ func.func @loop(%n: index, %x: f32)
   %c8 = arith.constant 8 : index
   %t = gpu.thread_id x
   %a = memref.alloc() : !tile
+  memref.store %x, %a[%n, %n] : !tile
   scf.for %round = %c1 to %n step %c1 {
     foreign.repeat 8 () : () -> () {
     ^bb0(%i: index):
@@ -21,18 +22,19 @@ func.func @loop(%n: index, %x: f32)
     gpu.barrier
     %v = memref.load %a[%n, %n] : !tile
     %b = memref.alloc() : !tile
-    memref.store %v, %b[%c1, %t] : !tile
+    memref.store %v, %b[%n, %t] : !tile
   }
   return
 }
 
-// CHECK-LABEL: @one_iteration_short{{.*}}arena_size = 1024
+// CHECK-LABEL: @one_iteration_short{{.*}}arena_size = 576
 func.func @one_iteration_short(%n: index, %x: f32)
     attributes {gpu.kernel, gpu.known_block_size = array<i32: 16, 1, 1>} {
   %c1 = arith.constant 1 : index
   %c8 = arith.constant 8 : index
   %t = gpu.thread_id x
   %a = memref.alloc() : !tile
+  memref.store %x, %a[%n, %n] : !tile
   scf.for %round = %c1 to %n step %c1 {
     foreign.repeat 7 () : () -> () {
     ^bb0(%i: index):
@@ -42,7 +44,7 @@ func.func @one_iteration_short(%n: index, %x: f32)
     gpu.barrier
     %v = memref.load %a[%n, %n] : !tile
     %b = memref.alloc() : !tile
-    memref.store %v, %b[%c1, %t] : !tile
+    memref.store %v, %b[%n, %t] : !tile
   }
   return
 }
@@ -54,6 +56,7 @@ func.func @threads_may_disagree(%n: index, %x: f32)
   %c8 = arith.constant 8 : index
   %t = gpu.thread_id x
   %a = memref.alloc() : !tile
+  memref.store %x, %a[%n, %n] : !tile
   scf.for %round = %c1 to %n step %c1 {
     foreign.repeat 8 () : () -> () {
     ^bb0(%i: index):
@@ -63,7 +66,7 @@ func.func @threads_may_disagree(%n: index, %x: f32)
     gpu.barrier
     %v = memref.load %a[%n, %n] : !tile
     %b = memref.alloc() : !tile
-    memref.store %v, %b[%c1, %t] : !tile
+    memref.store %v, %b[%n, %t] : !tile
   }
   return
 }
@@ -75,6 +78,7 @@ func.func @guard(%n: index, %x: f32)
   %c8 = arith.constant 8 : index
   %t = gpu.thread_id x
   %a = memref.alloc() : !tile
+  memref.store %x, %a[%n, %n] : !tile
   scf.for %round = %c1 to %n step %c1 {
     foreign.repeat 9 () : () -> () {
     ^bb0(%i: index):
@@ -88,7 +92,7 @@ func.func @guard(%n: index, %x: f32)
     gpu.barrier
     %v = memref.load %a[%n, %n] : !tile
     %b = memref.alloc() : !tile
-    memref.store %v, %b[%c1, %t] : !tile
+    memref.store %v, %b[%n, %t] : !tile
   }
   return
 }
@@ -100,6 +104,7 @@ func.func @opposite_guard(%n: index, %x: f32)
   %c8 = arith.constant 8 : index
   %t = gpu.thread_id x
   %a = memref.alloc() : !tile
+  memref.store %x, %a[%n, %n] : !tile
   scf.for %round = %c1 to %n step %c1 {
     foreign.repeat 8 () : () -> () {
     ^bb0(%i: index):
@@ -113,7 +118,7 @@ func.func @opposite_guard(%n: index, %x: f32)
     gpu.barrier
     %v = memref.load %a[%n, %n] : !tile
     %b = memref.alloc() : !tile
-    memref.store %v, %b[%c1, %t] : !tile
+    memref.store %v, %b[%n, %t] : !tile
   }
   return
 }

@@ -90,7 +90,7 @@ func.func @view(%v: f32, %i: index)
   gpu.barrier
   memref.store %v, %b[%i] : !tile
   gpu.barrier
-  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: 'smem.keep_alive' reads bytes [0, 64), which another buffer may have overwritten
+  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: 'smem.keep_alive' reads bytes [0, 32), which another buffer may have overwritten
   smem.keep_alive %half : memref<8xf32, strided<[1]>, 3>
   return
 }

@@ -52,13 +52,14 @@ func.func @two_halves(%v: f32, %i: index, %n: index)
   %t = gpu.thread_id x
   %a = memref.alloc() {smem.offset = 0, smem.size = 64} : !tile
   %b = memref.alloc() {smem.offset = 0, smem.size = 64} : !tile
+  memref.store %v, %a[%i] : !tile
   scf.for %k = %i to %n step %i {
     %low = arith.remui %t, %c8 : index
     %high = arith.addi %low, %c8 : index
     memref.store %v, %a[%low] : !tile
     memref.store %v, %a[%high] : !tile // needed
     gpu.barrier
-    // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: 'smem.keep_alive' reads bytes [0, 64), which another buffer may have overwritten
+    // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: 'smem.keep_alive' reads bytes [32, 64), which another buffer may have overwritten
     smem.keep_alive %a : !tile
     gpu.barrier
     memref.store %v, %b[%i] : !tile
@@ -83,7 +84,7 @@ func.func @guards(%v: f32, %i: index, %n: index)
       memref.store %v, %a[%t] : !tile // needed
     }
     gpu.barrier
-    // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: 'smem.keep_alive' reads bytes [0, 64), which another buffer may have overwritten
+    // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: 'smem.keep_alive' reads bytes [0, 60), which another buffer may have overwritten
     smem.keep_alive %a : !tile
     gpu.barrier
     memref.store %v, %b[%i] : !tile
@@ -139,6 +140,7 @@ func.func @affine_tiles(%v: f32, %i: index, %n: index)
   %t = gpu.thread_id x
   %a = memref.alloc() {smem.offset = 0, smem.size = 64} : !tile
   %b = memref.alloc() {smem.offset = 0, smem.size = 64} : !tile
+  memref.store %v, %a[%i] : !tile
   scf.for %k = %i to %n step %i {
     affine.for %row = 0 to 4 {
       affine.if affine_set<(row) : (2 - row >= 0)>(%row) {
@@ -147,7 +149,7 @@ func.func @affine_tiles(%v: f32, %i: index, %n: index)
     }
     affine.store %v, %a[12 + symbol(%t) floordiv 4] : !tile // needed
     gpu.barrier
-    // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: 'smem.keep_alive' reads bytes [0, 64), which another buffer may have overwritten
+    // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: 'smem.keep_alive' reads bytes [48, 64), which another buffer may have overwritten
     smem.keep_alive %a : !tile
     gpu.barrier
     memref.store %v, %b[%i] : !tile
@@ -260,7 +262,7 @@ func.func @read_in_between(%v: f32, %i: index, %n: index)
     memref.store %v, %a[%high] : !tile // needed
     memref.store %v, %a[%low] : !tile
     gpu.barrier
-    // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: 'smem.keep_alive' reads bytes [0, 64), which another buffer may have overwritten
+    // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: 'smem.keep_alive' reads bytes [32, 64), which another buffer may have overwritten
     smem.keep_alive %a : !tile
     memref.store %v, %a[%high] : !tile
     gpu.barrier

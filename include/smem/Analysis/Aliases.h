@@ -8,11 +8,9 @@
 //
 // This is a sparse, forward analysis in two steps, and both join by union.
 //  1. Lattice: the set of aliases of each value. Transfer: a view gets the set
-//  of
-//     its source, and a value that control flow passes one to becomes a phi.
+//     of its source, and a value that control flow passes one to becomes a phi.
 //  2. Lattice: the set of buffers of each alias. Transfer: a phi gets the sets
-//  of
-//     its inputs, and notes the loop head for those that come along a back
+//     of its inputs, and notes the loop head for those that come along a back
 //     edge.
 //
 //                                      aliases    buffers
@@ -33,6 +31,8 @@
 #define SMEM_ANALYSIS_ALIASES_H
 
 #include "smem/Dialect/Names.h"
+
+#include "llvm/ADT/BitVector.h"
 
 #include <vector>
 
@@ -79,6 +79,9 @@ public:
   std::optional<unsigned> getOwnAlias(Value value) const;
   /// The values that `value` is a view of, or that are passed to it.
   ArrayRef<Value> getSources(Value value) const;
+
+  /// The aliases that are passed to a phi, or that a select may choose.
+  llvm::BitVector findMerged() const;
 
   ArrayRef<Alias> getAll() const { return aliases; }
   ArrayRef<PhiInput> getPhiInputs() const { return inputs; }

@@ -6,6 +6,8 @@
 #include "smem/Analysis/Aliases.h"
 #include "smem/Analysis/FunctionGraph.h"
 
+#include "llvm/ADT/bit.h"
+
 namespace smem {
 
 /// An asynchronous access that has started and not yet ended.
@@ -16,6 +18,10 @@ struct PendingAccess {
   /// How many groups have been closed after its own, or -1 while that is open.
   int64_t age = -1;
 };
+
+/// Some parts of one buffer, with a bit for each.
+using PartSet = uint32_t;
+inline constexpr PartSet kAllParts = ~PartSet(0);
 
 struct Buffer {
   /// Null for a parameter.
@@ -39,6 +45,9 @@ struct Buffer {
   bool overlapsOldAccess = false;
   /// One of them may be reached after an escape, with no dealloc in between.
   bool isReallocatedEscaped = false;
+  /// If it has *parts*, which live and die by themselves: where each begins,
+  /// and then its size.
+  SmallVector<int64_t, 0> cuts;
 
   /// This function gives it its offset. Otherwise it is *external*, and the
   /// flags below tell callers what a call does to it.
@@ -55,6 +64,12 @@ struct Buffer {
   /// What may be in flight when the function returns.
   SmallVector<PendingAccess, 0> pendingAtReturn;
 
+  unsigned getNumParts() const { return cuts.empty() ? 0 : cuts.size() - 1; }
+  /// From the first of `parts` to the last, in bytes from its start.
+  std::pair<int64_t, int64_t> getBytes(PartSet parts) const {
+    return {cuts[llvm::countr_zero(parts)],
+            cuts[std::min<unsigned>(llvm::bit_width(parts), getNumParts())]};
+  }
   std::optional<int64_t> getExistingOffset() const {
     return site ? site->existingOffset : std::nullopt;
   }
@@ -87,6 +102,8 @@ struct Access {
   std::optional<unsigned> calleeBuffer;
   /// For an End: the buffer has been made again since the access started.
   bool isOfOldInstance = false;
+  /// The parts of the buffer that it may reach.
+  PartSet parts = kAllParts;
 };
 
 /// A wait that the kernel lacks, and that is added if its plan relies on it.
@@ -104,6 +121,15 @@ struct AliasAtNode {
   unsigned node;
 };
 
+/// An access through `alias` may be in flight at `node`.
+struct InFlight {
+  unsigned alias;
+  unsigned node;
+  /// A node that has started such an access.
+  unsigned start;
+  PartSet parts;
+};
+
 /// What a function does to buffers, whatever their offsets. It is also all that
 /// a caller needs to know about it.
 struct BufferUses {
@@ -115,10 +141,7 @@ struct BufferUses {
   std::vector<AliasAtNode> exposures;
   std::vector<AliasAtNode> frees;
   std::vector<AliasAtNode> returns;
-  /// An access through the alias may be in flight here.
-  std::vector<AliasAtNode> inFlight;
-  /// For each of those, the node that has started such an access.
-  std::vector<unsigned> inFlightStarts;
+  std::vector<InFlight> inFlight;
   /// The nodes that may wait for asynchronous accesses, also of a caller.
   SmallVector<unsigned, 0> waits;
   /// The accesses that they are for count as ended there.
@@ -134,6 +157,9 @@ struct BufferUses {
   ArrayRef<unsigned> getBuffers(unsigned alias) const {
     return aliases.getAll()[alias].buffers;
   }
+  /// Counts the parts of all buffers: gives the number of each buffer's first,
+  /// and then how many there are.
+  std::vector<unsigned> numberParts() const;
   /// Whether `alias` may hold an instance of `buffer` other than the latest.
   bool mayBeOld(unsigned alias, unsigned buffer) const;
 };

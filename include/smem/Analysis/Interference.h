@@ -2,14 +2,16 @@
 //
 // Two buffers *interfere*, and so may not share bytes, in three cases:
 //  - Their *lifetimes* intersect. A lifetime has the times of the nodes at
-//  which
-//    the buffer is live, and a whole divergent region has one time.
+//    which the buffer is live, and a whole divergent region has one time.
 //  - One may be held by a uniform phi that is live beside the other. The
-//  buffers
-//    of such a phi do not interfere with each other, since it holds only one.
+//    buffers of such a phi do not interfere with each other, since it holds
+//    only one.
 //  - They are accessed in different regions of one concurrent op.
 // The last two become explicit conflicts in the solver's problem. The inputs
 // and outputs of a staging are exempt from all three.
+//
+// While only some parts of a buffer are live, it needs only the bytes from the
+// first of them to the last. The solver calls that a *window*.
 //
 //===----------------------------------------------------------------------===//
 
@@ -38,7 +40,13 @@ struct Interference {
   /// include the times of uniform phis.
   std::vector<Lifetime> getLifetimes() const;
 
+  /// `problem`, with windows for the times at which a buffer needs only some of
+  /// its parts. Nothing if there are no such times.
+  std::optional<solver::Problem> getProblemOfParts() const;
+
   const FunctionAnalysis &analysis;
+  bool provesOverwrites;
+  const Target *target;
   /// The nodes from which every byte of an alias is written before any is read.
   std::vector<AliasAtNode> overwrites;
   Liveness liveness;

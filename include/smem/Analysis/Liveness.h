@@ -8,13 +8,11 @@
 //
 // Two dense analyses find that. Lattice: a set of aliases. Join: union.
 //  - Backward, `readLater`. Transfer: a read adds its alias, and a *kill*
-//  removes
-//    it. The kills are an allocation, the definition of a phi, and a proven
-//    complete overwrite. Passing an alias to a phi that is read counts as a
-//    read.
+//    removes it. The kills are an allocation, the definition of a phi, and a
+//    proven complete overwrite. Passing an alias to a phi that is read counts
+//    as a read.
 //  - Forward, `writtenEarlier` and `escaped`. Transfer: a write or an escape
-//  adds
-//    the alias. A kill ends `writtenEarlier`, and nothing ends `escaped`.
+//    adds the alias. A kill ends `writtenEarlier`, and nothing ends `escaped`.
 //
 //                       readLater  writtenEarlier  live
 //     %a = alloc        a (kill)
@@ -56,6 +54,12 @@ public:
   /// The nodes from where an alias gets its instance to where it is last
   /// accessed, returned or let escape, whether or not that has any contents.
   static Liveness ofReferences(const FunctionAnalysis &analysis);
+
+  /// Follows the parts of buffers, whose numbers in `BufferUses::numberParts`
+  /// take the place of aliases. The overwrites are of buffers and of parts.
+  static Liveness ofParts(const FunctionAnalysis &analysis,
+                          ArrayRef<AliasAtNode> overwrites,
+                          ArrayRef<AliasAtNode> partOverwrites);
 
   /// Sorted and disjoint.
   ArrayRef<NodeRange> getRanges(unsigned alias) const { return ranges[alias]; }

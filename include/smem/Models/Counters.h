@@ -24,6 +24,9 @@ std::optional<Counter> getCounter(Value value);
 /// Whether `value` is an id or a size, and so is never negative.
 bool isIdOrSize(Value value);
 
+/// Whether two values are computed alike from the same values.
+bool isComputedAlike(Value a, Value b, unsigned depth = 6);
+
 } // namespace smem
 
 #endif // SMEM_MODELS_COUNTERS_H

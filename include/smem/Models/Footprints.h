@@ -37,10 +37,13 @@ struct TeamWrite {
 std::optional<TeamWrite> getTeamWrite(Model &model, Operation *op,
                                       Value buffer);
 
-/// Footprints, the smallest first, each of which over all threads includes
-/// every byte that `op` reads through `buffer`.
-SmallVector<Footprint, 2> getReadBounds(Model &model, Operation *op,
-                                        Value buffer);
+/// No part of a buffer that has its own lifetime is smaller.
+inline constexpr int64_t kMinPartBytes = 32;
+
+/// Offers footprints, the smallest first, until one is accepted. Over all
+/// threads, each includes every byte that `op` accesses through `buffer`.
+bool tryAccessBounds(Model &model, Operation *op, Value buffer,
+                     function_ref<bool(const Footprint &)> accepts);
 
 } // namespace smem
 

@@ -23,7 +23,8 @@
 namespace smem {
 
 struct Handoff {
-  /// One end, in an arm of a branch or a concurrent region that runs once.
+  /// One end, in an arm of a branch or a concurrent region that runs at most
+  /// once.
   struct Side {
     Operation *op;
     Value index;
@@ -33,8 +34,10 @@ struct Handoff {
   };
   Side arrival, wait;
   Value parity;
-  /// The loops have the same bounds, if all threads agree on this one.
-  Value upperBound;
+  /// What decides how often the loops run, and whether a consumer waits.
+  SmallVector<Value> controls;
+  /// The waits that consumers may be held at.
+  SmallVector<Operation *> consumerWaits;
   /// The mbarriers of the group that other ops arrive at, or that have too low
   /// a count. The two must use none of these.
   SmallVector<int64_t> otherIndices;
@@ -48,6 +51,9 @@ struct Handoff {
   int64_t numConsumers = 0;
   int64_t freeBarrier = 0;
 
+  /// Whether, given the uniform values, the loops have the same bounds and no
+  /// consumer waits for another. A barrier of the consumers then cannot hang.
+  bool holdsIf(Model &model, function_ref<bool(Value)> isUniform) const;
   /// Whether an access by `op` is over once the consumer has made all its
   /// waits.
   bool covers(Operation *op, bool isAsync) const;
@@ -60,7 +66,8 @@ struct Handoff {
   bool isConsumerBarrier(Model &model, Operation *op) const;
 };
 
-/// Finds none in a kernel with calls or unknown ops, or without a block size.
+/// Finds none in a kernel without a block size, or in which some code may use
+/// a barrier unseen, poll, or exit.
 SmallVector<Handoff, 0> findHandoffs(Model &model, Operation *kernel);
 
 } // namespace smem

@@ -39,6 +39,8 @@ struct Index {
   int64_t high = 0;
   /// Bit d is set if thread id d went into it, even if it has folded away.
   unsigned threadIds = 0;
+  /// The same for the iterations of loops: bit `atom % 64` stands for each.
+  uint64_t iterations = 0;
 };
 
 /// Makes indices, and owns their atoms. Equal operations give the same atom, so

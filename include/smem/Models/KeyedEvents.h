@@ -45,8 +45,8 @@ public:
   SmallVector<std::pair<Operation *, StringRef>> getStarts() const;
 
   /// The first span, innermost and shortest first, for which `waitsForAll`
-  /// holds. A wait may be for an earlier use of its key, so no span ends where
-  /// a further wait comes before the next start.
+  /// holds. A wait may be for an earlier use of its key, so no span ends before
+  /// a further wait that has no start of its own.
   std::optional<WaitSpan>
   findSpan(Operation *start, StringRef queue,
            function_ref<bool(const WaitSpan &)> waitsForAll) const;

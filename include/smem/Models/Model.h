@@ -326,6 +326,11 @@ private:
 /// is incomplete. A Model is only right in a context that has them.
 void registerUpstreamModels(mlir::DialectRegistry &registry);
 
+/// Whether the threads that compute `value` agree on it, even in divergent
+/// code.
+bool isAgreed(Model &model, Value value, function_ref<bool(Value)> isUniform,
+              unsigned depth = 6);
+
 } // namespace smem
 
 #endif // SMEM_MODELS_MODEL_H

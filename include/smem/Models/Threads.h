@@ -15,8 +15,14 @@ bool broadcastsResults(Operation *op);
 /// id, or that of its lane or warp.
 bool mayReadThreadId(Model &model, Operation *op);
 
-/// Whether the results of `op` are what it finds in memory.
-bool returnsMemoryContents(Model &model, Operation *op);
+/// Whether the results of `op` come from memory, and are taken for data even if
+/// the address depends on ids. That excludes a thread's own variables, atomics,
+/// and tables with an entry for each warp, which may all hold roles.
+bool loadsData(Model &model, Operation *op);
+
+/// Whether `op` is a loop that makes the same number of iterations in every
+/// thread, wherever it starts.
+bool hasFixedTripCount(Model &model, Operation *op);
 
 } // namespace smem
 

@@ -30,6 +30,10 @@ Report describeSolution(const solver::Table &table,
                         const solver::Options &options,
                         const std::string &file);
 
+/// If more bytes are live at a time when some buffer has a window than at the
+/// peak that is marked, marks that time instead.
+void markPeakOfWindows(Arena &arena);
+
 } // namespace smem::report
 
 #endif // SMEM_REPORT_FIGURES_H

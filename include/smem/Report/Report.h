@@ -87,6 +87,8 @@ struct Buffer {
   int64_t offset = 0;
   bool isPinned = false;
   bool isLiveAtPeak = false;
+  /// If only some of its bytes are live there: how many.
+  std::optional<int64_t> bytesAtPeak;
   /// For a frame, an index into `Report::callees`.
   std::optional<unsigned> callee;
   /// In steps.
@@ -95,6 +97,10 @@ struct Buffer {
   std::vector<Use> uses;
   /// The first says where its life ends.
   std::vector<LivenessReason> reasons;
+
+  int64_t getPeakBytes() const {
+    return isLiveAtPeak ? bytesAtPeak.value_or(size) : 0;
+  }
 };
 
 struct Barrier {

@@ -174,8 +174,8 @@ void smem::printLiveness(const PrintRequest &request) {
                               /*hasGroupBarriers=*/true,
                               request.options.target);
     DenseSet<std::pair<unsigned, unsigned>> inFlight;
-    for (auto [alias, node] : uses.inFlight)
-      inFlight.insert({alias, node});
+    for (const InFlight &pending : uses.inFlight)
+      inFlight.insert({pending.alias, pending.node});
     std::vector<SmallVector<std::string, 0>> live(analysis.graph.size());
     std::vector<SmallVector<unsigned, 0>> killed(analysis.graph.size());
     for (unsigned alias : llvm::seq(uses.aliases.getAll().size()))

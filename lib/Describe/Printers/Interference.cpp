@@ -34,8 +34,8 @@ public:
         holders[buffer].push_back(index);
     for (const Access &access : uses.accesses)
       accesses[{access.alias, access.node}].push_back(&access);
-    for (auto [pending, start] : llvm::zip(uses.inFlight, uses.inFlightStarts))
-      starts.try_emplace({pending.alias, pending.node}, start);
+    for (const InFlight &pending : uses.inFlight)
+      starts.try_emplace({pending.alias, pending.node}, pending.start);
     for (auto [alias, node] : interference.overwrites)
       kills.insert({alias, node});
     for (const PhiInput &input : uses.aliases.getPhiInputs())
@@ -312,8 +312,8 @@ private:
     for (const Access &access : caller.uses.accesses) {
       if (access.node != call || access.alias != alias || !access.calleeBuffer)
         continue;
-      for (auto [pending, start] :
-           llvm::zip(callee.uses.inFlight, callee.uses.inFlightStarts)) {
+      for (const InFlight &pending : callee.uses.inFlight) {
+        unsigned start = pending.start;
         if (!callee.graph[pending.node].isReturn ||
             !llvm::is_contained(callee.uses.getBuffers(pending.alias),
                                 *access.calleeBuffer))

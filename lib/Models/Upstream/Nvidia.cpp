@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Attach.h"
+#include "smem/Models/Counters.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -182,6 +183,23 @@ struct NvidiaModels {
                         {get.getBarriers(), get.getMbarId()}});
   }
 
+  /// Whether an iteration of `loop` may wait for the phase of `op`, then start
+  /// a load on its mbarrier, and then come to `op`.
+  static bool repeatsWait(MBarrierTryWaitParityOp op, Operation *loop) {
+    bool hasWaited = false, hasLoaded = false;
+    findWithin(loop, [&](Operation *other) {
+      if (auto load = dyn_cast<TmaAsyncLoadOp>(other))
+        hasLoaded |= hasWaited && load.getBarriers() == op.getBarriers();
+      if (auto wait = dyn_cast<MBarrierTryWaitParityOp>(other))
+        hasWaited |=
+            wait.getBarriers() == op.getBarriers() &&
+            isComputedAlike(wait.getMbarId(), op.getMbarId()) &&
+            isComputedAlike(wait.getPhaseParity(), op.getPhaseParity());
+      return other == op;
+    });
+    return hasLoaded;
+  }
+
   /// A wait for an earlier phase returns at once. It can only be told from the
   /// one that ends a load by another wait that follows, perhaps in a loop.
   static bool mayBeForEarlierPhase(MBarrierTryWaitParityOp op) {
@@ -199,6 +217,8 @@ struct NvidiaModels {
           auto load = dyn_cast<TmaAsyncLoadOp>(other);
           return load && load.getBarriers() == op.getBarriers();
         }))
+      return true;
+    if (loop && repeatsWait(op, loop))
       return true;
     auto isOnBarrier = [&](auto other) {
       return other && other.getBarriers() == op.getBarriers() &&
@@ -236,6 +256,8 @@ struct NvidiaModels {
   }
 
   static void describe(TmaAsyncLoadOp op, Events &events) {
+    if (op.getPredicate() && isZeroInteger(op.getPredicate()))
+      return;
     events.push_back(makeProxyAccess(Event::Write, kBulkLoadQueue, op.getDst(),
                                      {op.getBarriers(), op.getMbarId()}));
     events.back().predicate = op.getPredicate();

@@ -47,9 +47,11 @@ function quote(location) {
   ]);
 }
 
-function describeLifetime({lifetime}) {
-  const times = lifetime.map(({lower, upper}) =>
-      !state.arena.op ? `[${lower}, ${upper})` : upper - lower > 1 ? `${lower}–${upper - 1}` : lower);
+function describeLifetime({lifetime, windows}) {
+  const name = ({lower, upper}) =>
+      !state.arena.op ? `[${lower}, ${upper})` : upper - lower > 1 ? `${lower}–${upper - 1}` : lower;
+  const times = [...lifetime, ...windows].sort((a, b) => a.lower - b.lower).map(time =>
+      "begin" in time ? `${name(time)} (its bytes ${time.begin} to ${time.end})` : name(time));
   return times.length === 0 ? "Never live." : `Live at ${state.arena.op ? "steps " : ""}${times.join(", ")}.`;
 }
 

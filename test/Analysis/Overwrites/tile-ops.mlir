@@ -1,7 +1,7 @@
 // Ops that write a whole tile, a column or a row at once. Each kernel writes
-// %a, then %b, then %a again, and reads %a. The two share exactly if that
-// second write is complete. The verifier must refuse all other kernels once
-// their buffers overlap.
+// %a, then %b, then %a again, and reads %a. The two share all bytes exactly
+// if that second write is complete. The verifier must refuse all other kernels
+// once their buffers have one offset.
 
 // RUN: smem-opt %s %{plan} | FileCheck %s
 // RUN: smem-opt %s %{plan} --mlir-print-debuginfo \
@@ -33,7 +33,7 @@ func.func @columns(%x: f32, %i: index)
   return
 }
 
-// CHECK-LABEL: @short_columns({{.*}}arena_size = 8192
+// CHECK-LABEL: @short_columns({{.*}}arena_size = 4352
 // WRONG-DAG: loc("short_columns"){{.*}}may have overwritten
 func.func @short_columns(%x: f32, %i: index)
     attributes {gpu.kernel, gpu.known_block_size = array<i32: 64, 1, 1>} {
@@ -98,7 +98,7 @@ func.func @three_matrices(%x: f32, %i: index)
   return
 }
 
-// CHECK-LABEL: @matrices_with_wrong_rows({{.*}}arena_size = 8192
+// CHECK-LABEL: @matrices_with_wrong_rows({{.*}}arena_size = 5056
 // WRONG-DAG: loc("matrices_with_wrong_rows"){{.*}}may have overwritten
 func.func @matrices_with_wrong_rows(%x: f32, %i: index)
     attributes {gpu.kernel, gpu.known_block_size = array<i32: 128, 1, 1>} {
