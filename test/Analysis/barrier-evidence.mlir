@@ -358,3 +358,109 @@ func.func @chosen_role(%in: memref<64xi32>, %flag: i1) attributes {gpu.kernel} {
   }
   return
 }
+
+// -----
+
+// Each warp has its own entry.
+// CHECK-LABEL: func @table_of_roles(
+// CHECK-SAME: smem.arena_size = 512
+func.func @table_of_roles(%in: memref<64xi32>, %v: i32)
+    attributes {gpu.kernel, gpu.known_block_size = array<i32: 64, 1, 1>} {
+  %t = gpu.thread_id x
+  %a = memref.alloc() : memref<64xi32, 3>
+  %b = memref.alloc() : memref<64xi32, 3>
+  %c32 = arith.constant 32 : index
+  %warp = arith.divui %t, %c32 : index
+  %role = memref.load %in[%warp] : memref<64xi32>
+  %c = arith.trunci %role : i32 to i1
+  scf.if %c {
+    memref.store %v, %a[%t] : memref<64xi32, 3>
+    gpu.barrier
+    memref.store %v, %b[%t] : memref<64xi32, 3>
+  }
+  return
+}
+
+// -----
+
+// A thread keeps its id in its own memory.
+// CHECK-LABEL: func @own_variable(
+// CHECK-SAME: smem.arena_size = 512
+func.func @own_variable(%in: memref<64xi32>, %v: i32)
+    attributes {gpu.kernel, gpu.known_block_size = array<i32: 64, 1, 1>} {
+  %t = gpu.thread_id x
+  %a = memref.alloc() : memref<64xi32, 3>
+  %b = memref.alloc() : memref<64xi32, 3>
+  %id = arith.index_cast %t : index to i32
+  %own = memref.alloca() : memref<i32>
+  memref.store %id, %own[] : memref<i32>
+  %role = memref.load %own[] : memref<i32>
+  %c = arith.trunci %role : i32 to i1
+  scf.if %c {
+    memref.store %v, %a[%t] : memref<64xi32, 3>
+    gpu.barrier
+    memref.store %v, %b[%t] : memref<64xi32, 3>
+  }
+  return
+}
+
+// -----
+
+// Each thread draws a ticket.
+// CHECK-LABEL: func @ticket(
+// CHECK-SAME: smem.arena_size = 512
+func.func @ticket(%in: memref<64xi32>, %v: i32)
+    attributes {gpu.kernel, gpu.known_block_size = array<i32: 64, 1, 1>} {
+  %t = gpu.thread_id x
+  %a = memref.alloc() : memref<64xi32, 3>
+  %b = memref.alloc() : memref<64xi32, 3>
+  %c0 = arith.constant 0 : index
+  %role = memref.atomic_rmw addi %v, %in[%c0] : (i32, memref<64xi32>) -> i32
+  %c = arith.trunci %role : i32 to i1
+  scf.if %c {
+    memref.store %v, %a[%t] : memref<64xi32, 3>
+    gpu.barrier
+    memref.store %v, %b[%t] : memref<64xi32, 3>
+  }
+  return
+}
+
+// -----
+
+// All threads make four iterations.
+// CHECK-LABEL: func @equal_iterations(
+// CHECK-SAME: smem.arena_size = 256
+func.func @equal_iterations(%in: memref<64xi32>, %v: i32)
+    attributes {gpu.kernel, gpu.known_block_size = array<i32: 64, 1, 1>} {
+  %t = gpu.thread_id x
+  %a = memref.alloc() : memref<64xi32, 3>
+  %b = memref.alloc() : memref<64xi32, 3>
+  %c64 = arith.constant 64 : index
+  %end = arith.constant 256 : index
+  scf.for %i = %t to %end step %c64 {
+    memref.store %v, %a[%t] : memref<64xi32, 3>
+    gpu.barrier
+    memref.store %v, %b[%t] : memref<64xi32, 3>
+  }
+  return
+}
+
+// -----
+
+// One thread makes a fifth.
+// CHECK-LABEL: func @unequal_iterations(
+// CHECK-SAME: smem.arena_size = 512
+func.func @unequal_iterations(%in: memref<64xi32>, %v: i32)
+    attributes {gpu.kernel, gpu.known_block_size = array<i32: 64, 1, 1>} {
+  %t = gpu.thread_id x
+  %a = memref.alloc() : memref<64xi32, 3>
+  %b = memref.alloc() : memref<64xi32, 3>
+  %c64 = arith.constant 64 : index
+  %end = arith.constant 257 : index
+  scf.for %i = %t to %end step %c64 {
+    memref.store %v, %a[%t] : memref<64xi32, 3>
+    gpu.barrier
+    memref.store %v, %b[%t] : memref<64xi32, 3>
+  }
+  return
+}

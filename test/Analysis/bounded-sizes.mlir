@@ -158,3 +158,46 @@ func.func @either(%n: index, %flag: i1) attributes {gpu.kernel} {
   smem.keep_alive %a : memref<?xi8, 3>
   return
 }
+
+// -----
+
+// CHECK-LABEL: func @end_less_start(
+// CHECK-SAME: smem.arena_size = 128
+func.func @end_less_start(%n: index, %at: index) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %end = arith.addi %at, %c128 : index
+  %last = arith.minsi %end, %n : index
+  %size = arith.subi %last, %at : index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func @rest_at_the_edge(
+// CHECK-SAME: smem.arena_size = 128
+func.func @rest_at_the_edge(%n: index, %at: index) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %end = arith.addi %at, %c128 : index
+  %fits = arith.cmpi sle, %end, %n : index
+  %rest = arith.subi %n, %at : index
+  %size = arith.select %fits, %c128, %rest : index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+func.func @rest_before_the_edge(%n: index, %at: index) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %end = arith.addi %at, %c128 : index
+  %fits = arith.cmpi sgt, %end, %n : index
+  %rest = arith.subi %n, %at : index
+  %size = arith.select %fits, %c128, %rest : index
+  // expected-error @+1 {{no provable upper bound}}
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}

@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from Inputs.passes import arena_size, get_plan, run
 
 KERNEL = """
 !ring = memref<{slots}x64xf32, 3>
@@ -144,24 +145,18 @@ GOES_ON = {
     + "%late = memref.alloc() : memref<64xf32, 3>\n"
     + "memref.store %x, %late[%t] : memref<64xf32, 3>\n"
     + wait("%c0"),
+    "a further wait follows a load of another slot": ring("%n")
+    + "%late = memref.alloc() : memref<64xf32, 3>\n"
+    + "memref.store %x, %late[%t] : memref<64xf32, 3>\n"
+    + start("%c1")
+    + wait("%c1")
+    + wait("%c0"),
 }
 
 
-def run(text, *passes):
-    return subprocess.run(
-        ["smem-opt", *passes], input=text, capture_output=True, text=True, check=False
-    )
-
-
 def plan(body, slots):
-    text = KERNEL.format(body=body.replace("AHEAD", str(slots - 1)), slots=slots)
-    planned = run(text, "--smem-allocate", "--smem-insert-barriers", "--smem-verify")
-    assert planned.returncode == 0, planned.stderr
-    return planned.stdout
-
-
-def arena_size(text):
-    return int(re.search(r"arena_size = (\d+)", text)[1])
+    body = body.replace("AHEAD", str(slots - 1))
+    return get_plan(KERNEL.format(body=body, slots=slots))
 
 
 @pytest.mark.parametrize("slots", [2, 3, 7])

@@ -8,6 +8,7 @@ import re
 import subprocess
 
 import pytest
+from Inputs.passes import PLAN, arena_size, get_plan, run
 
 KERNEL = """
 !ring = memref<2x64xf32, 3>
@@ -68,9 +69,11 @@ gpu.func @kernel(%data: memref<128xf32>) kernel
       %new = arith.addf %part, %y : f32
       scf.yield %new : f32
     }}
+    {before_staging}
     memref.store %sum, %result[%c1, %i] : !tile
     {after_staging}
   }}
+  {end}
   {between}
   gpu.barrier
   %z = memref.load %result[%c1, %mirror] : !tile
@@ -82,6 +85,17 @@ gpu.func @kernel(%data: memref<128xf32>) kernel
 SPLITS = {
     "two branches": {"begin": "scf.if %produces {", "middle": "} scf.if %consumes {"},
     "two arms": {"begin": "scf.if %produces {", "middle": "} else {"},
+    "nested branches": {
+        "begin": "scf.if %produces {",
+        "middle": "} else { scf.if %consumes {",
+        "end": "}",
+    },
+    "under a guard": {
+        "begin": "%inside = arith.cmpi ult, %block, %c2 : index\n"
+        "scf.if %inside { scf.if %produces {",
+        "middle": "} scf.if %consumes {",
+        "end": "}",
+    },
     "concurrent": {
         "begin": "smem.concurrent [64, 64] { ^bb0(%own: index):",
         "middle": "}, { ^bb0(%own: index):",
@@ -93,9 +107,14 @@ SAFE = {
     "parity": "%parity",
     "after_arrival": "",
     "after_producing": "",
+    "before_staging": "",
     "after_staging": "",
+    "end": "",
     "between": "",
 }
+SECOND_WARP = """%c96 = arith.constant 96 : index
+%second = arith.cmpi uge, %t, %c96 : index
+"""
 READ = "%late = memref.load %ring[%c1, %i] : !ring"
 NEAR_MISSES = {
     "half of the arrivals end a phase": {"count": "%c32"},
@@ -107,31 +126,30 @@ NEAR_MISSES = {
     "the producer writes the result too": {
         "between": "memref.store %x, %result[%c0, %i] : !tile"
     },
+    "a consumer waits for another": {
+        "before_staging": SECOND_WARP + "scf.if %second { "
+        "nvgpu.mbarrier.try_wait.parity %empty[%c0], %even, %c64 : !bars }"
+    },
     "another op arrives": {
         "after_producing": "%extra = nvgpu.mbarrier.arrive %full[%c1]"
         " : !bars -> !nvgpu.mbarrier.token"
     },
 }
-PLAN = ["--smem-allocate", "--smem-insert-barriers", "--smem-verify"]
 ADDED = r".*(nvvm\.barrier|gpu\.barrier \{smem\.inserted).*\n"
 
 
-def run(text, *passes):
-    return subprocess.run(
-        ["smem-opt", *passes], input=text, capture_output=True, text=True, check=False
-    )
+def make(split, **changes):
+    return KERNEL.format(**{**SAFE, **SPLITS[split], **changes})
 
 
 def plan(split, **changes):
-    planned = run(KERNEL.format(**SPLITS[split], **{**SAFE, **changes}), *PLAN)
-    assert planned.returncode == 0, planned.stderr
-    return planned.stdout
+    return get_plan(make(split, **changes))
 
 
 @pytest.mark.parametrize("split", SPLITS)
 def test_the_result_takes_the_ring(split, tmp_path):
     planned = plan(split)
-    assert "arena_size = 544 " in planned
+    assert arena_size(planned) == 544
     assert len(re.findall(ADDED, planned)) == 1
     assert run(planned, *PLAN).stdout == planned
     assert run(re.sub(ADDED, "", planned), "--smem-verify").returncode == 1
@@ -152,10 +170,32 @@ def test_a_near_miss_keeps_the_ring(name, split):
             "nvvm.barrier id = %id number_of_threads = %all"
         )
     )
-    text = KERNEL.format(**SPLITS[split], **{**SAFE, **NEAR_MISSES[name]})
+    text = make(split, **NEAR_MISSES[name])
     text = text.replace(store, f"{barrier}\n{store}")
     planned = run(text, *PLAN).stdout
-    assert "arena_size = 1056 " in planned
+    assert arena_size(planned) == 1056
     offsets = re.findall(r"smem.offset = (\d+) : i64, smem.size = 512", planned)
     overlapped = planned.replace(f"offset = {offsets[1]} ", f"offset = {offsets[0]} ")
     assert re.search("error: .*bytes", run(overlapped, "--smem-verify").stderr)
+
+
+def test_no_barrier_is_added_after_an_exit():
+    leaves = SECOND_WARP + "scf.if %second { nvvm.exit }"
+    assert arena_size(plan("two arms", before_staging=leaves)) == 1056
+
+
+def test_each_side_may_compute_the_trip_count():
+    again = "} else { %same = arith.addi %block, %c64 : index"
+    assert arena_size(plan("two arms", middle=again, waits="%same")) == 544
+
+
+def test_the_host_may_give_the_trip_count():
+    text = make("two arms", waits="%trips").replace("to %n step", "to %trips step")
+    launch = """func.func @host(%data: memref<128xf32>, %trips: index) {
+      %one = arith.constant 1 : index
+      %size = arith.constant 128 : index
+      gpu.launch blocks(%bx, %by, %bz) in (%gx = %one, %gy = %one, %gz = %one)
+          threads(%tx, %ty, %tz) in (%sx = %size, %sy = %one, %sz = %one) {"""
+    text = re.sub(r"gpu.module.*?1, 1>\} \{", launch, text, flags=re.DOTALL)
+    text = text.replace("gpu.return\n}", "gpu.terminator\n}\nreturn")
+    assert arena_size(get_plan(text)) == 544

@@ -190,3 +190,38 @@ func.func @any_block(%x: f32, %i: index)
   %v = memref.load %a[%c0, %t] : !t loc("any_block")
   return
 }
+
+// CHECK-LABEL: @any_row({{.*}}arena_size = 288
+func.func @any_row(%x: f32, %i: index)
+    attributes {gpu.kernel, gpu.known_block_size = array<i32: 64, 1, 1>} {
+  %t = gpu.thread_id x
+  %a = memref.alloc() : !t
+  %b = memref.alloc() : !t
+  memref.store %x, %a[%i, %i] : !t
+  gpu.barrier
+  memref.store %x, %b[%i, %i] : !t
+  gpu.barrier
+  %r, %k = affine.delinearize_index %t into (8, 8) : index, index
+  memref.store %x, %a[%r, %k] : !t
+  gpu.barrier
+  %v = memref.load %a[%i, %r] : !t
+  return
+}
+
+// CHECK-LABEL: @any_column({{.*}}arena_size = 576
+// WRONG-DAG: loc("any_column"){{.*}}may have overwritten
+func.func @any_column(%x: f32, %i: index)
+    attributes {gpu.kernel, gpu.known_block_size = array<i32: 64, 1, 1>} {
+  %t = gpu.thread_id x
+  %a = memref.alloc() : !t
+  %b = memref.alloc() : !t
+  memref.store %x, %a[%i, %i] : !t
+  gpu.barrier
+  memref.store %x, %b[%i, %i] : !t
+  gpu.barrier
+  %r, %k = affine.delinearize_index %t into (8, 8) : index, index
+  memref.store %x, %a[%r, %k] : !t
+  gpu.barrier
+  %v = memref.load %a[%r, %i] : !t loc("any_column")
+  return
+}
