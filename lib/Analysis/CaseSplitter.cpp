@@ -6,6 +6,7 @@
 
 #include "mlir/Analysis/Presburger/IntegerRelation.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Support/CheckedArithmetic.h"
 
 using namespace mlir;
 using namespace smem;
@@ -27,11 +28,32 @@ Linear Linear::operator*(int64_t factor) const {
   return product;
 }
 
+CaseSplitter::Interval CaseSplitter::getInterval(const Linear &value) const {
+  Interval sum{value.constant, value.constant};
+  for (auto [variable, factor] : value.factors) {
+    auto [from, to] = intervals[variable];
+    if (factor < 0)
+      std::swap(from, to);
+    std::optional<int64_t> low = llvm::checkedMulAdd(factor, from, sum.low);
+    std::optional<int64_t> high = llvm::checkedMulAdd(factor, to, sum.high);
+    if (!low || !high)
+      return {INT64_MIN, INT64_MAX};
+    sum = {*low, *high};
+  }
+  return sum;
+}
+
+Linear CaseSplitter::addVariable(Interval bounds) {
+  Linear variable;
+  variable.factors[intervals.size()] = 1;
+  intervals.push_back(bounds);
+  return variable;
+}
+
 Linear CaseSplitter::makeVariable(int64_t low, int64_t high) {
   if (low == high)
     return low;
-  Linear variable;
-  variable.factors[numVariables++] = 1;
+  Linear variable = addVariable({low, high});
   naturals.push_back(variable - low);
   naturals.push_back(Linear(high) - variable);
   return variable;
@@ -44,12 +66,15 @@ Linear CaseSplitter::floorDiv(const Linear &dividend, int64_t divisor) {
     if (factor % divisor == 0)
       whole.factors[variable] = factor / divisor;
   Linear rest = dividend - whole * divisor;
-  if (rest.getConstant())
-    return whole;
+  auto [low, high] = getInterval(rest);
+  Interval bounds{llvm::divideFloorSigned(low, divisor),
+                  llvm::divideFloorSigned(high, divisor)};
+  if (bounds.low == bounds.high)
+    return whole + bounds.low;
   auto [entry, isNew] = quotients.try_emplace({rest, divisor});
   Linear &quotient = entry->second;
   if (isNew) {
-    quotient.factors[numVariables++] = 1;
+    quotient = addVariable(bounds);
     Linear remainder = rest - quotient * divisor;
     naturals.push_back(remainder);
     naturals.push_back(Linear(divisor - 1) - remainder);
@@ -86,8 +111,8 @@ bool CaseSplitter::mayBeNatural(const Linear &value) const {
 }
 
 bool CaseSplitter::isNegative(const Linear &value) {
-  if (std::optional<int64_t> constant = value.getConstant())
-    return *constant < 0;
+  if (auto [low, high] = getInterval(value); low >= 0 || high < 0)
+    return high < 0;
   auto [entry, isNew] = signs.try_emplace(value);
   if (!isNew)
     return entry->second;
@@ -104,7 +129,8 @@ bool CaseSplitter::isNegative(const Linear &value) {
 bool CaseSplitter::holdsAlways(function_ref<bool()> claim) {
   choices.clear();
   for (size_t numCases = 0; numCases < kMaxCases; ++numCases) {
-    numChosen = numVariables = 0;
+    numChosen = 0;
+    intervals.clear();
     naturals.clear();
     signs.clear();
     quotients.clear();

@@ -55,6 +55,12 @@ public:
   }
 
 private:
+  struct Interval {
+    int64_t low, high;
+  };
+  /// By the bounds of its variables alone, which settles many signs cheaply.
+  Interval getInterval(const Linear &value) const;
+  Linear addVariable(Interval bounds);
   bool mayBeNatural(const Linear &value) const;
 
   struct Choice {
@@ -66,7 +72,8 @@ private:
   std::vector<Choice> choices;
   size_t numChosen = 0;
 
-  unsigned numVariables = 0;
+  /// By variable.
+  std::vector<Interval> intervals;
   /// What is known in the current case: none of these is negative.
   std::vector<Linear> naturals;
   std::map<Linear, bool> signs;
