@@ -1,6 +1,8 @@
 smem_add_library(SmemModels
+  AccessBounds.cpp
   Attributions.cpp
   Bounds.cpp
+  Boxes.cpp
   Control.cpp
   Counters.cpp
   Effects.cpp

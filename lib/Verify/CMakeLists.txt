@@ -7,6 +7,7 @@ smem_add_library(SmemVerify
   DeadContents.cpp
   Deadlocks.cpp
   Divergence.cpp
+  EdgeTiles.cpp
   Enumerate.cpp
   Evaluate.cpp
   Facts.cpp
@@ -31,4 +32,5 @@ smem_add_library(SmemVerify
   Translate.cpp
   Verify.cpp
   Words.cpp
+  WrittenBytes.cpp
   LINK SmemModels SmemTarget)

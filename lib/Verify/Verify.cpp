@@ -3,6 +3,7 @@
 #include "smem/Verify/Verify.h"
 
 #include "Checks.h"
+#include "EdgeTiles.h"
 
 #include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
@@ -63,6 +64,8 @@ static LogicalResult verifyFunction(Context &context,
       if (!options.divisions.empty())
         continue;
     }
+    if (findEdgeOverwrites(context, program, findings.overwritten, options))
+      continue;
     reportFinding(program, *findings.first);
     return failure();
   }

@@ -43,6 +43,12 @@ void Words::leave(unsigned depth) {
                                                 : std::next(entry);
 }
 
+/// A leaf that stands for no one value may differ even in one iteration.
+bool Words::varies(TermId id) {
+  return getLoopDepth(id) != 0 ||
+         (terms[id].kind == Term::Unknown && !terms.getSymbol(id));
+}
+
 Word Words::makeUnknown(TermId id) {
   Term term = terms[id];
   Value value = terms.getSymbol(id);
@@ -55,8 +61,7 @@ Word Words::makeUnknown(TermId id) {
   auto make = [&] {
     return bits.makeWord(std::min(width, kSymbolBits) - isNatural, !isNatural);
   };
-  // A leaf that stands for no one value may differ even in one iteration.
-  if (getLoopDepth(id) != 0 || (term.kind == Term::Unknown && !value)) {
+  if (varies(id)) {
     varyingWords.insert(bits.getNumWords());
     return make();
   }
@@ -77,6 +82,8 @@ std::optional<Word> Words::computeCounter(Value value) {
   Word done =
       bits.divide(bits.add(length, Bits::makeConstant(step - 1)), step).first;
   done = bits.select(done.back(), {kFalse}, done);
+  if (isTooCostly(Term::Mul, done, counter->increment))
+    return std::nullopt;
   Word position = bits.divide(done, counter->cycle.size()).second;
   Word result = {kFalse};
   for (auto [index, element] : llvm::enumerate(counter->cycle))
@@ -143,15 +150,18 @@ std::optional<Word> Words::computeBinary(const Term &term, Word a, Word b) {
   auto bitwise = [&](Bit (Bits::*combine)(Bit, Bit)) {
     return bits.map(a, b, [&](Bit x, Bit y) { return (bits.*combine)(x, y); });
   };
+  if (term.kind == Term::Mul && !Bits::getConstant(b) &&
+      (Bits::getConstant(a) || a.size() < b.size()))
+    std::swap(a, b);
   std::optional<int64_t> constant = Bits::getConstant(b);
+  if (constant && isTooCostly(term.kind, a, *constant))
+    return std::nullopt;
   switch (term.kind) {
   case Term::Add:
   case Term::Sub:
     return bits.add(a, b, term.kind == Term::Sub);
   case Term::Mul:
-    if (!constant && (Bits::getConstant(a) || a.size() < b.size()))
-      std::swap(a, b);
-    return b.size() <= (Bits::getConstant(b) ? kMaxFactorBits : 2)
+    return b.size() <= (constant ? kMaxFactorBits : 2)
                ? std::optional(bits.multiply(a, b))
                : std::nullopt;
   case Term::And:

@@ -39,6 +39,8 @@ public:
 
   Words(SymbolicTerms &terms, Bits &bits, Block *scope, Shared &shared)
       : terms(terms), bits(bits), scope(scope), shared(shared) {}
+  Words(const Words &) = default;
+  virtual ~Words() = default;
 
   Word evaluate(TermId id);
   void bind(TermId leaf, Word word) { known[leaf] = std::move(word); }
@@ -56,18 +58,29 @@ public:
   /// may change between iterations.
   DenseSet<unsigned> loopWords, varyingWords;
 
+protected:
+  virtual Word compute(TermId id);
+  /// The word of a term that cannot be computed.
+  virtual Word makeUnknown(TermId id);
+  /// Whether that word is not shared.
+  virtual bool varies(TermId id);
+  /// Whether to take a term for a symbol, though it could be computed from
+  /// `a` and the constant `b`.
+  virtual bool isTooCostly(Term::Kind kind, const Word &a, int64_t b) const {
+    return false;
+  }
+
+  SymbolicTerms &terms;
+  Bits &bits;
+
 private:
-  Word compute(TermId id);
   std::optional<Word> computeBinary(const Term &term, Word a, Word b);
   std::optional<Word> divide(const Term &term, const Word &a, int64_t divisor);
   Bit compare(const Term &term, const Word &a, const Word &b);
   std::optional<Word> computeCounter(Value value);
-  Word makeUnknown(TermId id);
   /// That of the innermost loop within `scope` that `id` may change in, or 0.
   unsigned getLoopDepth(TermId id);
 
-  SymbolicTerms &terms;
-  Bits &bits;
   Block *scope;
   Shared &shared;
   std::map<TermId, Word> known;

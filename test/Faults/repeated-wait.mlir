@@ -6,7 +6,7 @@
 // RUN: FileCheck %s < %t
 // RUN: sed '/smem.size = 256/s/smem.offset = [0-9]*/smem.offset = 0/' %t \
 // RUN:   | not smem-opt --smem-verify 2>&1 | FileCheck %s --check-prefix=WRONG
-// CHECK: arena_size = 528
+// CHECK: arena_size = 512
 // WRONG: error: {{.*}}may be in flight
 
 !ring = memref<2x32xf32, 3>

@@ -45,6 +45,24 @@ inline constexpr int64_t kMinPartBytes = 32;
 bool tryAccessBounds(Model &model, Operation *op, Value buffer,
                      function_ref<bool(const Footprint &)> accepts);
 
+/// A footprint that may be cut short at run time, by a mask or by the size of a
+/// view.
+struct CutFootprint : Footprint {
+  /// By dimension: only the indices below this signed number are accessed. Null
+  /// or absent where all are.
+  SmallVector<Value, 2> counts;
+
+  Value getCount(size_t dimension) const {
+    return dimension < counts.size() ? counts[dimension] : nullptr;
+  }
+};
+/// Exactly the bytes that one thread writes through `buffer`.
+std::optional<CutFootprint> getCutWrite(Model &model, Operation *op,
+                                        Value buffer);
+/// Over all threads, it includes every byte that `op` reads through `buffer`.
+std::optional<CutFootprint> getCutRead(Model &model, Operation *op,
+                                       Value buffer);
+
 } // namespace smem
 
 #endif // SMEM_MODELS_FOOTPRINTS_H
