@@ -7,6 +7,7 @@ smem_add_library(SmemFacts
   CaseSplitter.cpp
   ConsumerStaging.cpp
   Coverage.cpp
+  EdgeTiles.cpp
   Escapes.cpp
   FlowGraph.cpp
   FunctionGraph.cpp
@@ -24,6 +25,8 @@ smem_add_library(SmemFacts
   Rings.cpp
   SeseRegions.cpp
   SymbolicIndices.cpp
+  TileAccesses.cpp
+  TileIndices.cpp
   Uniformity.cpp
   WaitingThreads.cpp
   LINK SmemModels SmemSolver SmemTarget)

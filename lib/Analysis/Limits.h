@@ -28,11 +28,17 @@ inline constexpr int64_t kMaxPoints = int64_t(1) << 20;
 inline constexpr int64_t kMaxProofWork = int64_t(1) << 26;
 /// Cases in one proof with Presburger sets.
 inline constexpr size_t kMaxCases = 512;
+/// Cases in all proofs about the edge tiles of a function.
+inline constexpr int64_t kMaxEdgeCases = 8192;
+/// Writes to one edge tile.
+inline constexpr size_t kMaxEdgeWrites = 64;
 /// Slots of a ring whose keys are followed.
 inline constexpr int64_t kMaxSlots = 16;
 /// Parts of one buffer, and accesses to a buffer that has parts.
 inline constexpr int64_t kMaxParts = 32;
 inline constexpr size_t kMaxDividedAccesses = 512;
+/// Loops and branches around a write, through which an overwrite is followed.
+inline constexpr unsigned kMaxWriteLevels = 8;
 /// Calls within calls, through which an overwrite is followed.
 inline constexpr unsigned kMaxOverwriteCalls = 8;
 /// Pairs of buffers that interfere although their lifetimes do not intersect.

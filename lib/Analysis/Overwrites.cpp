@@ -1,9 +1,11 @@
 //===- Overwrites.cpp - Where old contents end ----------------------------===//
 
 #include "Coverage.h"
+#include "EdgeTiles.h"
 #include "Limits.h"
 #include "Steps.h"
 #include "smem/Dialect/Attributes.h"
+#include "smem/Models/Counters.h"
 #include "smem/Models/Targets.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -87,6 +89,13 @@ public:
         if (std::optional<int64_t> size = getSize(alias))
           findFor(alias, Coverage(*size));
     proofs.dependsOnWarpSize |= indices.dependsOnWarpSize();
+    if (!cutShort.empty() && plansModule()) {
+      EdgeTiles tiles(analysis, proofs.warpSize, proofs.budget);
+      for (unsigned alias : cutShort)
+        if (alias < uses.buffers.size())
+          tiles.addOverwrites(alias, reads[alias], writes[alias], found);
+      proofs.dependsOnWarpSize |= tiles.dependsOnWarpSize();
+    }
     return std::move(found);
   }
 
@@ -244,6 +253,42 @@ private:
     return getTeamWrite(analysis.model, op, access.value);
   }
 
+  /// Whether a run-time value may bound `write`, through its own op or through
+  /// a guard or loop around it that has no read of the buffer.
+  bool isCutShort(const Access &write, bool hasFootprint) {
+    Operation *op = graph[write.node].op;
+    if (!hasFootprint)
+      return write.value && getCutWrite(analysis.model, op, write.value);
+    for (unsigned level = 0;
+         level < kMaxWriteLevels && op->getParentOp() != analysis.function.op;
+         ++level, op = op->getParentOp()) {
+      auto [first, last] = graph.getSpan(op->getParentOp());
+      if (isRead(write.alias, first, last))
+        return false;
+      if (!indices.getEntry(op->getBlock()).condition.isKnown)
+        return true;
+    }
+    return false;
+  }
+
+  /// Whether `write` goes to a slot that is chosen at run time, and all reads of
+  /// its buffer name that slot.
+  bool fillsSlotThatIsRead(const Access &write, const Footprint &footprint) {
+    if (write.alias >= uses.buffers.size() || footprint.operands.empty())
+      return false;
+    auto isNamedByReads = [&](Value slot) {
+      auto names = [&](const Access *read) {
+        std::optional<CutFootprint> seen =
+            read->value ? getCutRead(analysis.model, graph[read->node].op, read->value) : std::nullopt;
+        return seen && llvm::any_of(seen->operands, [&](Value index) { return isComputedAlike(index, slot); });
+      };
+      return slot.getDefiningOp() && analysis.uniformity.isUniform(slot) &&
+             isRead(write.alias, write.node, graph.size() - 1) &&
+             llvm::all_of(reads[write.alias], names);
+    };
+    return llvm::any_of(footprint.operands, isNamedByReads);
+  }
+
   /// Finds the overwrites of all `bytes`, and then of those that are read.
   void findFor(unsigned alias, const Coverage &bytes) {
     std::deque<Footprint> footprints;
@@ -259,6 +304,8 @@ private:
         continue;
       }
       std::optional<TeamWrite> written = getWritten(*access);
+      if (isCutShort(*access, written.has_value()) || (written && fillsSlotThatIsRead(*access, written->footprint)))
+        cutShort.insert(alias);
       if (!written || !isWhole(written->footprint.root, alias))
         continue;
       const Footprint &kept =
@@ -301,7 +348,6 @@ private:
   /// branch makes it too, the condition does not matter.
   void addToBlocks(Write write, bool isInBothArms,
                    llvm::MapVector<Block *, SmallVector<Write, 1>> &blocks) {
-    constexpr unsigned kMaxLevels = 8;
     const Footprint &footprint = *write.footprint;
     auto require = [&](const Index &condition) {
       write.conditions.push_back(condition);
@@ -310,7 +356,7 @@ private:
     if (!write.start.isKnown ||
         (footprint.predicate && !require(indices.get(footprint.predicate))))
       return;
-    for (unsigned level = 0; level < kMaxLevels; ++level) {
+    for (unsigned level = 0; level < kMaxWriteLevels; ++level) {
       Block *block = write.op->getBlock();
       if (analysis.uniformity.isUniform(block))
         blocks[block].push_back(write);
@@ -346,7 +392,7 @@ private:
           !mayHaveContents(alias, first))
         continue;
       bool isExtended = !coverage.isEmpty();
-      cover(write, coverage);
+      cover(alias, write, coverage);
       if (coverage.contains(needed)) {
         // Fewer bytes may let the overwrite start later.
         isPartial |= isExtended;
@@ -383,7 +429,7 @@ private:
 
   /// Adds the bytes of `write`, if it happens for every value of its variables,
   /// as far as its conditions allow.
-  void cover(const Write &write, Coverage &coverage) {
+  void cover(unsigned alias, const Write &write, Coverage &coverage) {
     unsigned threadIds = write.start.threadIds;
     for (const Index &condition : write.conditions)
       threadIds |= condition.threadIds;
@@ -403,7 +449,12 @@ private:
       for (Index::Term term : id.terms)
         llvm::erase(ids, term.atom);
     if (!ids.empty() || spansLongLoops(write))
+    if (!ids.empty()) {
+      // The iteration of an outer loop may be in a guard.
+      if (write.getParts().size() > 1)
+        cutShort.insert(alias);
       return;
+    }
 
     Sweep sweep = write;
     if (write.team == Team::Matrix && isSameForAll)
@@ -425,6 +476,8 @@ private:
   std::vector<SmallVector<const Access *, 2>> writes;
   std::vector<unsigned> firstWrites;
   std::vector<AliasAtNode> found;
+  /// The aliases that may be edge tiles.
+  llvm::SmallSetVector<unsigned, 2> cutShort;
 };
 
 } // namespace

@@ -29,10 +29,16 @@ public:
   /// while the kernel runs.
   Value getSymbol(unsigned atom) const { return symbols.lookup(atom); }
 
-private:
+protected:
+  /// For claims about several threads, whose ids are then those of `Indices`.
+  SymbolicIndices(BlockSize blockSize, std::optional<int64_t> warpSize)
+      : Indices(/*hasThreads=*/true, blockSize, warpSize) {}
+
   Index refine(Value value, Index index) override;
   Index makeSymbol(Value value, int64_t low, int64_t high);
   Index makeSymbol(Value value);
+
+private:
   Index readCounter(Value value, Counter counter);
   Index readEitherSign(Operation *op);
   Index lessUnsigned(const Index &a, const Index &b);
@@ -56,6 +62,10 @@ public:
       : indices(indices), cases(cases), scope(scope), shared(shared) {}
 
   void bind(unsigned atom, const Linear &value) { atoms[atom] = value; }
+  /// Gives a variable any value, whatever other evaluators have for it.
+  void vary(unsigned atom) {
+    bind(atom, makeVariable(indices.getAlgebra().getAtom(atom)));
+  }
   /// `index` must be known.
   Linear evaluate(const Index &index);
   bool holds(const Index &condition) {

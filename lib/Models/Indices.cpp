@@ -184,6 +184,13 @@ Index Indices::readArgument(BlockArgument argument) {
   return number < entry.variables.size() ? entry.variables[number] : Index();
 }
 
+Index Indices::multiply(Value value, const Index &factor) {
+  Index product = algebra.multiply(get(value), factor);
+  return product.isKnown || !factor.getConstant()
+             ? product
+             : getLargeMultiple(value, factor.constant);
+}
+
 Index Indices::readArithmetic(Operation *op) {
   using namespace arith;
   if (isSignedCast(op))
@@ -212,7 +219,8 @@ Index Indices::readArithmetic(Operation *op) {
   if (isa<SubIOp, index::SubOp, LLVM::SubOp>(op))
     return algebra.add(a, b, -1);
   if (isa<MulIOp, index::MulOp, LLVM::MulOp>(op))
-    return algebra.multiply(a, b);
+    return a.getConstant() ? multiply(op->getOperand(1), a)
+                           : multiply(op->getOperand(0), b);
   if (isa<MinSIOp, index::MinSOp, LLVM::SMinOp>(op))
     return getExtreme(a, b, /*isMax=*/false);
   if (isa<MaxSIOp, index::MaxSOp, LLVM::SMaxOp>(op))
@@ -291,6 +299,10 @@ Index Indices::get(AffineExpr expr, ValueRange dimensions, ValueRange symbols) {
   case AffineExprKind::Add:
     return algebra.add(a, b);
   case AffineExprKind::Mul:
+    if (auto dimension = dyn_cast<AffineDimExpr>(binary.getLHS()))
+      return multiply(dimensions[dimension.getPosition()], b);
+    if (auto symbol = dyn_cast<AffineSymbolExpr>(binary.getLHS()))
+      return multiply(symbols[symbol.getPosition()], b);
     return algebra.multiply(a, b);
   case AffineExprKind::Mod:
     return algebra.mod(a, b);

@@ -113,7 +113,8 @@ private:
   /// Any other write has the same bytes each time, which are enumerated.
   bool mayBeCutShort(const CutAccess &write) const {
     return !write.footprint.counts.empty() || write.footprint.predicate ||
-           write.op->getParentOp() != function.op;
+           write.op->getParentOp() != function.op ||
+           llvm::any_of(write.footprint.operands, [&](Value index) { return divergence.isUniformIn(function, index); });
   }
 
   void addCandidates(const CutAccess &write) {

@@ -17,11 +17,43 @@ using namespace smem::verify;
 
 namespace {
 
+/// A diagram that relates a word to a large multiple of it is too large. This
+/// may take such a product, if no loop changes it, for any multiple of the
+/// factor's power of two.
+class RingWords : public Words {
+public:
+  RingWords(SymbolicTerms &terms, Bits &bits, Block *scope, Shared &shared,
+            bool hidesProducts)
+      : Words(terms, bits, scope, shared), hidesProducts(hidesProducts) {}
+
+private:
+  Word compute(TermId id) override {
+    constexpr int64_t kLargeFactor = 16;
+    Term term = terms[id];
+    auto isLarge = [&](TermId operand) {
+      return operand && terms[operand].kind == Term::Constant &&
+             terms[operand].value >= (term.kind == Term::Mul ? kLargeFactor : llvm::Log2_64(kLargeFactor));
+    };
+    if (!hidesProducts || (term.kind != Term::Mul && term.kind != Term::Shl) ||
+        llvm::count_if(term.operands, isLarge) != 1 || varies(id))
+      return Words::compute(id);
+    Word word = makeUnknown(id);
+    std::fill_n(word.begin(), std::min<size_t>(term.zeros, word.size() - 1), kFalse);
+    // A product of values that are never negative keeps its sign.
+    auto isNatural = [&](TermId operand) { return evaluate(operand).back() == kFalse; };
+    if (isNatural(term.operands[0]) && isNatural(term.operands[1]))
+      word.back() = kFalse;
+    return word;
+  }
+
+  bool hidesProducts;
+};
+
 class WaitClaim {
 public:
-  WaitClaim(SymbolicTerms &terms, const WaitSpan &span)
+  WaitClaim(SymbolicTerms &terms, const WaitSpan &span, bool hidesProducts)
       : terms(terms), span(span), blocks(span.getBlocksAround(span.start.op)),
-        atStart(terms, bits, span.last->getBlock(), shared) {}
+        atStart(terms, bits, span.last->getBlock(), shared, hidesProducts) {}
 
   bool holds() {
     Bit starts = kTrue;
@@ -64,7 +96,7 @@ private:
   /// blocks above `level`, and with `isLater` in a later one at that level.
   Bit waits(const KeyedEvent &wait, ArrayRef<Block *> theirs, size_t level,
             bool isLater) {
-    Words atWait = atStart;
+    RingWords atWait = atStart;
     atWait.loopWords.clear();
     atWait.varyingWords.clear();
     atWait.leave(terms.getDepth(span.last->getBlock()) + level + 1);
@@ -90,7 +122,7 @@ private:
   SmallVector<Block *> blocks;
   Bits bits;
   Words::Shared shared;
-  Words atStart;
+  RingWords atStart;
   SmallVector<Word, 1> key;
 };
 
@@ -101,7 +133,7 @@ void verify::findRingEnds(const Model &model, const Function &function,
   KeyedEvents events(model, function.op);
   SymbolicTerms terms(function);
   auto waitsForAll = [&](const WaitSpan &span) {
-    return WaitClaim(terms, span).holds();
+    return WaitClaim(terms, span, /*hidesProducts=*/true).holds() || WaitClaim(terms, span, /*hidesProducts=*/false).holds();
   };
   for (auto [start, queue] : events.getStarts()) {
     std::optional<WaitSpan> span = events.findSpan(start, queue, waitsForAll);

@@ -23,8 +23,8 @@ static LogicalResult verifyFunction(Context &context,
   Summary &summary = context.summaries[&function];
   Shapes shapes(model, function);
   TranslationOptions options;
-  for (bool hasSearched = false, hasFollowedWaits = false, hasDivided = false;
-       ;) {
+  bool hasSearched = false, hasFollowedWaits = false, hasDivided = false;
+  while (true) {
     Program program(function);
     translate(context, shapes, options, program);
     if (failed(placeBuffers(program)) ||
@@ -39,7 +39,8 @@ static LogicalResult verifyFunction(Context &context,
                << " combinations of values refer to one buffer";
       options.overwrites.clear();
       options.partOverwrites.clear();
-      hasSearched = false;
+      options.divisions.clear();
+      hasSearched = hasDivided = false;
       continue;
     }
     Findings findings = findHazards(model, program, shapes, flow);
@@ -58,14 +59,14 @@ static LogicalResult verifyFunction(Context &context,
                        : options.overwrites.empty()))
         continue;
     }
+    if (!hasDivided && findEdgeOverwrites(context, program, findings.overwritten, options))
+      continue;
     if (!std::exchange(hasDivided, true)) {
       findDivisions(model, program, shapes, options);
       hasSearched = false;
       if (!options.divisions.empty())
         continue;
     }
-    if (findEdgeOverwrites(context, program, findings.overwritten, options))
-      continue;
     reportFinding(program, *findings.first);
     return failure();
   }

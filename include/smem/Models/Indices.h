@@ -63,6 +63,9 @@ protected:
 private:
   /// Has the last word on the index of each integer.
   virtual Index refine(Value value, Index index) { return index; }
+  /// Stands in for a multiple of `value` that may not fit in 32 bits.
+  virtual Index getLargeMultiple(Value value, int64_t factor) { return {}; }
+  Index multiply(Value value, const Index &factor);
   Index read(Value value);
   Index readRegister(ThreadRegister source);
   Index getFolded(mlir::OpFoldResult base);
