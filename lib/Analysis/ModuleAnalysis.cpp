@@ -5,9 +5,17 @@
 #include "Limits.h"
 #include "Steps.h"
 #include "smem/Analysis/Instances.h"
+#include "smem/Dialect/Attributes.h"
 
 using namespace mlir;
 using namespace smem;
+
+bool smem::isConservative(const Function &function) {
+  Operation *op = function.op;
+  while (op && !op->hasAttr(kConservativeAttr))
+    op = op->getParentOp();
+  return op != nullptr;
+}
 
 static bool outlivesCall(const Buffer &buffer) {
   return buffer.site->kind == Site::Kind::Global || buffer.isFromCallee ||
@@ -104,7 +112,7 @@ LogicalResult ModuleAnalysis::analyze(const Function &function) {
   }
   FunctionAnalysis &analysis = *analyses[&function];
   analysis.uses = std::move(*uses);
-  if (canAddWaits && function.hasThreads)
+  if (canAddWaits && function.hasThreads && !isConservative(function))
     analysis.stagings = findStagings(analysis);
   return success();
 }

@@ -89,7 +89,8 @@ public:
         if (std::optional<int64_t> size = getSize(alias))
           findFor(alias, Coverage(*size));
     proofs.dependsOnWarpSize |= indices.dependsOnWarpSize();
-    if (!cutShort.empty() && plansModule()) {
+    if (!cutShort.empty() && plansModule() &&
+        !isConservative(analysis.function)) {
       EdgeTiles tiles(analysis, proofs.warpSize, proofs.budget);
       for (unsigned alias : cutShort)
         if (alias < uses.buffers.size())
@@ -271,16 +272,20 @@ private:
     return false;
   }
 
-  /// Whether `write` goes to a slot that is chosen at run time, and all reads of
-  /// its buffer name that slot.
+  /// Whether `write` goes to a slot that is chosen at run time, and all reads
+  /// of its buffer name that slot.
   bool fillsSlotThatIsRead(const Access &write, const Footprint &footprint) {
     if (write.alias >= uses.buffers.size() || footprint.operands.empty())
       return false;
     auto isNamedByReads = [&](Value slot) {
       auto names = [&](const Access *read) {
         std::optional<CutFootprint> seen =
-            read->value ? getCutRead(analysis.model, graph[read->node].op, read->value) : std::nullopt;
-        return seen && llvm::any_of(seen->operands, [&](Value index) { return isComputedAlike(index, slot); });
+            read->value
+                ? getCutRead(analysis.model, graph[read->node].op, read->value)
+                : std::nullopt;
+        return seen && llvm::any_of(seen->operands, [&](Value index) {
+                 return isComputedAlike(index, slot);
+               });
       };
       return slot.getDefiningOp() && analysis.uniformity.isUniform(slot) &&
              isRead(write.alias, write.node, graph.size() - 1) &&
@@ -304,7 +309,8 @@ private:
         continue;
       }
       std::optional<TeamWrite> written = getWritten(*access);
-      if (isCutShort(*access, written.has_value()) || (written && fillsSlotThatIsRead(*access, written->footprint)))
+      if (isCutShort(*access, written.has_value()) ||
+          (written && fillsSlotThatIsRead(*access, written->footprint)))
         cutShort.insert(alias);
       if (!written || !isWhole(written->footprint.root, alias))
         continue;
@@ -448,8 +454,7 @@ private:
                             indices.getThreadId(2)})
       for (Index::Term term : id.terms)
         llvm::erase(ids, term.atom);
-    if (!ids.empty() || spansLongLoops(write))
-    if (!ids.empty()) {
+    if (!ids.empty() || spansLongLoops(write)) {
       // The iteration of an outer loop may be in a guard.
       if (write.getParts().size() > 1)
         cutShort.insert(alias);

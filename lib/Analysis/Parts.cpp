@@ -77,7 +77,8 @@ static bool mayHaveParts(const Buffer &buffer) {
 
 void smem::findParts(const ModuleAnalysis &module, const Function &function,
                      BufferUses &uses) {
-  if (module.getScope() != AnalysisScope::Module || function.isRecursive)
+  if (module.getScope() != AnalysisScope::Module || function.isRecursive ||
+      isConservative(function))
     return;
   std::vector<SmallVector<Access *>> accesses(uses.aliases.getAll().size());
   for (Access &access : uses.accesses)

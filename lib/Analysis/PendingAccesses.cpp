@@ -462,7 +462,7 @@ private:
     current = &bundle;
     tooEarly.reset();
     solveBundle();
-    if (lastsTooLong() && addRingEnds(bundle))
+    if (lastsTooLong() && !isConservative(function) && addRingEnds(bundle))
       solveBundle();
     if (canAddWaits() && lastsTooLong()) {
       addWaits(/*keepsWaits=*/true);

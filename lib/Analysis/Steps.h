@@ -8,6 +8,9 @@
 
 namespace smem {
 
+/// Whether `function`, or an op around it, is marked `smem.conservative`.
+bool isConservative(const Function &function);
+
 // Each gets the analysis of the module so far, in which callees come first. The
 // uses of a recursive callee are empty until it has been visited.
 

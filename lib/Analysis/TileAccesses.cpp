@@ -79,7 +79,12 @@ bool TileAccesses::isCutShort(const TileAccess &write) {
   auto movesAddress = [&](unsigned atom) {
     return isPosition(atom) && llvm::is_contained(inAddress, atom);
   };
+  auto choosesSlot = [&](const Index &index) {
+    SmallVector<unsigned> variables = indices.getVariables(index);
+    return !variables.empty() && llvm::none_of(variables, isPosition);
+  };
   return !llvm::all_of(write.counts, std::mem_fn(&Index::getConstant)) ||
+         llvm::any_of(llvm::make_first_range(write.address), choosesSlot) ||
          llvm::any_of(write.conditions, [&](const Index &condition) {
            SmallVector<unsigned> variables = indices.getVariables(condition);
            return llvm::any_of(variables, movesAddress) &&

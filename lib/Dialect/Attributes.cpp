@@ -83,7 +83,8 @@ smem::verifyPlanAttribute(NamedAttribute attribute,
   if (name == kAssignmentAttr)
     return expect(isa<DictionaryAttr>(value), "a dictionary");
   if (llvm::is_contained({kInsertedAttr, kArenaAttr, kLoweredAttr,
-                          kConstantAttr, kFirstCallAttr, kSynchronousAttr},
+                          kConstantAttr, kFirstCallAttr, kSynchronousAttr,
+                          kConservativeAttr},
                          name))
     return expect(isa<UnitAttr>(value), "a unit attribute");
   if (name == kSpaceAttr)

@@ -13,9 +13,7 @@ using namespace smem;
 
 static constexpr int64_t kMaxFactor = int64_t(1) << 28;
 
-bool smem::isFactor(int64_t value) {
-  return value >= 0 && value <= kMaxFactor;
-}
+bool smem::isFactor(int64_t value) { return value >= 0 && value <= kMaxFactor; }
 
 std::optional<Strides> smem::getStrides(Value memref, Operation *scope) {
   auto type = dyn_cast<MemRefType>(memref.getType());
@@ -117,9 +115,9 @@ static bool followViews(Footprint &footprint, Operation *scope) {
 }
 
 std::optional<Footprint> smem::getBox(Operation *scope, Value memref,
-                                       ValueRange operands,
-                                       ArrayRef<int64_t> extents,
-                                       AffineMap map) {
+                                      ValueRange operands,
+                                      ArrayRef<int64_t> extents,
+                                      AffineMap map) {
   std::optional<Strides> strides = getStrides(memref, scope);
   if (!strides || extents.size() > strides->bytes.size() ||
       !llvm::all_of(extents, isFactor))
@@ -167,7 +165,8 @@ bool smem::isPackedLikeMemref(VectorType vector, Value memref) {
 
 /// The memref gives only the first address, and the op the distance of rows.
 template <typename Op>
-static std::optional<Footprint> getMatrixBox(Op op, Value buffer, Type fragment) {
+static std::optional<Footprint> getMatrixBox(Op op, Value buffer,
+                                             Type fragment) {
   auto matrix = cast<gpu::MMAMatrixType>(fragment);
   int64_t rows = matrix.getShape()[0], columns = matrix.getShape()[1];
   int64_t lead = op.getLeadDimension().getSExtValue();

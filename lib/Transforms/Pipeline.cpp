@@ -21,22 +21,31 @@ void smem::registerDialects(DialectRegistry &registry) {
   registerUpstreamModels(registry);
 }
 
+static void addPasses(OpPassManager &manager, std::unique_ptr<Pass> allocate) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  allocate->printAsTextualPipeline(stream);
+  StringRef options = StringRef(text).split('{').second.drop_back();
+  manager.addPass(std::move(allocate));
+  manager.addPass(createSmemInsertBarriers());
+  manager.addPass(createSmemVerify({options.str()}));
+  manager.addPass(createSmemLower());
+}
+
 void smem::buildPipeline(OpPassManager &manager,
                          const SmemAllocateOptions &options) {
-  manager.addPass(createSmemAllocate(options));
-  manager.addPass(createSmemInsertBarriers());
-  manager.addPass(createSmemVerify());
-  manager.addPass(createSmemLower());
+  addPasses(manager, createSmemAllocate(options));
 }
 
 /// The options are those of the first pass, which parses them itself.
 static LogicalResult
 buildFromText(OpPassManager &manager, StringRef options,
               function_ref<LogicalResult(const Twine &)> reportError) {
-  size_t first = manager.size();
-  buildPipeline(manager);
-  return std::next(manager.begin(), static_cast<ptrdiff_t>(first))
-      ->initializeOptions(options, reportError);
+  std::unique_ptr<Pass> allocate = createSmemAllocate();
+  if (failed(allocate->initializeOptions(options, reportError)))
+    return failure();
+  addPasses(manager, std::move(allocate));
+  return success();
 }
 
 void smem::registerPasses() {

@@ -8,6 +8,7 @@
 
 #include "Allocate.h"
 #include "RaisePointers.h"
+#include "Silence.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Models/Attributions.h"
 #include "smem/Models/Pools.h"
@@ -20,8 +21,6 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
-
-#include <thread>
 
 using namespace mlir;
 using namespace smem;
@@ -345,10 +344,7 @@ FailureOr<bool> smem::splitPools(Operation *top,
   bool fits = true;
   {
     // Faults of the input are reported when the module itself is planned.
-    ScopedDiagnosticHandler silence(
-        top->getContext(), [thread = std::this_thread::get_id()](Diagnostic &) {
-          return success(thread == std::this_thread::get_id());
-        });
+    SilencedDiagnostics silence(top->getContext());
     chosen = findCandidates(top);
     // All strategies and objectives place the same buffers, where they can.
     AllocationOptions least = options;

@@ -1,11 +1,14 @@
 //===- Verify.cpp - The smem-verify pass ----------------------------------===//
 
+#include "Silence.h"
 #include "smem/Describe/Remarks.h"
+#include "smem/Dialect/Attributes.h"
 #include "smem/Models/Model.h"
 #include "smem/Transforms/Passes.h"
 #include "smem/Verify/Verdict.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Pass/PassManager.h"
 
 namespace smem {
 #define GEN_PASS_DEF_SMEMVERIFY
@@ -18,19 +21,51 @@ using namespace smem;
 namespace {
 
 struct VerifyPass : smem::impl::SmemVerifyBase<VerifyPass> {
+  using Base::Base;
+
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<gpu::GPUDialect>();
     registerUpstreamModels(registry);
   }
 
   void runOnOperation() override {
-    markAllAnalysesPreserved();
     Operation *top = getOperation();
+    if (!replan.empty() && !isAcceptedSilently())
+      return planConservatively();
+    markAllAnalysesPreserved();
     if (!getAnalysis<Verdict>().isAccepted)
       return signalPassFailure();
     ++statistics::modulesVerified;
     addRemark(RemarkKind::RemarkPassed, "Verified", top->getLoc(), top,
               "the plan is accepted");
+  }
+
+private:
+  bool isAcceptedSilently() {
+    SilencedDiagnostics silence(&getContext());
+    return getAnalysis<Verdict>().isAccepted;
+  }
+
+  /// The verifier's proofs have limits of their own, so it may fail to repeat
+  /// one of the planner's.
+  void planConservatively() {
+    Operation *top = getOperation();
+    std::unique_ptr<Pass> allocate = createSmemAllocate();
+    auto report = [&](const Twine &message) { return top->emitError(message); };
+    if (failed(allocate->initializeOptions(replan, report)))
+      return signalPassFailure();
+    emitWarning(top->getLoc())
+        << "the verifier has not accepted the first plan, so this module is "
+           "planned again as '"
+        << kConservativeAttr << "'";
+    top->setAttr(kConservativeAttr, UnitAttr::get(&getContext()));
+    getAnalysisManager().invalidate({});
+    OpPassManager again(top->getName());
+    again.addPass(std::move(allocate));
+    again.addPass(createSmemInsertBarriers());
+    again.addPass(createSmemVerify());
+    if (failed(runPipeline(again, top)))
+      signalPassFailure();
   }
 };
 

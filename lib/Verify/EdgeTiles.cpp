@@ -114,7 +114,9 @@ private:
   bool mayBeCutShort(const CutAccess &write) const {
     return !write.footprint.counts.empty() || write.footprint.predicate ||
            write.op->getParentOp() != function.op ||
-           llvm::any_of(write.footprint.operands, [&](Value index) { return divergence.isUniformIn(function, index); });
+           llvm::any_of(write.footprint.operands, [&](Value index) {
+             return divergence.isUniformIn(function, index);
+           });
   }
 
   void addCandidates(const CutAccess &write) {

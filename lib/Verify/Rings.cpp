@@ -32,15 +32,20 @@ private:
     Term term = terms[id];
     auto isLarge = [&](TermId operand) {
       return operand && terms[operand].kind == Term::Constant &&
-             terms[operand].value >= (term.kind == Term::Mul ? kLargeFactor : llvm::Log2_64(kLargeFactor));
+             terms[operand].value >= (term.kind == Term::Mul
+                                          ? kLargeFactor
+                                          : llvm::Log2_64(kLargeFactor));
     };
     if (!hidesProducts || (term.kind != Term::Mul && term.kind != Term::Shl) ||
         llvm::count_if(term.operands, isLarge) != 1 || varies(id))
       return Words::compute(id);
     Word word = makeUnknown(id);
-    std::fill_n(word.begin(), std::min<size_t>(term.zeros, word.size() - 1), kFalse);
+    std::fill_n(word.begin(), std::min<size_t>(term.zeros, word.size() - 1),
+                kFalse);
     // A product of values that are never negative keeps its sign.
-    auto isNatural = [&](TermId operand) { return evaluate(operand).back() == kFalse; };
+    auto isNatural = [&](TermId operand) {
+      return evaluate(operand).back() == kFalse;
+    };
     if (isNatural(term.operands[0]) && isNatural(term.operands[1]))
       word.back() = kFalse;
     return word;
@@ -76,6 +81,8 @@ public:
     }
     return isOpen == kFalse && !bits.isExhausted();
   }
+
+  bool isExhausted() const { return bits.isExhausted(); }
 
 private:
   /// Whether `block` runs. Nothing if that is unknown.
@@ -132,8 +139,15 @@ void verify::findRingEnds(const Model &model, const Function &function,
                           TranslationOptions &options) {
   KeyedEvents events(model, function.op);
   SymbolicTerms terms(function);
+  // How many more diagrams may grow too large.
+  int failuresLeft = 3;
   auto waitsForAll = [&](const WaitSpan &span) {
-    return WaitClaim(terms, span, /*hidesProducts=*/true).holds() || WaitClaim(terms, span, /*hidesProducts=*/false).holds();
+    return llvm::any_of(std::array{true, false}, [&](bool hidesProducts) {
+      WaitClaim claim(terms, span, hidesProducts);
+      bool holds = failuresLeft > 0 && claim.holds();
+      failuresLeft -= claim.isExhausted();
+      return holds;
+    });
   };
   for (auto [start, queue] : events.getStarts()) {
     std::optional<WaitSpan> span = events.findSpan(start, queue, waitsForAll);

@@ -59,7 +59,8 @@ static LogicalResult verifyFunction(Context &context,
                        : options.overwrites.empty()))
         continue;
     }
-    if (!hasDivided && findEdgeOverwrites(context, program, findings.overwritten, options))
+    if (!hasDivided &&
+        findEdgeOverwrites(context, program, findings.overwritten, options))
       continue;
     if (!std::exchange(hasDivided, true)) {
       findDivisions(model, program, shapes, options);

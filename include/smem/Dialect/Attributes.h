@@ -45,6 +45,9 @@ inline constexpr llvm::StringLiteral kArenaAttr = "smem.arena";
 // Set by users on an unknown op, or on a function with no body: it is done with
 // its buffers when it returns, and neither waits for other threads nor signals.
 inline constexpr llvm::StringLiteral kSynchronousAttr = "smem.synchronous";
+// On a function, or any op around it: its plan uses no proof about rings,
+// consumers, edge tiles or parts of buffers.
+inline constexpr llvm::StringLiteral kConservativeAttr = "smem.conservative";
 // Set by users on an `scf.forall` or an op around it: for the name of each of
 // their mapping attributes, "blocks" or "threads".
 inline constexpr llvm::StringLiteral kMappingLevelsAttr = "smem.mapping_levels";

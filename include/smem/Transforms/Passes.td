@@ -90,9 +90,14 @@ def SmemVerify : Pass<"smem-verify"> {
     Fails if a buffer may be read after another buffer has overwritten it, if
     bytes are reused without a barrier or while an asynchronous access to them
     is in flight, or if a buffer is misaligned or outside the arena. The pass
-    shares no analysis with the allocator. It does not change the IR, and it
-    skips functions that are already lowered.
+    shares no analysis with the allocator. It skips functions that are already
+    lowered. It does not change the IR, unless `replan` is given.
   }];
+  let options = [
+    Option<"replan", "replan", "std::string", /*default=*/"",
+           "Options of smem-allocate with which to plan again, conservatively, "
+           "if the plan is not accepted; smem-pipeline passes its own">,
+  ];
 }
 
 def SmemLower : Pass<"smem-lower"> {
