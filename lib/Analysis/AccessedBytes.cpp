@@ -11,8 +11,8 @@ void AccessedBytes::addConditions(Operation *op, Sweep &sweep) {
   constexpr unsigned kMaxLevels = 8;
   Indices &indices = sweeper.getIndices();
   std::optional<SmallVector<unsigned>> free;
-  for (unsigned level = 0;
-       level < kMaxLevels && op->getParentOp() != function.op;
+  for (unsigned level = 0; !sweep.start.terms.empty() && level < kMaxLevels &&
+                           op->getParentOp() != function.op;
        ++level, op = op->getParentOp()) {
     Index condition = indices.getEntry(op->getBlock()).condition;
     if (!condition.isKnown || condition.low == 1)
@@ -29,7 +29,7 @@ void AccessedBytes::addConditions(Operation *op, Sweep &sweep) {
 }
 
 bool AccessedBytes::tryBounds(const Access &access,
-                              function_ref<bool(const Sweep &)> accepts) {
+                              function_ref<bool(Sweep &)> accepts) {
   const Node &node = function.graph[access.node];
   // Otherwise the indices speak for only some of the threads.
   bool knowsThreads =
@@ -39,26 +39,37 @@ bool AccessedBytes::tryBounds(const Access &access,
         (!knowsThreads && !bound.operands.empty()))
       return false;
     Sweep sweep{&bound, sweeper.getIndices().getStart(bound)};
-    if (!sweep.start.isKnown)
-      return false;
-    if (!sweep.start.terms.empty())
-      addConditions(node.op, sweep);
-    return sweeper.isSmall(sweep) && accepts(sweep);
+    return sweep.start.isKnown && accepts(sweep);
   };
   return access.value &&
          tryAccessBounds(model, node.op, access.value, tryBound);
 }
 
 bool AccessedBytes::add(const Access &access, Coverage &bytes) {
-  return tryBounds(
-      access, [&](const Sweep &sweep) { return sweeper.add(sweep, bytes); });
+  return tryBounds(access, [&](Sweep &sweep) {
+    addConditions(function.graph[access.node].op, sweep);
+    return sweeper.isSmall(sweep) && sweeper.add(sweep, bytes);
+  });
+}
+
+/// An interval ignores guards. Every access of a kernel comes here, so only
+/// those that depend on nothing but thread ids are evaluated.
+static bool isWorthEnumerating(const Sweep &sweep) {
+  return !sweep.conditions.empty() && sweep.footprint->dimensions.empty() &&
+         llvm::all_of(sweep.getParts(),
+                      [](const Index *part) { return part->iterations == 0; });
 }
 
 solver::ByteRange AccessedBytes::getRange(const Access &access, int64_t size) {
   solver::ByteRange range{0, size};
-  tryBounds(access, [&](const Sweep &sweep) {
+  tryBounds(access, [&](Sweep &sweep) {
+    if (sweep.start.iterations == 0)
+      addConditions(function.graph[access.node].op, sweep);
+    // The verifier enumerates the bytes.
+    if (!sweeper.isSmall(sweep))
+      return false;
     if (Coverage bytes;
-        !sweep.conditions.empty() && sweeper.add(sweep, bytes)) {
+        isWorthEnumerating(sweep) && sweeper.add(sweep, bytes)) {
       range = bytes.getHull();
       return true;
     }

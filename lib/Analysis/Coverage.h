@@ -92,8 +92,7 @@ public:
 
 private:
   /// Offers the bounds that can be swept, until one is accepted.
-  bool tryBounds(const Access &access,
-                 function_ref<bool(const Sweep &)> accepts);
+  bool tryBounds(const Access &access, function_ref<bool(Sweep &)> accepts);
   void addConditions(Operation *op, Sweep &sweep);
 
   Model &model;

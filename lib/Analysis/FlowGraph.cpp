@@ -140,6 +140,8 @@ private:
 
   /// Null for an op that has nothing to do with memory.
   FailureOr<const OpFacts *> getFacts(Operation &op) {
+    if (isArithmetic(&op))
+      return static_cast<const OpFacts *>(nullptr);
     OpFacts facts;
     if (model.isFunction(&op)) {
       // A launch does what it likes to the buffers that it captures.

@@ -100,7 +100,6 @@ public:
     return std::move(found);
   }
 
-  /// Takes each part as a buffer, with only the accesses that may reach it.
   std::vector<AliasAtNode> runOnParts() {
     std::vector<AliasAtNode> ofParts;
     unsigned number = 0;
@@ -113,14 +112,7 @@ public:
         };
         reads[index] = llvm::filter_to_vector<2>(allReads, reaches);
         writes[index] = llvm::filter_to_vector<2>(allWrites, reaches);
-        if (writes[index].empty())
-          continue;
-        firstWrites[index] = writes[index].front()->node;
-        if (!mayHaveContents(index, writes[index].back()->node))
-          continue;
-        llvm::erase_if(writes[index],
-                       [](const Access *write) { return !write->value; });
-        findFor(index, Coverage({buffer.cuts[part], buffer.cuts[part + 1]}));
+        findForPart(index, part);
         for (AliasAtNode overwrite : std::exchange(found, {}))
           ofParts.push_back({number, overwrite.node});
       }
@@ -130,6 +122,23 @@ public:
   }
 
 private:
+  /// `reads` and `writes` must have just the accesses that may reach the part.
+  void findForPart(unsigned index, unsigned part) {
+    const Buffer &buffer = uses.buffers[index];
+    if (writes[index].empty())
+      return;
+    firstWrites[index] = writes[index].front()->node;
+    llvm::erase_if(writes[index],
+                   [](const Access *write) { return !write->value; });
+    // The search in the whole buffer has tried all other writes.
+    if (llvm::any_of(writes[index], [&](const Access *write) {
+          auto [begin, end] = buffer.getBytes(write->parts);
+          return end - begin != buffer.site->size &&
+                 mayHaveContents(index, write->node);
+        }))
+      findFor(index, Coverage({buffer.cuts[part], buffer.cuts[part + 1]}));
+  }
+
   /// Whether every path writes all elements of a parameter before it reads any
   /// or returns.
   bool fillsParameter(unsigned buffer) {
@@ -275,7 +284,7 @@ private:
   /// Whether `write` goes to a slot that is chosen at run time, and all reads
   /// of its buffer name that slot.
   bool fillsSlotThatIsRead(const Access &write, const Footprint &footprint) {
-    if (write.alias >= uses.buffers.size() || footprint.operands.empty())
+    if (write.alias >= uses.buffers.size() || !graph[write.node].inCycle)
       return false;
     auto isNamedByReads = [&](Value slot) {
       auto names = [&](const Access *read) {

@@ -80,6 +80,9 @@ void smem::findParts(const ModuleAnalysis &module, const Function &function,
   if (module.getScope() != AnalysisScope::Module || function.isRecursive ||
       isConservative(function))
     return;
+  // One buffer by itself shares with nothing.
+  if (uses.buffers.size() < 2)
+    return;
   std::vector<SmallVector<Access *>> accesses(uses.aliases.getAll().size());
   for (Access &access : uses.accesses)
     accesses[access.alias].push_back(&access);

@@ -229,6 +229,8 @@ private:
 
   void seed(const Function &function, const Node &start) {
     for (Operation &op : *start.block) {
+      if (isArithmetic(&op))
+        continue;
       bool branches = op.getNumRegions() != 0 || op.getNumSuccessors() > 1;
       if (model.isFunction(&op)) {
         markVarying(op.getResults());

@@ -9,19 +9,35 @@
 using namespace mlir;
 using namespace smem;
 
+static std::mutex engineMutex;
+
+static auto getStart(RemarkKind kind) {
+  return kind == RemarkKind::RemarkPassed   ? remark::passed
+         : kind == RemarkKind::RemarkMissed ? remark::missed
+                                            : remark::analysis;
+}
+
+/// The engine shows its filters only by starting a remark, which is dropped.
+bool smem::isRemarkWanted(RemarkKind kind, Location loc) {
+  if (!loc.getContext()->getRemarkEngine())
+    return false;
+  std::scoped_lock lock(engineMutex);
+  auto trial =
+      getStart(kind)(loc, remark::RemarkOpts::name("Trial").category("smem"));
+  bool isWanted = static_cast<bool>(trial);
+  trial = {};
+  return isWanted;
+}
+
 void smem::addRemark(RemarkKind kind, const char *name, Location loc,
                      Operation *function, StringRef message,
                      ArrayRef<Metric> metrics) {
   if (!loc.getContext()->getRemarkEngine())
     return;
-  static std::mutex mutex;
-  std::scoped_lock lock(mutex);
-  auto start = kind == RemarkKind::RemarkPassed   ? remark::passed
-               : kind == RemarkKind::RemarkMissed ? remark::missed
-                                                  : remark::analysis;
-  auto remark =
-      start(loc, remark::RemarkOpts::name(name).category("smem").function(
-                     getFunctionName(function)));
+  std::scoped_lock lock(engineMutex);
+  auto remark = getStart(kind)(
+      loc, remark::RemarkOpts::name(name).category("smem").function(
+               getFunctionName(function)));
   remark << message;
   for (auto [key, value] : metrics)
     remark << remark::metric(key, value);

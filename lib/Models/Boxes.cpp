@@ -15,11 +15,27 @@ static constexpr int64_t kMaxFactor = int64_t(1) << 28;
 
 bool smem::isFactor(int64_t value) { return value >= 0 && value <= kMaxFactor; }
 
+/// MLIR goes through affine expressions even for the identity, which would take
+/// a third of all planning.
+static LogicalResult readLayout(MemRefType type, SmallVector<int64_t> &strides,
+                                int64_t &offset) {
+  if (!type.getLayout().isIdentity() || !type.hasStaticShape() ||
+      !llvm::all_of(type.getShape(), [](int64_t extent) { return extent > 0; }))
+    return type.getStridesAndOffset(strides, offset);
+  strides.assign(type.getRank(), 1);
+  for (int64_t dimension = type.getRank() - 1; dimension > 0; --dimension)
+    if (llvm::MulOverflow(strides[dimension], type.getDimSize(dimension),
+                          strides[dimension - 1]))
+      return failure();
+  offset = 0;
+  return success();
+}
+
 std::optional<Strides> smem::getStrides(Value memref, Operation *scope) {
   auto type = dyn_cast<MemRefType>(memref.getType());
   SmallVector<int64_t> strides;
   int64_t offset = 0;
-  if (!type || failed(type.getStridesAndOffset(strides, offset)))
+  if (!type || failed(readLayout(type, strides, offset)))
     return std::nullopt;
   // An option of the stock lowerings can narrow an index, whatever the layout.
   auto element = getElementLayout(type.getElementType(), scope);
@@ -103,13 +119,12 @@ static bool followViews(Footprint &footprint, Operation *scope) {
   auto type = dyn_cast<MemRefType>(footprint.root.getType());
   SmallVector<int64_t> strides;
   int64_t offset = 0;
-  if (!type || failed(type.getStridesAndOffset(strides, offset)) ||
-      !isFactor(offset))
+  if (!type || failed(readLayout(type, strides, offset)) || !isFactor(offset))
     return false;
   auto element = getElementLayout(type.getElementType(), scope);
   if (!element || !isFactor(element->size))
     return false;
-  if (!isFromBase)
+  if (!isFromBase && offset != 0)
     footprint.start = footprint.start + offset * element->size;
   return true;
 }

@@ -5,6 +5,8 @@
 #include "smem/Models/Scratch.h"
 #include "smem/Models/Sizes.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -128,6 +130,14 @@ static void addLinalgEffects(linalg::LinalgOp op,
                              : Kind::Write,
                          value});
   }
+}
+
+bool smem::isArithmetic(Operation *op) {
+  return (isa_and_present<arith::ArithDialect>(op->getDialect()) ||
+          isa<affine::AffineApplyOp>(op)) &&
+         op->getNumResults() == 1 &&
+         isa<IndexType, IntegerType, VectorType, Float16Type, Float32Type>(
+             op->getResult(0).getType());
 }
 
 OpEffects Model::getEffects(Operation *op) {

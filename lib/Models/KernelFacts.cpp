@@ -89,6 +89,8 @@ const Model::ModuleFacts &Model::getModuleFacts(Operation *op) {
   if (!isNew)
     return facts;
   auto note = [&](Operation *nested, KernelFacts &own) {
+    if (isArithmetic(nested))
+      return;
     own.hasRemoteAddresses |= reachesOtherBlocks(nested);
     own.hasProxyAddresses |= givesAddressToProxy(nested);
     own.hasArrivals |= isa<NVVM::BarrierArriveOp>(nested);
@@ -106,9 +108,10 @@ const Model::ModuleFacts &Model::getModuleFacts(Operation *op) {
   scope->walk([&](Operation *nested) {
     if (isFunction(nested))
       functions.push_back(nested);
-    else if (!getFunctionOf(nested))
-      note(nested, facts.whole);
   });
+  if (!isFunction(scope) && !getFunctionOf(scope))
+    walkOwnOps(*this, scope,
+               [&](Operation *nested) { note(nested, facts.whole); });
   for (Operation *next : functions) {
     KernelFacts &own = facts.byFunction[next];
     walkOwnOps(*this, next, [&](Operation *nested) { note(nested, own); });

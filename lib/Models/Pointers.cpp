@@ -27,9 +27,10 @@ static bool takesPointerTo(Operation *op, unsigned space) {
 
 /// Whether `op` is inline assembly or an intrinsic that holds one of `words`.
 static bool mentions(Operation *op, ArrayRef<StringRef> words) {
-  StringRef text = getAssemblyOrIntrinsic(op).value_or("");
-  return llvm::any_of(words,
-                      [&](StringRef word) { return text.contains(word); });
+  std::optional<StringRef> text = getAssemblyOrIntrinsic(op);
+  return text && llvm::any_of(words, [&](StringRef word) {
+           return text->contains(word);
+         });
 }
 
 /// Blocks cannot use each other's memory without synchronising at a cluster

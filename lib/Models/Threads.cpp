@@ -149,6 +149,8 @@ static bool isFunctionOfOperands(Operation *op) {
 }
 
 Uniformity Model::getUniformity(Operation *op) {
+  if (isArithmetic(op))
+    return Uniformity::FromOperands;
   if (auto declared = dyn_cast<UniformityOpInterface>(op))
     return declared.getUniformity();
 

@@ -27,13 +27,15 @@ static void setOrRemove(Operation *op, StringRef name, Attribute value) {
     op->removeDiscardableAttr(name);
 }
 
-/// Only remarks need them, so without an engine they are not worth the time.
+/// Only remarks need them, and they take as long as the plan.
 static ModuleDoubts findDoubtsForRemarks(const ModuleAnalysis &module,
                                          const Allocation &allocation,
                                          const AllocationOptions &options) {
   ModuleDoubts all;
   Attribute space = module.getModel().getSpace();
-  if (!space.getContext()->getRemarkEngine())
+  Location anywhere = UnknownLoc::get(space.getContext());
+  if (!isRemarkWanted(RemarkKind::RemarkPassed, anywhere) &&
+      !isRemarkWanted(RemarkKind::RemarkMissed, anywhere))
     return all;
   for (const Function *function : module.getFunctions().getCalleesFirst()) {
     FunctionDoubts own =

@@ -20,6 +20,9 @@ void addRemark(RemarkKind kind, const char *name, Location loc,
                Operation *function, StringRef message,
                ArrayRef<Metric> metrics = {});
 
+/// Whether the engine's filters let through a remark of `kind`.
+bool isRemarkWanted(RemarkKind kind, Location loc);
+
 /// Sums over the process. `mlir::Pass::Statistic` counts nothing in a release
 /// build of MLIR, and its layout there differs from what a debug build of a
 /// pass expects, so these are LLVM's kind that is always on.

@@ -326,6 +326,10 @@ private:
 /// is incomplete. A Model is only right in a context that has them.
 void registerUpstreamModels(mlir::DialectRegistry &registry);
 
+/// Whether `op` only computes a number. Most ops do, so it saves much time to
+/// ask this before any interface.
+bool isArithmetic(Operation *op);
+
 /// Whether the threads that compute `value` agree on it, even in divergent
 /// code.
 bool isAgreed(Model &model, Value value, function_ref<bool(Value)> isUniform,
