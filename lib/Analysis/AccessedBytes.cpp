@@ -2,6 +2,8 @@
 
 #include "Coverage.h"
 
+#include "Limits.h"
+
 using namespace mlir;
 using namespace smem;
 
@@ -48,7 +50,7 @@ bool AccessedBytes::tryBounds(const Access &access,
 bool AccessedBytes::add(const Access &access, Coverage &bytes) {
   return tryBounds(access, [&](Sweep &sweep) {
     addConditions(function.graph[access.node].op, sweep);
-    return sweeper.isSmall(sweep) && sweeper.add(sweep, bytes);
+    return sweeper.isSmall(sweep, kMaxPoints) && sweeper.add(sweep, bytes);
   });
 }
 
@@ -66,7 +68,7 @@ solver::ByteRange AccessedBytes::getRange(const Access &access, int64_t size) {
     if (sweep.start.iterations == 0)
       addConditions(function.graph[access.node].op, sweep);
     // The verifier enumerates the bytes.
-    if (!sweeper.isSmall(sweep))
+    if (!sweeper.isSmall(sweep, kMaxPartPoints))
       return false;
     if (Coverage bytes;
         isWorthEnumerating(sweep) && sweeper.add(sweep, bytes)) {

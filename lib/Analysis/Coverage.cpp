@@ -93,8 +93,9 @@ SmallVector<Dimension> Sweeper::getPoints(const Sweep &sweep,
   return all;
 }
 
-bool Sweeper::isSmall(const Sweep &sweep) const {
-  return countPoints(getPoints(sweep, sweep.getParts())).has_value();
+bool Sweeper::isSmall(const Sweep &sweep, int64_t limit) const {
+  return countPoints(getPoints(sweep, sweep.getParts())).value_or(limit + 1) <=
+         limit;
 }
 
 /// Pays for visiting all points of `dimensions`, if the budget allows.

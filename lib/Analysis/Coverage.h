@@ -60,8 +60,8 @@ public:
   Indices &getIndices() const { return indices; }
   /// The variables that `parts` depend on.
   SmallVector<unsigned> getVariables(ArrayRef<const Index *> parts) const;
-  /// Whether `sweep` has at most `kMaxPoints` points.
-  bool isSmall(const Sweep &sweep) const;
+  /// Whether `sweep` has at most `limit` points, and `kMaxPoints`.
+  bool isSmall(const Sweep &sweep, int64_t limit) const;
   /// Returns false, having added nothing, if that is too much work.
   bool add(const Sweep &sweep, Coverage &coverage);
 

@@ -24,6 +24,8 @@ inline constexpr size_t kMaxPassedDown = size_t(1) << 17;
 
 /// Combinations of thread ids and iterations, for the address of one access.
 inline constexpr int64_t kMaxPoints = int64_t(1) << 20;
+/// The same, to find the parts that it reaches.
+inline constexpr int64_t kMaxPartPoints = int64_t(1) << 16;
 /// Points times operations, over all proofs of complete overwrites.
 inline constexpr int64_t kMaxProofWork = int64_t(1) << 26;
 /// Cases in one proof with Presburger sets.

@@ -465,7 +465,7 @@ private:
         llvm::erase(ids, term.atom);
     if (!ids.empty() || spansLongLoops(write)) {
       // The iteration of an outer loop may be in a guard.
-      if (write.getParts().size() > 1)
+      if (ids.empty() || write.getParts().size() > 1)
         cutShort.insert(alias);
       return;
     }

@@ -2,6 +2,8 @@
 
 #include "smem/Models/Sizes.h"
 
+#include "Differences.h"
+
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -52,15 +54,6 @@ static bool hasUnsoundLoopBound(Value value) {
 static ConstantIntRanges getFullRange(Value value) {
   return ConstantIntRanges::maxRange(
       ConstantIntRanges::getStorageBitwidth(value.getType()));
-}
-
-/// The predicate of `op`, if it compares two integers.
-static std::optional<arith::CmpIPredicate> getComparison(Operation *op) {
-  if (auto compare = dyn_cast<arith::CmpIOp>(op))
-    return compare.getPredicate();
-  if (auto compare = dyn_cast<index::CmpOp>(op))
-    return arith::symbolizeCmpIPredicate(stringifyEnum(compare.getPred()));
-  return std::nullopt;
 }
 
 /// The values that are less than one of `other`, or with `orEqual` no greater.
@@ -259,70 +252,6 @@ private:
 
 } // namespace
 
-/// The most that the sum of `added`, less that of `subtracted`, may be.
-static std::optional<int64_t> boundSum(ValueRange added,
-                                       ValueRange subtracted = {}) {
-  // The time grows with the cube of the number of values.
-  constexpr unsigned kMaxValues = 32;
-  unsigned numValues = 0;
-  auto stops = [&](Value next, std::optional<int64_t>,
-                   ValueBoundsConstraintSet &) {
-    return ++numValues > kMaxValues || hasUnsoundLoopBound(next);
-  };
-  SmallVector<Value> operands(added);
-  llvm::append_range(operands, subtracted);
-  MLIRContext *context = operands.front().getContext();
-  AffineExpr sum = getAffineConstantExpr(0, context);
-  for (unsigned index : llvm::seq(operands.size()))
-    sum = sum +
-          getAffineSymbolExpr(index, context) * (index < added.size() ? 1 : -1);
-  FailureOr<int64_t> bound = ValueBoundsConstraintSet::computeConstantBound(
-      presburger::BoundType::UB,
-      {AffineMap::get(0, operands.size(), sum), ValueRange(operands)}, stops,
-      /*closedUB=*/true);
-  return succeeded(bound) ? std::optional(*bound) : std::nullopt;
-}
-
-/// Adds bounds for two ways to write the length of a tile at an edge:
-/// `min(at + 128, n) - at` and `at + 128 <= n ? 128 : n - at`.
-static void boundEdge(Value value,
-                      SmallVectorImpl<std::optional<int64_t>> &bounds) {
-  using P = arith::CmpIPredicate;
-  auto isNatural = [](Value number) {
-    return boundSum({}, number).value_or(1) <= 0;
-  };
-  if (auto difference = value.getDefiningOp<arith::SubIOp>()) {
-    Operation *min = difference.getLhs().getDefiningOp();
-    if (isa_and_present<arith::MinSIOp, arith::MinUIOp>(min))
-      for (Value end : min->getOperands())
-        if (isa<arith::MinSIOp>(min) || isNatural(end))
-          bounds.push_back(boundSum(end, difference.getRhs()));
-  }
-  auto select = value.getDefiningOp<arith::SelectOp>();
-  auto compare =
-      select ? select.getCondition().getDefiningOp<arith::CmpIOp>() : nullptr;
-  if (!compare || !compare.getLhs().getType().isIndex() ||
-      llvm::is_contained({P::eq, P::ne}, compare.getPredicate()))
-    return;
-  // Where `low` is at most `high`, adding their difference only raises a bound.
-  auto boundArm = [&](Value arm, P predicate) -> std::optional<int64_t> {
-    Value low = compare.getLhs(), high = compare.getRhs();
-    if (llvm::is_contained({P::sgt, P::sge, P::ugt, P::uge}, predicate))
-      std::swap(low, high);
-    if (std::optional<int64_t> own = boundSum(arm))
-      return own;
-    return llvm::is_contained({P::slt, P::sle, P::sgt, P::sge}, predicate) ||
-                   isNatural(high)
-               ? boundSum({arm, high}, low)
-               : std::nullopt;
-  };
-  auto first = boundArm(select.getTrueValue(), compare.getPredicate());
-  auto second = boundArm(select.getFalseValue(),
-                         arith::invertPredicate(compare.getPredicate()));
-  if (first && second)
-    bounds.push_back(std::max(first, second));
-}
-
 std::optional<int64_t> smem::getUpperBound(Value value, BlockSize blockSize) {
   if (std::optional<int64_t> constant = getConstantIntValue(value))
     return constant;
@@ -337,13 +266,21 @@ std::optional<int64_t> smem::getUpperBound(Value value, BlockSize blockSize) {
       (highest.getBitWidth() < 32 ||
        highest.slt(std::numeric_limits<int32_t>::max())))
     bound = highest.trySExtValue();
-  if (!value.getType().isIndex())
-    return bound;
-  SmallVector<std::optional<int64_t>, 3> others = {boundSum(value)};
-  if (!bound && !others.front())
-    boundEdge(value, others);
-  for (std::optional<int64_t> other : others)
+  auto tighten = [&](std::optional<int64_t> other) {
     if (other && *other < bound.value_or(std::numeric_limits<int32_t>::max()))
       bound = other;
+  };
+  tighten(boundDifference(value));
+  if (!value.getType().isIndex())
+    return bound;
+  // Their time grows with the cube of the number of values.
+  constexpr unsigned kMaxValues = 32;
+  unsigned numValues = 0;
+  auto stops = [&](Value next, std::optional<int64_t>,
+                   ValueBoundsConstraintSet &) {
+    return ++numValues > kMaxValues || hasUnsoundLoopBound(next);
+  };
+  tighten(ValueBoundsConstraintSet::computeConstantBound(
+      presburger::BoundType::UB, value, stops, /*closedUB=*/true));
   return bound;
 }

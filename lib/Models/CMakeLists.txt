@@ -5,6 +5,7 @@ smem_add_library(SmemModels
   Boxes.cpp
   Control.cpp
   Counters.cpp
+  Differences.cpp
   Effects.cpp
   Footprints.cpp
   Functions.cpp

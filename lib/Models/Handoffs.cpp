@@ -6,6 +6,7 @@
 #include "smem/Models/Indices.h"
 #include "smem/Models/Linkage.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -120,9 +121,9 @@ private:
   }
 
   /// Only branches and one loop may lie around `op`. The arm is the innermost
-  /// around both, but for a producer without a loop the outermost.
+  /// around both, but without a loop the outermost that lacks the `wait`.
   std::optional<Handoff::Side> getSide(Operation *op, Value index,
-                                       bool isConsumer) const {
+                                       Operation *wait) const {
     Handoff::Side side{op, index, nullptr, nullptr};
     for (Block *block = op->getBlock(); block != top;
          block = block->getParentOp()->getBlock()) {
@@ -136,7 +137,7 @@ private:
           !(isa<scf::IfOp>(parent) ||
             (isa<ConcurrentOpInterface>(parent) && parent->getBlock() == top)))
         return std::nullopt;
-      if (!side.arm || (!isConsumer && !side.loop))
+      if (!side.arm || (!side.loop && !block->findAncestorOpInBlock(*wait)))
         side.arm = block;
     }
     return side.arm ? std::optional(side) : std::nullopt;
@@ -175,6 +176,15 @@ private:
             indices.getThreadId(2)};
   }
 
+  static void addConjuncts(Role role, SmallVectorImpl<Role> &roles,
+                           unsigned depth = 4) {
+    auto both = role.first.getDefiningOp<arith::AndIOp>();
+    if (!both || !role.second || depth == 0)
+      return roles.push_back(role);
+    for (Value operand : both->getOperands())
+      addConjuncts({operand, true}, roles, depth - 1);
+  }
+
   static bool isElected(Role role) {
     auto elect = role.first.getDefiningOp<NVVM::ElectSyncOp>();
     return role.second && elect && elect->getNumOperands() == 0;
@@ -184,11 +194,11 @@ private:
   int64_t countThreads(Block *block, Value predicate = nullptr) {
     SmallVector<Role> roles;
     if (predicate)
-      roles.emplace_back(predicate, true);
+      addConjuncts({predicate, true}, roles);
     SmallVector<SmallVector<Index, 3>, 2> numberings = {getThreadIds()};
     for (; block != top; block = block->getParentOp()->getBlock()) {
       if (std::optional<Role> guard = getGuard(block))
-        roles.push_back(*guard);
+        addConjuncts(*guard, roles);
       if (!model.isConcurrent(block->getParentOp()))
         continue;
       if (Index id = indices.getGroupIndex(*block->getParent());
@@ -215,13 +225,15 @@ private:
   /// thread ids. Adds the other guards to `others`.
   llvm::BitVector findThreads(Block *block, SmallVectorImpl<Value> &others) {
     llvm::BitVector threads(llvm::product_of(size), true);
-    for (; block != top; block = block->getParentOp()->getBlock()) {
-      if (std::optional<Role> role = getGuard(block)) {
-        auto [admitted, isExact] = evaluate(*role, getThreadIds());
-        threads &= admitted;
-        if (!isExact)
-          others.push_back(role->first);
-      }
+    SmallVector<Role> roles;
+    for (; block != top; block = block->getParentOp()->getBlock())
+      if (std::optional<Role> guard = getGuard(block))
+        addConjuncts(*guard, roles);
+    for (Role role : roles) {
+      auto [admitted, isExact] = evaluate(role, getThreadIds());
+      threads &= admitted;
+      if (!isExact)
+        others.push_back(role.first);
     }
     return threads;
   }
@@ -341,8 +353,8 @@ private:
     if (!wait ||
         !isa<nvgpu::MBarrierArriveOp, nvgpu::MBarrierArriveExpectTxOp>(arrival))
       return std::nullopt;
-    auto producer = getSide(arrival, getIndex(arrival), /*isConsumer=*/false);
-    auto consumer = getSide(wait, wait.getMbarId(), /*isConsumer=*/true);
+    auto producer = getSide(arrival, getIndex(arrival), wait);
+    auto consumer = getSide(wait, wait.getMbarId(), wait);
     if (!producer || !consumer || producer->arm->findAncestorOpInBlock(*wait) ||
         consumer->arm->findAncestorOpInBlock(*arrival) ||
         wait->getBlock() != (consumer->loop ? consumer->loop : consumer->arm))

@@ -78,6 +78,8 @@ const Linkage::Links &Linkage::get(Operation *function) {
   if (!isNew)
     return own;
   walkOwnOps(model, function, [&](Operation *op) {
+    if (isArithmetic(op))
+      return;
     own.hasAssembly |= getInlineAssembly(op).has_value();
     if (std::optional<Call> call = model.getCall(op)) {
       own.functions.push_back(call->callee);

@@ -154,6 +154,18 @@ private:
     }
   }
 
+  /// Parts may take turns row by row, with a barrier for each. More than one
+  /// new barrier for each buffer is only worth it where bytes are short.
+  bool costsManyBarriers(const Solution &whole, const Solution &divided) {
+    if (std::optional<int64_t> limit = options.getLimit();
+        limit && 2 * whole.peak > *limit)
+      return false;
+    auto count = [&](const Solution &solution) {
+      return planner.plan(getExtents(solution.offsets)).nodes.back().size();
+    };
+    return count(divided) > count(whole) + buffers.size();
+  }
+
   /// Buffers stay whole unless their parts save bytes.
   void usePartsIfSmaller(const Interference &interference, Solution &solution) {
     if (llvm::any_of(problem.buffers, [&](const solver::Buffer &buffer) {
@@ -169,7 +181,7 @@ private:
     if (!other)
       return;
     solution.lowerBound = other->lowerBound;
-    if (other->peak < solution.peak) {
+    if (other->peak < solution.peak && !costsManyBarriers(solution, *other)) {
       solution = std::move(*other);
       problem = std::move(finer);
     }

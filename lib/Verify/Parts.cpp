@@ -19,6 +19,9 @@ using namespace smem::verify;
 /// No buffer has more pairs of an access and a part.
 static constexpr size_t kMaxPartAccesses = size_t(1) << 21;
 
+/// A larger bound on an access is not enumerated.
+static constexpr double kMaxBoundPoints = 1 << 17;
+
 /// The buffers that are placed here, and that nothing reaches but their own
 /// aliases.
 static llvm::BitVector findDivisible(const Program &program) {
@@ -56,7 +59,9 @@ static BoundedAccess boundAccess(Model &model, const Program &program,
                                  int64_t size) {
   BoundedAccess bounded{&access};
   auto add = [&](const Footprint &bound) {
-    auto runs = program.aliasOf.lookup(bound.root) == access.alias
+    auto runs = program.aliasOf.lookup(bound.root) == access.alias &&
+                        shapes.estimatePoints(bound, access.op->getBlock()) <=
+                            kMaxBoundPoints
                     ? shapes.getPossibleRuns(bound, access.op->getBlock())
                     : nullptr;
     if (!runs)

@@ -273,6 +273,33 @@ std::shared_ptr<const Runs> Shapes::getRuns(ShapeId id, unsigned depth,
   return known[{id, depth, warpSize}] = runs;
 }
 
+double Shapes::estimatePoints(const Footprint &footprint, Block *block) {
+  ShapeId id = get(footprint, block);
+  if (!id)
+    return 0;
+  const Shape &shape = shapes[id];
+  Formula address = terms.getFormula(shape.start);
+  double points = 1;
+  for (int64_t extent : llvm::make_second_range(shape.dimensions))
+    points *= static_cast<double>(extent);
+  for (auto [leaf, extent] : getThreads(shape.group))
+    points *=
+        llvm::is_contained(address, leaf) ? static_cast<double>(extent) : 1;
+  for (const Scope &scope : getScopes(shape, 0)) {
+    if (!llvm::is_contained(address, scope.loop.variable))
+      continue;
+    auto evaluate = [&](TermId bound) {
+      return terms.evaluate(terms.getFormula(bound));
+    };
+    auto upper = evaluate(scope.loop.upper), step = evaluate(scope.loop.step),
+         lower = evaluate(scope.loop.lower);
+    if (lower && upper && step && *step > 0)
+      points *= (static_cast<double>(*upper) - static_cast<double>(*lower)) /
+                static_cast<double>(*step);
+  }
+  return points;
+}
+
 std::shared_ptr<const Runs> Shapes::getPossibleRuns(const Footprint &footprint,
                                                     Block *block,
                                                     int64_t warpSize) {

@@ -92,6 +92,8 @@ public:
                                       int64_t warpSize = 0);
   /// In place of a depth: all bytes that may be accessed.
   static constexpr unsigned kPossible = ~0U;
+  /// The fewest points that those take, by the constant bounds in the address.
+  double estimatePoints(const Footprint &footprint, Block *block);
   /// Those of a footprint in `block`. Null unless all can be enumerated.
   std::shared_ptr<const Runs> getPossibleRuns(const Footprint &footprint,
                                               Block *block,

@@ -201,3 +201,38 @@ func.func @rest_before_the_edge(%n: index, %at: index) attributes {gpu.kernel} {
   smem.keep_alive %a : memref<?xi8, 3>
   return
 }
+
+// -----
+
+// CHECK-LABEL: func @edge_with_halo(
+// CHECK-SAME: smem.arena_size = 130
+func.func @edge_with_halo(%n: i32, %at: i32) attributes {gpu.kernel} {
+  %c2 = arith.constant 2 : i32
+  %c128 = arith.constant 128 : i32
+  %end = arith.addi %at, %c128 : i32
+  %fits = arith.cmpi slt, %end, %n : i32
+  %last = arith.select %fits, %end, %n : i32
+  %length = arith.subi %last, %at : i32
+  %wider = arith.addi %length, %c2 : i32
+  %size = arith.index_cast %wider : i32 to index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func @edge_of_a_constant(
+// CHECK-SAME: smem.arena_size = 128
+func.func @edge_of_a_constant(%n: i32, %at: i32) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %c1000 = arith.constant 1000 : index
+  %block = gpu.block_id x
+  %start = arith.muli %block, %c128 : index
+  %end = arith.addi %start, %c128 : index
+  %last = arith.minsi %end, %c1000 : index
+  %size = arith.subi %last, %start : index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}

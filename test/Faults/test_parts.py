@@ -211,3 +211,16 @@ def test_a_slot_that_each_iteration_chooses(slot, size):
     choice = "%slot = arith.andi %k, %c1 : index\n%other = arith.xori %slot, %c1 : index"
     text = make([FILL, loop(choice, write("%slot"), BARRIER, read(slot), LATE)])
     assert arena_size(get_plan(text)) == size
+
+
+@pytest.mark.parametrize(("options", "size"), [("", 4096), ("capacity=4096", 2048)])
+def test_a_barrier_for_each_row_needs_a_shortage(options, size):
+    rows = "memref<8x64xf32, 3>"
+    body = [f"%a = memref.alloc() : {rows}", f"%b = memref.alloc() : {rows}"]
+    body += [f"affine.store %x, %a[{row}, %t] : {rows}" for row in range(8)]
+    body.append(BARRIER)
+    for row in range(8):
+        body.append(f"%y{row} = affine.load %a[{row}, 63 - %t] : {rows}")
+        body.append(f"affine.store %y{row}, %b[{row}, %t] : {rows}")
+    body += [BARRIER, f"smem.keep_alive %b : {rows}"]
+    assert arena_size(run(make(body), f"--smem-allocate={options}").stdout) == size

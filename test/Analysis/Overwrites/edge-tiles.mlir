@@ -57,7 +57,7 @@ func.func @may_write_nothing(%x: f32, %size: index, %end: index)
       memref.store %x, %a[%t] : !t
     }
     gpu.barrier
-    // WRONG: error: 'memref.load' reads bytes [0, 256), which another buffer may have overwritten
+    // WRONG: error: 'memref.load' reads bytes {{.*}}, which another buffer may have overwritten
     %first = memref.load %a[%c0] : !t
     gpu.barrier
     memref.store %first, %b[%t] : !t

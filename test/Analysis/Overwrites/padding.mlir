@@ -130,7 +130,8 @@ func.func @reads_anywhere(%x: f32, %i: index)
   %view = memref.subview %a[0, 0] [8, 8] [1, 1] : !t to !view
   memref.store %x, %view[%r, %k] : !view
   gpu.barrier
-  %v = memref.load %a[%i, %i] : !t loc("reads_anywhere")
+  %j = arith.addi %i, %t : index
+  %v = memref.load %a[%i, %j] : !t loc("reads_anywhere")
   return
 }
 
