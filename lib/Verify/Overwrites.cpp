@@ -127,8 +127,8 @@ private:
   /// Nothing unless all threads count addresses from the same instance.
   std::optional<Target> getTarget(Alias alias, Value root) const {
     if (!program.isExact(alias) ||
-        (!isWhole(root) &&
-         (!getAliasValue(program, root) || !divergence.isUniform(root))))
+        (!isWhole(root) && (!getAliasValue(program, root) ||
+                            !divergence.isUniformIn(program.function, root))))
       return std::nullopt;
     // Each use of a global has a value of its own.
     bool isGlobal =

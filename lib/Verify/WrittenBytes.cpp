@@ -152,7 +152,8 @@ private:
         return !set.uniformVariables.contains(part);
       case Term::Unknown:
         return Words::varies(part) ||
-               !set.setting.divergence.isUniform(terms.getSymbol(part));
+               !set.setting.divergence.isUniformIn(set.setting.function,
+                                                   terms.getSymbol(part));
       default:
         return false;
       }

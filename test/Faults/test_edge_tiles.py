@@ -7,9 +7,9 @@ refuses the overlap otherwise."""
 
 import itertools
 import re
-import subprocess
 
 import pytest
+from Inputs.passes import get_plan, run
 
 # A near miss reads what the first fill has written.
 KERNEL = """
@@ -377,30 +377,18 @@ GOES_ON = {
 }
 
 
-def run(text, *passes):
-    return subprocess.run(
-        ["smem-opt", *passes], input=text, text=True, capture_output=True, check=False
-    )
-
-
-def plan(text):
-    result = run(text, "--smem-allocate", "--smem-insert-barriers", "--smem-verify")
-    assert result.returncode == 0, result.stderr
-    return result.stdout
-
-
 def shares(planned):
     return len(set(re.findall(r"smem\.offset = (\d+)", planned))) == 1
 
 
 @pytest.mark.parametrize("name", ENDS)
 def test_the_old_contents_end(name):
-    assert shares(plan(ENDS[name]))
+    assert shares(get_plan(ENDS[name]))
 
 
 @pytest.mark.parametrize("name", GOES_ON)
 def test_a_near_miss_keeps_its_bytes(name):
-    planned = plan(GOES_ON[name])
+    planned = get_plan(GOES_ON[name])
     assert not shares(planned)
     wrong = re.sub(r"smem\.offset = \d+", "smem.offset = 0", planned)
     assert "another buffer may have overwritten" in run(wrong, "--smem-verify").stderr
@@ -408,4 +396,4 @@ def test_a_near_miss_keeps_its_bytes(name):
 
 def test_a_size_may_lose_bits_in_a_cast():
     narrow = cast("%low", "%size", "index to i32") + cast("%n", "%low", "i32 to index")
-    assert not shares(plan(kernel(narrow + WRITE, below("%t", "%size", load()))))
+    assert not shares(get_plan(kernel(narrow + WRITE, below("%t", "%size", load()))))

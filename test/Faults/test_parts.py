@@ -208,7 +208,9 @@ def test_the_report_gives_the_live_bytes(tmp_path):
 
 @pytest.mark.parametrize(("slot", "size"), [("%slot", 512), ("%other", 768)])
 def test_a_slot_that_each_iteration_chooses(slot, size):
-    choice = "%slot = arith.andi %k, %c1 : index\n%other = arith.xori %slot, %c1 : index"
+    choice = (
+        "%slot = arith.andi %k, %c1 : index\n%other = arith.xori %slot, %c1 : index"
+    )
     text = make([FILL, loop(choice, write("%slot"), BARRIER, read(slot), LATE)])
     assert arena_size(get_plan(text)) == size
 
