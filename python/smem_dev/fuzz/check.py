@@ -195,9 +195,19 @@ class Checker:
                     trial.fail("idempotence", "the plan changed")
 
     def compare_sizes(self) -> None:
-        least = {t.program: arena_size(t.plan) for t in self.alive() if t.lowers}
+        """Without a target, a pool may stay beside the arena, which is then smaller.
+
+        So only plans that place as many buffers are compared.
+        """
+
+        def get_key(trial: Trial) -> tuple[object, int]:
+            return trial.program, trial.plan.count("smem.offset")
+
+        least = {get_key(t): arena_size(t.plan) for t in self.alive() if t.lowers}
         for t in self.alive():
-            if t.variant in STRATEGIES and arena_size(t.plan) < least.get(t.program, 0):
+            if t.variant in STRATEGIES and arena_size(t.plan) < least.get(
+                get_key(t), 0
+            ):
                 t.fail("size", "auto needs more bytes")
 
     def check_lowered(self) -> None:
