@@ -44,9 +44,19 @@ void verify::dropDeadContents(Program &program) {
   });
   // A result of a concurrent op may refer to what only another group's path
   // keeps.
-  for (Program::Node &node : program.nodes)
-    if (node.successors.size() > 1 && !node.divergentRegion &&
-        (!node.group || node.group->getParentOp()->getNumResults() == 0))
-      node.steps.emplace_back(Step{Step::DropDead}).live =
-          liveness.getAfter(node);
+  for (const Program::Node &node : program.nodes) {
+    if (node.successors.size() < 2 || node.divergentRegion ||
+        (node.group && node.group->getParentOp()->getNumResults() != 0))
+      continue;
+    for (unsigned edge : node.successors) {
+      Step drop{Step::DropDead};
+      // Where threads part, each path keeps what the others read.
+      bool isTogether =
+          node.hasUniformBranch && program.nodes[edge].group == node.group;
+      drop.live =
+          isTogether ? liveness.getBefore(edge) : liveness.getAfter(node);
+      std::vector<Step> &steps = program.nodes[edge].steps;
+      steps.insert(steps.begin(), std::move(drop));
+    }
+  }
 }

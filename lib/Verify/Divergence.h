@@ -43,6 +43,8 @@ public:
   /// Null if all threads of the block, or of the group, run `block` together.
   DivergentRegion getRegion(Block *block) const;
   bool isDivergent(Block *block) const { return divergent.contains(block); }
+  /// Whether threads may choose different successors or regions of `op`.
+  bool isDivergent(Operation *op) const { return branches.contains(op); }
 
 private:
   void seed(const Function &function);

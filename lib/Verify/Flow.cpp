@@ -137,10 +137,21 @@ void Flow::write(Alias alias, State &state) {
   state[State::Owners] = facts.unite(state[State::Owners], written);
 }
 
+/// An alias that is not exact no longer reaches the old contents, but others
+/// still may.
 void Flow::forget(Alias alias, State &state) {
-  for (State::Part part : {State::Owners, State::Lost})
-    state[part] =
-        facts.subtract(state[part], facts.getBound(state[part], alias));
+  for (State::Part part : {State::Owners, State::Lost}) {
+    Set bound = facts.getBound(state[part], alias);
+    state[part] = facts.subtract(state[part], bound);
+    if (program.isExact(alias))
+      continue;
+    Set kept = facts.rewrite(
+        bound, {Rule::OfKind, Step::Overwrite, alias}, [&](Fact &fact) {
+          fact.aliases = program.sets.erase(fact.aliases, alias);
+          return fact.isLatest || fact.aliases;
+        });
+    state[part] = facts.unite(state[part], kept);
+  }
 }
 
 void Flow::dropDead(Set live, State &state) {

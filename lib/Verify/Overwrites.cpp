@@ -112,7 +112,7 @@ public:
 private:
   bool isWhole(Value value) const {
     Alias alias = program.aliasOf.lookup(value);
-    return alias && program.aliases[alias].isWhole;
+    return alias && program.aliases[alias].isWhole && program.isExact(alias);
   }
 
   std::optional<Footprint> getFootprint(const Access &access) {
@@ -126,9 +126,11 @@ private:
 
   /// Nothing unless all threads count addresses from the same instance.
   std::optional<Target> getTarget(Alias alias, Value root) const {
-    if (!program.isExact(alias) ||
-        (!isWhole(root) && (!getAliasValue(program, root) ||
-                            !divergence.isUniformIn(program.function, root))))
+    if (!isWhole(root) && (!getAliasValue(program, root) ||
+                           !divergence.isUniformIn(program.function, root)))
+      return std::nullopt;
+    // Such an overwrite only concerns later reads through the phi itself.
+    if (!program.isExact(alias) && program.aliasOf.lookup(root) != alias)
       return std::nullopt;
     // Each use of a global has a value of its own.
     bool isGlobal =

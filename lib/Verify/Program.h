@@ -187,6 +187,8 @@ struct Program {
     Block *block = nullptr;
     DivergentRegion divergentRegion = nullptr;
     bool entersDivergentRegion = false;
+    /// All threads that come here together take the same successor.
+    bool hasUniformBranch = false;
     Region *group = nullptr;
     /// The op by which the function is left here.
     Operation *exit = nullptr;

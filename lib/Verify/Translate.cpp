@@ -460,6 +460,8 @@ void Translator::run() {
     node.block = source.block;
     node.divergentRegion = context.divergence.getRegion(source.block);
     node.group = around.group;
+    node.hasUniformBranch = !source.ops.empty() &&
+                            !context.divergence.isDivergent(source.ops.back());
     addNode(source, index == 0);
     for (unsigned edge : source.edges) {
       program.nodes[position[index]].successors.push_back(program.nodes.size());

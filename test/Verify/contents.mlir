@@ -233,3 +233,45 @@ func.func @block_to_itself(%v: f32, %i: index, %flag: i1)
 ^end:
   return
 }
+
+// The threads that leave the loop all pass %b on, so %a is dead on that path.
+func.func @dead_on_one_arm(%v: f32, %flag: i1)
+    attributes {gpu.kernel, smem.arena_size = 192, gpu.known_block_size = array<i32: 16, 1, 1>} {
+  %x = gpu.thread_id x
+  %a = memref.alloc() {smem.offset = 64, smem.size = 64} : !tile
+  %b = memref.alloc() {smem.offset = 0, smem.size = 64} : !tile
+  %c = memref.alloc() {smem.offset = #apart, smem.size = 64} : !tile
+  memref.store %v, %a[%x] : !tile
+  memref.store %v, %b[%x] : !tile
+  gpu.barrier
+  cf.cond_br %flag, ^join(%a : !tile), ^loop(%x : index)
+^loop(%i: index):
+  memref.store %v, %c[%x] : !tile
+  %one = arith.constant 1 : index
+  %next = arith.shrui %i, %one : index
+  %again = arith.cmpi ugt, %next, %one : index
+  cf.cond_br %again, ^loop(%next : index), ^join(%b : !tile)
+^join(%pick: !tile):
+  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: 'memref.load' reads bytes [0, 64), which another buffer may have overwritten
+  %read = memref.load %pick[%x] : !tile
+  return
+}
+
+// %p may be other memory than %a. Its overwrite still serves the reads through %p.
+func.func @overwrite_of_uncertain_phi(%v: f32, %flag: i1)
+    attributes {gpu.kernel, smem.arena_size = 192, gpu.known_block_size = array<i32: 16, 1, 1>} {
+  %x = gpu.thread_id x
+  %a = memref.alloc() {smem.offset = 0, smem.size = 64} : !tile
+  %b = memref.alloc() {smem.offset = 0, smem.size = 64} : !tile
+  %first = memref.distinct_objects %a : !tile
+  memref.store %v, %a[%x] : !tile
+  gpu.barrier
+  memref.store %v, %b[%x] : !tile
+  gpu.barrier
+  cf.br ^next(%first : !tile)
+^next(%p: !tile):
+  memref.store %v, %p[%x] : !tile // needed
+  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: 'memref.load' reads bytes [0, 64), which another buffer may have overwritten
+  %read = memref.load %p[%x] : !tile
+  return
+}
