@@ -260,7 +260,9 @@ std::optional<int64_t> smem::getUpperBound(Value value, BlockSize blockSize) {
   // `arith`, such as `minui` and `remui`.
   constexpr unsigned kDepth = 256;
   std::optional<int64_t> bound;
-  llvm::APInt highest = RangeFinder(blockSize).find(value, kDepth).smax();
+  RangeFinder ranges(blockSize);
+  auto getRange = [&](Value next) { return ranges.find(next, kDepth); };
+  llvm::APInt highest = getRange(value).smax();
   // The range of a 32-bit type says nothing about a size.
   if (!highest.isMaxSignedValue() &&
       (highest.getBitWidth() < 32 ||
@@ -270,7 +272,7 @@ std::optional<int64_t> smem::getUpperBound(Value value, BlockSize blockSize) {
     if (other && *other < bound.value_or(std::numeric_limits<int32_t>::max()))
       bound = other;
   };
-  tighten(boundDifference(value));
+  tighten(boundDifference(value, getRange));
   if (!value.getType().isIndex())
     return bound;
   // Their time grows with the cube of the number of values.

@@ -3,9 +3,11 @@
 #include "Differences.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace smem;
@@ -30,27 +32,73 @@ struct LinearSum {
   llvm::SmallMapVector<Value, int64_t, 4> factors;
 };
 
+using Bound = std::optional<int64_t>;
+
+Bound getTighter(Bound a, Bound b) {
+  return a && b ? std::min(a, b) : a ? a : b;
+}
+Bound getLooser(Bound a, Bound b) {
+  return a && b ? std::max(a, b) : std::nullopt;
+}
+
 class DifferenceFinder {
 public:
-  std::optional<int64_t> bound(LinearSum sum, Value value, int64_t factor) {
+  explicit DifferenceFinder(GetRange getRange) : getRange(getRange) {}
+
+  /// Of `sum` + `factor` * `value`.
+  Bound bound(LinearSum sum, Value value, int64_t factor) {
     if (!add(sum, value, factor))
       return std::nullopt;
     sum.factors.remove_if([](const auto &term) { return term.second == 0; });
-    if (sum.factors.empty())
-      return sum.constant;
+    Bound best = boundByRanges(sum);
     for (auto [term, times] : sum.factors) {
       LinearSum rest = sum;
       rest.factors.erase(term);
-      if (auto found =
-              times > 0 ? boundChoice(rest, term, times) : std::nullopt)
-        return found;
+      if (Bound found = boundChoice(rest, term, times))
+        return getTighter(best, found);
     }
-    return std::nullopt;
+    return best;
   }
 
 private:
   /// Numbers stay so small that nothing here overflows.
   static bool isSmall(int64_t number) { return llvm::isInt<24>(number); }
+
+  /// Only then do the signed and the unsigned order agree on `value`.
+  bool isNatural(Value value) {
+    llvm::SaveAndRestore signOnly(wantsSign, true);
+    return bound({}, value, -1).value_or(1) <= 0;
+  }
+
+  /// A term with no bound on its other side could make a size wrap around.
+  Bound boundByRanges(const LinearSum &sum) {
+    int64_t total = sum.constant;
+    for (auto [term, times] : sum.factors) {
+      ConstantIntRanges range = getRange(term);
+      int64_t near = range.smin().getSExtValue();
+      int64_t far = range.smax().getSExtValue();
+      if (times > 0)
+        std::swap(near, far);
+      if (!isSmall(near) || !isSmall(times) || !(wantsSign || isSmall(far)))
+        return std::nullopt;
+      total += near * times;
+    }
+    return total;
+  }
+
+  /// Whether `op` is a cast whose result is the same number as its operand.
+  bool keepsNumber(Operation *op) {
+    bool isSigned = isa<arith::IndexCastOp, arith::ExtSIOp, index::CastSOp>(op);
+    if (!(isSigned ||
+          isa<arith::IndexCastUIOp, arith::ExtUIOp, index::CastUOp>(op)) ||
+        !isWideInteger(op->getOperand(0).getType()))
+      return false;
+    Value source = op->getOperand(0);
+    if (op->getResult(0).getType().isInteger(32))
+      return isa_and_present<gpu::BlockIdOp, gpu::ThreadIdOp>(
+          source.getDefiningOp());
+    return isSigned || isNatural(source);
+  }
 
   bool add(LinearSum &sum, AffineExpr expr, affine::AffineApplyOp op,
            int64_t factor) {
@@ -88,10 +136,12 @@ private:
       return add(sum, op->getOperand(0), factor) &&
              add(sum, op->getOperand(1),
                  isa<arith::AddIOp, index::AddOp>(op) ? factor : -factor);
-    if (isa_and_present<arith::IndexCastOp, arith::ExtSIOp, index::CastSOp>(
-            op) &&
-        !value.getType().isInteger(32) &&
-        isWideInteger(op->getOperand(0).getType()))
+    if (isa_and_present<arith::MulIOp, index::MulOp>(op))
+      for (unsigned side : {0, 1})
+        if (auto times = getConstantIntValue(op->getOperand(side));
+            times && isSmall(*times))
+          return add(sum, op->getOperand(1 - side), factor * *times);
+    if (op && keepsNumber(op))
       return add(sum, op->getOperand(0), factor);
     if (auto apply = dyn_cast_if_present<affine::AffineApplyOp>(op)) {
       if (LinearSum longer = sum;
@@ -104,21 +154,28 @@ private:
     return true;
   }
 
-  /// Of `rest` + `factor` * `value`, where `value` is one of two others.
-  std::optional<int64_t> boundChoice(const LinearSum &rest, Value value,
-                                     int64_t factor) {
+  /// Of `rest` + `factor` * `value`, where `value` is one of two others, or
+  /// the variable of a loop.
+  Bound boundChoice(const LinearSum &rest, Value value, int64_t factor) {
+    if (scf::ForOp loop = scf::getForInductionVarOwner(value))
+      return wantsSign && factor < 0 && !loop.getUnsignedCmp()
+                 ? bound(rest, loop.getLowerBound(), factor)
+                 : std::nullopt;
     Operation *op = value.getDefiningOp();
-    if (isa_and_present<arith::MinSIOp, arith::MinUIOp, index::MinSOp,
-                        index::MinUOp>(op)) {
-      // Without a sign, a negative constant is large.
+    bool isUnsigned = isa_and_present<arith::MinUIOp, index::MinUOp>(op);
+    bool isMin =
+        isUnsigned || isa_and_present<arith::MinSIOp, index::MinSOp>(op);
+    if (isMin || isa_and_present<arith::MaxSIOp, index::MaxSOp>(op)) {
+      bool eitherServes = isMin == (factor > 0);
       auto boundBy = [&](Value operand) {
-        bool isLarge = isa<arith::MinUIOp, index::MinUOp>(op) &&
-                       getConstantIntValue(operand).value_or(0) < 0;
-        return isLarge ? std::nullopt : bound(rest, operand, factor);
+        return eitherServes && isUnsigned && !isNatural(operand)
+                   ? std::nullopt
+                   : bound(rest, operand, factor);
       };
-      auto first = boundBy(op->getOperand(0));
-      auto second = boundBy(op->getOperand(1));
-      return first && second ? std::min(first, second) : first ? first : second;
+      Bound first = boundBy(op->getOperand(0));
+      Bound second = boundBy(op->getOperand(1));
+      return eitherServes ? getTighter(first, second)
+                          : getLooser(first, second);
     }
     std::array<Value, 2> arms;
     if (auto select = dyn_cast_if_present<arith::SelectOp>(op)) {
@@ -132,41 +189,39 @@ private:
     }
     auto first = boundArm(rest, arms[0], factor, op->getOperand(0), true);
     auto second = boundArm(rest, arms[1], factor, op->getOperand(0), false);
-    return first && second ? std::max(first, second) : std::nullopt;
+    return getLooser(first, second);
   }
 
   /// Where `low` is at most `high`, adding their difference only raises a
   /// bound.
-  std::optional<int64_t> boundArm(LinearSum rest, Value arm, int64_t factor,
-                                  Value condition, bool holds) {
+  Bound boundArm(LinearSum rest, Value arm, int64_t factor, Value condition,
+                 bool holds) {
     using P = arith::CmpIPredicate;
-    if (std::optional<int64_t> found = bound(rest, arm, factor))
-      return found;
+    Bound plain = bound(rest, arm, factor);
     Operation *op = condition.getDefiningOp();
     std::optional<P> predicate = op ? getComparison(op) : std::nullopt;
     if (!predicate || *predicate == P::eq || *predicate == P::ne)
-      return std::nullopt;
+      return plain;
     Value low = op->getOperand(0), high = op->getOperand(1);
-    // Without a sign, a negative value is large, but an offset is not negative.
-    if (llvm::is_contained({P::ult, P::ule, P::ugt, P::uge}, *predicate) &&
-        (getConstantIntValue(low).value_or(0) < 0 ||
-         getConstantIntValue(high).value_or(0) < 0 ||
-         (low.getDefiningOp<arith::AddIOp>() == nullptr &&
-          high.getDefiningOp<arith::AddIOp>() == nullptr)))
-      return std::nullopt;
     if (llvm::is_contained({P::sgt, P::sge, P::ugt, P::uge}, *predicate) ==
         holds)
       std::swap(low, high);
-    if (!add(rest, high, factor) || !add(rest, low, -factor))
-      return std::nullopt;
-    return bound(rest, arm, factor);
+    bool isUnsigned =
+        llvm::is_contained({P::ult, P::ule, P::ugt, P::uge}, *predicate);
+    if ((isUnsigned && !isNatural(high)) ||
+        !add(rest, high, std::abs(factor)) ||
+        !add(rest, low, -std::abs(factor)))
+      return plain;
+    return getTighter(plain, bound(rest, arm, factor));
   }
 
+  GetRange getRange;
+  bool wantsSign = false;
   int stepsLeft = 256;
 };
 
 } // namespace
 
-std::optional<int64_t> smem::boundDifference(Value value) {
-  return DifferenceFinder().bound({}, value, 1);
+std::optional<int64_t> smem::boundDifference(Value value, GetRange getRange) {
+  return DifferenceFinder(getRange).bound({}, value, 1);
 }

@@ -70,7 +70,8 @@ static FailureOr<MemRefType> getBoundedType(MemRefType type,
               ->getParentOfType<gpu::GPUFuncOp>())
         error << "; if it depends on the block's size, declare "
                  "'known_block_size'";
-      error << "; to give it one, take its 'arith.minsi' with a constant";
+      error << "; to give it one, take its 'arith.minsi' with a constant, "
+               "after any unsigned cast";
       return error;
     }
     extent = std::max<int64_t>(*bound, 0);

@@ -236,3 +236,88 @@ func.func @edge_of_a_constant(%n: i32, %at: i32) attributes {gpu.kernel} {
   smem.keep_alive %a : memref<?xi8, 3>
   return
 }
+
+// -----
+
+// A negative operand is the larger one without a sign, so it bounds nothing.
+// CHECK-LABEL: func @no_cap(
+// CHECK-SAME: smem.arena_size = 64
+func.func @no_cap(%n: index, %capped: i1) attributes {gpu.kernel} {
+  %none = arith.constant -1 : index
+  %c16 = arith.constant 16 : index
+  %c64 = arith.constant 64 : index
+  %cap = arith.select %capped, %c16, %none : index
+  %most = arith.minui %n, %c64 : index
+  %size = arith.minui %most, %cap : index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// The unsigned comparison also fails below 16.
+// CHECK-LABEL: func @range_check(
+// CHECK-SAME: smem.arena_size = 48
+func.func @range_check(%at: index) attributes {gpu.kernel} {
+  %down = arith.constant -16 : index
+  %c16 = arith.constant 16 : index
+  %c48 = arith.constant 48 : index
+  %x = arith.remui %at, %c48 : index
+  %shifted = arith.addi %x, %down : index
+  %within = arith.cmpi ult, %shifted, %c16 : index
+  %rest = arith.subi %c48, %x : index
+  %size = arith.select %within, %c16, %rest : index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+func.func @unsigned_edge_of_any_start(%n: index, %at: index) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %end = arith.addi %at, %c128 : index
+  %last = arith.minui %end, %n : index
+  %size = arith.subi %last, %at : index
+  // expected-error @+1 {{no provable upper bound}}
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func @unsigned_edge_in_a_loop(
+// CHECK-SAME: smem.arena_size = 128
+func.func @unsigned_edge_in_a_loop(%n: index) attributes {gpu.kernel} {
+  %c128 = arith.constant 128 : index
+  %first = gpu.block_id x
+  scf.for %at = %first to %n step %c128 {
+    %end = arith.addi %at, %c128 : index
+    %last = arith.minui %end, %n : index
+    %size = arith.subi %last, %at : index
+    %a = memref.alloc(%size) : memref<?xi8, 3>
+    smem.keep_alive %a : memref<?xi8, 3>
+  }
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func @up_to_the_next_block(
+// CHECK-SAME: smem.arena_size = 32
+func.func @up_to_the_next_block(%n: index, %block: index) attributes {gpu.kernel} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c32 = arith.constant 32 : index
+  %next = arith.addi %block, %c1 : index
+  %start = arith.muli %block, %c32 : index
+  %end = arith.muli %next, %c32 : index
+  %last = arith.minsi %end, %n : index
+  %length = arith.subi %last, %start : index
+  %size = arith.maxsi %length, %c0 : index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
