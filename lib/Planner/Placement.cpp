@@ -48,7 +48,7 @@ public:
                                   .problem),
                     *least);
     if (!existing)
-      usePartsIfSmaller(interference, *least);
+      usePartsIfSmaller(interference, *least, goal);
 
     best = getExtents(least->offsets);
     if (!(goal.isSizeOnly && function.isRoot) &&
@@ -156,9 +156,12 @@ private:
 
   /// Parts may take turns row by row, with a barrier for each. More than one
   /// new barrier for each buffer is only worth it where bytes are short.
-  bool costsManyBarriers(const Solution &whole, const Solution &divided) {
-    if (std::optional<int64_t> limit = options.getLimit();
-        limit && 2 * whole.peak > *limit)
+  bool costsManyBarriers(const Solution &whole, const Solution &divided,
+                         PlacementGoal goal) {
+    int64_t room = goal.sparesBarriers
+                       ? options.getLimit().value_or(2 * whole.peak) / 2
+                       : goal.enough.value_or(0);
+    if (whole.peak > room)
       return false;
     auto count = [&](const Solution &solution) {
       return planner.plan(getExtents(solution.offsets)).nodes.back().size();
@@ -167,7 +170,8 @@ private:
   }
 
   /// Buffers stay whole unless their parts save bytes.
-  void usePartsIfSmaller(const Interference &interference, Solution &solution) {
+  void usePartsIfSmaller(const Interference &interference, Solution &solution,
+                         PlacementGoal goal) {
     if (llvm::any_of(problem.buffers, [&](const solver::Buffer &buffer) {
           return buffer.size == solution.peak;
         }))
@@ -181,7 +185,8 @@ private:
     if (!other)
       return;
     solution.lowerBound = other->lowerBound;
-    if (other->peak < solution.peak && !costsManyBarriers(solution, *other)) {
+    if (other->peak < solution.peak &&
+        !costsManyBarriers(solution, *other, goal)) {
       solution = std::move(*other);
       problem = std::move(finer);
     }

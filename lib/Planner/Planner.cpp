@@ -156,11 +156,30 @@ static FailureOr<Allocation> placeForOccupancy(const ModuleAnalysis &module,
   return placeWith({});
 }
 
+/// Barriers are spared only in the kernels that fit all the same.
+static FailureOr<Allocation> placeForBytes(const ModuleAnalysis &module,
+                                           const AllocationOptions &options,
+                                           ArrayRef<LimitedRoot> roots) {
+  DenseSet<Operation *> shortOfBytes;
+  auto getGoal = [&](const Function &function) {
+    PlacementGoal goal;
+    goal.sparesBarriers = !shortOfBytes.contains(function.op);
+    return goal;
+  };
+  FailureOr<Allocation> first = placeAll(module, options, getGoal);
+  if (failed(first))
+    return failure();
+  for (const LimitedRoot &root : roots)
+    if (const FunctionAllocation &own = first->at(&root.function);
+        own.size > own.lowerBound && !root.fits(own.size))
+      shortOfBytes.insert_range(getReachedFunctions(root.function));
+  if (shortOfBytes.empty())
+    return first;
+  return placeAll(module, options, getGoal);
+}
+
 FailureOr<Allocation> smem::allocate(const ModuleAnalysis &module,
                                      const AllocationOptions &options) {
-  FailureOr<Allocation> least = placeSmallest(module, options);
-  if (failed(least))
-    return failure();
   Surroundings surroundings(module.getModel());
   SmallVector<LimitedRoot, 0> roots;
   for (const Function *function : module.getFunctions().getRoots()) {
@@ -169,13 +188,17 @@ FailureOr<Allocation> smem::allocate(const ModuleAnalysis &module,
     if (own.getLimit())
       roots.push_back({*function, std::move(own), surroundings});
   }
+  bool isForBytes = options.objective == Objective::Bytes || roots.empty();
+  FailureOr<Allocation> least = isForBytes
+                                    ? placeForBytes(module, options, roots)
+                                    : placeSmallest(module, options);
+  if (failed(least))
+    return failure();
   bool fits = true;
   for (const LimitedRoot &root : roots)
     fits &= !options.enforcesLimit ||
             succeeded(checkFit(module, options, *least, root));
   if (!fits)
     return failure();
-  return options.objective == Objective::Bytes || roots.empty()
-             ? least
-             : placeForOccupancy(module, options, roots, *least);
+  return isForBytes ? least : placeForOccupancy(module, options, roots, *least);
 }

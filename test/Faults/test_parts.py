@@ -215,8 +215,17 @@ def test_a_slot_that_each_iteration_chooses(slot, size):
     assert arena_size(get_plan(text)) == size
 
 
-@pytest.mark.parametrize(("options", "size"), [("", 4096), ("capacity=4096", 2048)])
-def test_a_barrier_for_each_row_needs_a_shortage(options, size):
+@pytest.mark.parametrize(
+    ("options", "beside", "size"),
+    [
+        ("", 4, 4096),
+        ("capacity=6144", 4, 2048),
+        ("capacity=16384", 8192, 4096),
+        ("capacity=16384", 14336, 2048),
+        ("target=sm_90 objective=occupancy", 14336, 2048),
+    ],
+)
+def test_a_barrier_for_each_row_needs_a_shortage(options, beside, size):
     rows = "memref<8x64xf32, 3>"
     body = [f"%a = memref.alloc() : {rows}", f"%b = memref.alloc() : {rows}"]
     body += [f"affine.store %x, %a[{row}, %t] : {rows}" for row in range(8)]
@@ -225,4 +234,8 @@ def test_a_barrier_for_each_row_needs_a_shortage(options, size):
         body.append(f"%y{row} = affine.load %a[{row}, 63 - %t] : {rows}")
         body.append(f"affine.store %y{row}, %b[{row}, %t] : {rows}")
     body += [BARRIER, f"smem.keep_alive %b : {rows}"]
-    assert arena_size(run(make(body), f"--smem-allocate={options}").stdout) == size
+    array = f"!llvm.array<{beside} x i8>"
+    unplanned = f"llvm.mlir.global @beside() {{addr_space = 3 : i32}} : {array}"
+    body.append("%address = llvm.mlir.addressof @beside : !llvm.ptr<3>")
+    text = make(body).replace("gpu.func", f"{unplanned}\ngpu.func")
+    assert arena_size(run(text, f"--smem-allocate={options}").stdout) == size

@@ -37,6 +37,9 @@ struct PlacementGoal {
   /// Only the size is wanted, so no time goes into barriers. Callees
   /// ignore it, since their callers need to know their barriers.
   bool isSizeOnly = false;
+  /// Buffers stay whole if their parts cost many barriers, and they take no
+  /// more than half of the limit.
+  bool sparesBarriers = false;
 };
 using Goals = function_ref<PlacementGoal(const Function &)>;
 
