@@ -65,12 +65,15 @@ static void redefine(SmallVectorImpl<RangeAccess> &pending,
 
 /// Bytes can pass through any number of buffers with no barrier of this scope,
 /// if they stay with one thread or group. Past owners are then merged, so that
-/// they do not pile up.
-static void addPending(SmallVectorImpl<RangeAccess> &pending,
+/// they do not pile up. A staging's producer may follow its consumer in the
+/// text, so its input is no past owner.
+static void addPending(const FunctionAnalysis &analysis,
+                       SmallVectorImpl<RangeAccess> &pending,
                        const RangeAccess &access, bool inScope) {
   if (access.pattern < RangeAccess::kAtomic || !inScope)
     forget(pending, [&](const RangeAccess &old, unsigned) {
-      return overlap(old, access) && isReuse(old, access);
+      return overlap(old, access) && isReuse(old, access) &&
+             !analysis.isStaged(old.buffer, access.buffer);
     });
   RangeAccess *place = llvm::lower_bound(pending, access, precedes);
   if (place == pending.end() || precedes(access, *place))
@@ -195,7 +198,7 @@ bool HazardAnalysis::transfer(unsigned node, PendingRanges &pending) {
   if (!isStart[node] && pending.empty())
     return false;
   for (const RangeAccess &access : here.outgoing)
-    addPending(pending, access, inScope);
+    addPending(analysis, pending, access, inScope);
   return true;
 }
 

@@ -179,6 +179,14 @@ def test_a_near_miss_keeps_the_ring(name, split):
     assert re.search("error: .*bytes", run(overlapped, "--smem-verify").stderr)
 
 
+def test_the_consumer_may_come_first_in_the_text():
+    text = make("two branches")
+    start, middle = text.index("scf.if %produces"), text.index("scf.if %consumes")
+    end = text.rindex("gpu.barrier")
+    swapped = text[:start] + text[middle:end] + text[start:middle] + text[end:]
+    assert arena_size(get_plan(swapped)) == 544
+
+
 def test_no_barrier_is_added_after_an_exit():
     leaves = SECOND_WARP + "scf.if %second { nvvm.exit }"
     assert arena_size(plan("two arms", before_staging=leaves)) == 1056
