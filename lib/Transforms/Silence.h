@@ -14,9 +14,17 @@ class SilencedDiagnostics : mlir::ScopedDiagnosticHandler {
 public:
   explicit SilencedDiagnostics(mlir::MLIRContext *context)
       : ScopedDiagnosticHandler(
-            context, [thread = std::this_thread::get_id()](mlir::Diagnostic &) {
-              return mlir::success(thread == std::this_thread::get_id());
+            context, [this, thread = std::this_thread::get_id()](
+                         mlir::Diagnostic &dropped) {
+              if (thread != std::this_thread::get_id())
+                return mlir::failure();
+              if (!first)
+                first.emplace(dropped.getLocation(), dropped.str());
+              return mlir::success();
             }) {}
+
+  /// The place and the text of the first that was dropped.
+  std::optional<std::pair<mlir::Location, std::string>> first;
 };
 
 } // namespace smem

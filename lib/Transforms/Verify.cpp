@@ -30,8 +30,8 @@ struct VerifyPass : smem::impl::SmemVerifyBase<VerifyPass> {
 
   void runOnOperation() override {
     Operation *top = getOperation();
-    if (!replan.empty() && !isAcceptedSilently())
-      return planConservatively();
+    if (auto objection = replan.empty() ? std::nullopt : findObjection())
+      return planConservatively(*objection);
     markAllAnalysesPreserved();
     if (!getAnalysis<Verdict>().isAccepted)
       return signalPassFailure();
@@ -41,23 +41,28 @@ struct VerifyPass : smem::impl::SmemVerifyBase<VerifyPass> {
   }
 
 private:
-  bool isAcceptedSilently() {
+  using Objection = std::pair<Location, std::string>;
+
+  std::optional<Objection> findObjection() {
     SilencedDiagnostics silence(&getContext());
-    return getAnalysis<Verdict>().isAccepted;
+    if (getAnalysis<Verdict>().isAccepted)
+      return std::nullopt;
+    return silence.first.value_or(
+        Objection(getOperation()->getLoc(), "see its earlier error"));
   }
 
   /// The verifier's proofs have limits of their own, so it may fail to repeat
   /// one of the planner's.
-  void planConservatively() {
+  void planConservatively(const Objection &objection) {
     Operation *top = getOperation();
     std::unique_ptr<Pass> allocate = createSmemAllocate();
     auto report = [&](const Twine &message) { return top->emitError(message); };
     if (failed(allocate->initializeOptions(replan, report)))
       return signalPassFailure();
-    emitWarning(top->getLoc())
+    emitWarning(objection.first)
         << "the verifier has not accepted the first plan, so this module is "
            "planned again as '"
-        << kConservativeAttr << "'";
+        << kConservativeAttr << "'; its objection: " << objection.second;
     top->setAttr(kConservativeAttr, UnitAttr::get(&getContext()));
     getAnalysisManager().invalidate({});
     OpPassManager again(top->getName());

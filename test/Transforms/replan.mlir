@@ -3,6 +3,7 @@
 
 // RUN: smem-opt %s --smem-verify=replan={target=sm_80} 2>&1 | FileCheck %s
 // CHECK: warning: the verifier has not accepted the first plan
+// CHECK-SAME: its objection: {{.*}}may have overwritten
 // CHECK-NOT: error
 // CHECK: module attributes {smem.conservative}
 // CHECK: smem.arena_size = 192 {{.*}}smem.target = "sm_80"
