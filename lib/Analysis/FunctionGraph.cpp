@@ -38,6 +38,8 @@ static LogicalResult findFunctions(Model &model, Operation *top,
                                    SmallVectorImpl<Operation *> &found,
                                    SmallVectorImpl<Operation *> &symbolUsers) {
   WalkResult result = top->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (isArithmetic(op))
+      return WalkResult::advance();
     if (model.isFunction(op)) {
       found.push_back(op);
       return WalkResult::advance();

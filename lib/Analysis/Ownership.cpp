@@ -32,7 +32,6 @@ static std::optional<ThreadDigit> getDigit(Dimension id,
 }
 
 std::optional<Ownership> smem::findOwnership(const FunctionAnalysis &analysis,
-                                             Indices &indices,
                                              const Access &access) {
   const Node &node = analysis.graph[access.node];
   if (access.kind != Access::Kind::Plain || !access.value || node.group ||
@@ -44,6 +43,7 @@ std::optional<Ownership> smem::findOwnership(const FunctionAnalysis &analysis,
   if (!footprint ||
       analysis.uses.aliases.getOwnAlias(footprint->root) != access.alias)
     return std::nullopt;
+  Indices &indices = analysis.indices;
   Index start = indices.getStart(*footprint);
   if (!start.isKnown)
     return std::nullopt;

@@ -87,9 +87,8 @@ void smem::findParts(const ModuleAnalysis &module, const Function &function,
   for (Access &access : uses.accesses)
     accesses[access.alias].push_back(&access);
   llvm::BitVector isMerged = uses.aliases.findMerged();
-  Indices indices(function.hasThreads, function.blockSize);
   int64_t budget = kMaxProofWork;
-  Sweeper sweeper(indices, budget);
+  Sweeper sweeper(module.get(function).indices, budget);
   AccessedBytes accessed(module.getModel(), function, uses.aliases, sweeper);
 
   for (auto [index, buffer] : llvm::enumerate(uses.buffers)) {

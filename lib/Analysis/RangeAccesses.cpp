@@ -199,7 +199,7 @@ unsigned RangeAccesses::getPattern(const Access &access, int64_t offset) {
     return RangeAccess::kUnknown;
   auto [ownership, isNew] = ownerships.try_emplace(&access);
   if (isNew)
-    ownership->second = findOwnership(analysis, indices, access);
+    ownership->second = findOwnership(analysis, access);
   if (!ownership->second)
     return RangeAccess::kUnknown;
   SmallVector<int64_t, 3> key;

@@ -42,8 +42,7 @@ class AssumptionFinder {
 public:
   explicit AssumptionFinder(const FunctionAnalysis &analysis)
       : analysis(analysis), function(analysis.function), graph(analysis.graph),
-        uses(analysis.uses), indices(function.hasThreads, function.blockSize),
-        accesses(uses.buffers.size()) {
+        uses(analysis.uses), accesses(uses.buffers.size()) {
     for (const Access &access : uses.accesses)
       for (unsigned buffer : uses.getBuffers(access.alias))
         accesses[buffer].push_back(&access);
@@ -166,7 +165,7 @@ private:
         return true;
       auto footprint =
           analysis.model.getFootprint(getOp(access->node), access->value);
-      return footprint && !indices.getStart(*footprint).isKnown;
+      return footprint && !analysis.indices.getStart(*footprint).isKnown;
     };
     auto [entry, isNew] = leastOverwrites.try_emplace(buffer, size);
     if (isNew && llvm::any_of(accesses[buffer], isAtUnknownPlace))
@@ -242,7 +241,6 @@ private:
   const Function &function;
   const FlowGraph &graph;
   const BufferUses &uses;
-  Indices indices;
   DenseMap<unsigned, int64_t> leastOverwrites;
   /// For each buffer, in program order.
   std::vector<SmallVector<const Access *>> accesses;

@@ -45,6 +45,13 @@ std::optional<Footprint> Model::getViewFootprint(Value view, Operation *scope) {
 }
 
 std::optional<Footprint> Model::getFootprint(Operation *op, Value buffer) {
+  auto [entry, isNew] =
+      footprintNumbers.try_emplace({op, buffer}, footprints.size());
+  return isNew ? footprints.emplace_back(readFootprint(op, buffer))
+               : footprints[entry->second];
+}
+
+std::optional<Footprint> Model::readFootprint(Operation *op, Value buffer) {
   using Result = std::optional<Footprint>;
   if (llvm::count(op->getOperands(), buffer) != 1 ||
       !isa<MemRefType>(buffer.getType()))

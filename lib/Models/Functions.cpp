@@ -14,7 +14,7 @@ using namespace smem;
 
 bool Model::isFunction(Operation *op) const {
   return op->getNumRegions() != 0 && !op->getRegion(0).empty() &&
-         isa<gpu::LaunchOp, FunctionOpInterface>(op);
+         getTraits(op).isFunction;
 }
 
 bool Model::isKernel(Operation *function) const {
@@ -47,9 +47,9 @@ ValueRange Model::getParameters(Operation *function) const {
 }
 
 std::optional<Call> Model::getCall(Operation *op) {
-  auto call = dyn_cast<CallOpInterface>(op);
-  if (!call)
+  if (!getTraits(op).isCall)
     return std::nullopt;
+  auto call = cast<CallOpInterface>(op);
   Operation *callee = call.resolveCallableInTable(&symbols);
   if (!callee || !isFunction(callee) ||
       getParameters(callee).size() != call.getArgOperands().size())

@@ -2,19 +2,19 @@
 
 #include "smem/Models/IndexAlgebra.h"
 
-#include <set>
+#include "llvm/ADT/SetVector.h"
 
 using namespace smem;
 
-/// Targets may give `index` as few as 32 bits.
 static bool isSmall(int64_t value) { return llvm::isInt<32>(value); }
 
-Index::Index(int64_t value)
-    : isKnown(isSmall(value)), constant(value), low(value), high(value) {}
-
-static Index withSources(Index index, const Index &a, const Index &b) {
+static void addSources(Index &index, const Index &a, const Index &b) {
   index.threadIds = a.threadIds | b.threadIds;
   index.iterations = a.iterations | b.iterations;
+}
+
+static Index withSources(Index index, const Index &a, const Index &b) {
+  addSources(index, a, b);
   return index;
 }
 
@@ -59,8 +59,9 @@ Index IndexAlgebra::add(const Index &a, const Index &b, int64_t factor) const {
   constexpr size_t kMaxTerms = 32;
   if (!a.isKnown || !b.isKnown || !isSmall(factor))
     return {};
-  Index sum = withSources(a.constant + factor * b.constant, a, b);
-  sum.terms = a.terms;
+  Index sum = a.constant + factor * b.constant;
+  addSources(sum, a, b);
+  sum.terms.append(a.terms);
   for (Index::Term term : b.terms) {
     auto *place = llvm::partition_point(
         sum.terms, [&](Index::Term other) { return other.atom < term.atom; });
@@ -81,9 +82,12 @@ Index IndexAlgebra::add(const Index &a, const Index &b, int64_t factor) const {
     sum.low += std::min(x, y);
     sum.high += std::max(x, y);
   }
-  sum = narrow(sum, a.low + std::min(factor * b.low, factor * b.high),
-               a.high + std::max(factor * b.low, factor * b.high));
-  return isSmall(sum.low) && isSmall(sum.high) ? sum : Index();
+  auto [low, high] = std::minmax({factor * b.low, factor * b.high});
+  sum.low = std::max(sum.low, a.low + low);
+  sum.high = std::min(sum.high, a.high + high);
+  if (!isSmall(sum.low) || !isSmall(sum.high))
+    return {};
+  return sum;
 }
 
 Index IndexAlgebra::multiply(const Index &a, const Index &b) {
@@ -153,12 +157,14 @@ Index IndexAlgebra::select(const Index &condition, const Index &a,
 
 SmallVector<unsigned>
 IndexAlgebra::getSupport(ArrayRef<const Index *> indices) const {
-  std::set<unsigned> support;
+  llvm::SmallSetVector<unsigned, 16> support;
   for (SmallVector<const Index *> stack(indices); !stack.empty();)
     for (Index::Term term : stack.pop_back_val()->terms)
-      if (support.insert(term.atom).second)
+      if (support.insert(term.atom))
         stack.append({&atoms[term.atom].lhs, &atoms[term.atom].rhs});
-  return llvm::to_vector(support);
+  SmallVector<unsigned> sorted(support.getArrayRef());
+  llvm::sort(sorted);
+  return sorted;
 }
 
 /// Wraps around rather than overflow on values that mean nothing.

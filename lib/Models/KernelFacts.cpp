@@ -105,7 +105,7 @@ const Model::ModuleFacts &Model::getModuleFacts(Operation *op) {
       facts.globalValues[global.getNameAttr()].push_back(global);
   };
   SmallVector<Operation *> functions;
-  scope->walk([&](Operation *nested) {
+  walkSymbolTable(scope, [&](Operation *nested) {
     if (isFunction(nested))
       functions.push_back(nested);
   });
@@ -125,7 +125,12 @@ const Model::ModuleFacts &Model::getModuleFacts(Operation *op) {
 }
 
 const Model::KernelFacts &Model::getKernelFacts(Operation *op) {
+  Operation *function = getFunctionOf(op);
+  if (auto found = kernelFacts.find(function); found != kernelFacts.end())
+    return found->second;
   const ModuleFacts &facts = getModuleFacts(op);
-  auto found = facts.byFunction.find(getFunctionOf(op));
-  return found == facts.byFunction.end() ? facts.whole : found->second;
+  auto found = facts.byFunction.find(function);
+  return found == facts.byFunction.end()
+             ? facts.whole
+             : kernelFacts[function] = found->second;
 }

@@ -14,6 +14,7 @@
 #include "smem/Models/Scratch.h"
 #include "smem/Models/Targets.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -70,10 +71,21 @@ static bool isPureIntrinsic(StringRef name) {
          !attributes.hasAttribute(llvm::Attribute::Convergent);
 }
 
+Model::OpTraits Model::addTraits(Operation *op) const {
+  return traits[op->getName()] = {
+             isa<CallOpInterface>(op),
+             isa<gpu::LaunchOp, FunctionOpInterface>(op),
+             !isa<MemoryEffectOpInterface>(op) && !isOfModelledDialect(op) &&
+                 !op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() &&
+                 !op->hasTrait<OpTrait::IsTerminator>()};
+}
+
 bool Model::isUnknown(Operation *op) {
   bool isOpaque = false;
-  if (auto call = dyn_cast<CallOpInterface>(op)) {
-    Operation *callee = call.resolveCallableInTable(&symbols);
+  OpTraits own = getTraits(op);
+  if (own.isCall) {
+    Operation *callee =
+        cast<CallOpInterface>(op).resolveCallableInTable(&symbols);
     isOpaque =
         !callee || !(isFunction(callee) || isSynchronousFunction(callee));
   } else if (std::optional<StringRef> assembly = getInlineAssembly(op)) {
@@ -81,9 +93,7 @@ bool Model::isUnknown(Operation *op) {
   } else if (auto intrinsic = dyn_cast<LLVM::CallIntrinsicOp>(op)) {
     isOpaque = !isPureIntrinsic(intrinsic.getIntrin());
   } else {
-    isOpaque = !isa<MemoryEffectOpInterface>(op) && !isOfModelledDialect(op) &&
-               !op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() &&
-               !op->hasTrait<OpTrait::IsTerminator>() && !isFunction(op);
+    isOpaque = own.isUndescribed && !isFunction(op);
   }
   return isOpaque && !op->hasAttr(kSynchronousAttr) &&
          !isa<AsyncOpInterface, BufferEffectsOpInterface, ConcurrentOpInterface,

@@ -77,6 +77,8 @@ LogicalResult smem::checkBlockShapes(const ModuleAnalysis &module,
     for (const Function *function : component) {
       Needs &own = needs[function->op];
       function->op->walk([&](Operation *op) {
+        if (isArithmetic(op))
+          return;
         if (auto described = dyn_cast<BlockOpInterface>(op))
           own.ops.push_back(described);
         example = needsWholeBlock(op) ? op : example;

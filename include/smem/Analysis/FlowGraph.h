@@ -129,7 +129,7 @@ private:
   friend class FlowGraphBuilder;
   FlowGraph() = default;
 
-  std::vector<Node> nodes;
+  SmallVector<Node, 0> nodes;
   std::deque<OpFacts> facts;
   DenseMap<Operation *, std::pair<unsigned, unsigned>> spans;
   DenseMap<Block *, unsigned> starts;

@@ -6,6 +6,7 @@
 #include "smem/Analysis/BufferUses.h"
 #include "smem/Analysis/ConsumerStaging.h"
 #include "smem/Analysis/Uniformity.h"
+#include "smem/Models/Indices.h"
 
 namespace smem {
 
@@ -21,6 +22,8 @@ struct FunctionAnalysis {
   DivergentRegions divergent;
   BufferUses uses;
   SmallVector<ConsumerStaging, 0> stagings;
+  /// For the analyses that need no warp size.
+  mutable Indices indices{function.hasThreads, function.blockSize};
 
   /// Whether a staging orders all accesses to one buffer before the other's.
   bool isStaged(unsigned a, unsigned b) const {

@@ -23,7 +23,7 @@ struct ThreadDigit {
 using Ownership = SmallVector<ThreadDigit, 1>;
 
 std::optional<Ownership> findOwnership(const FunctionAnalysis &analysis,
-                                       Indices &indices, const Access &access);
+                                       const Access &access);
 
 } // namespace smem
 

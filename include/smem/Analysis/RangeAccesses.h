@@ -42,7 +42,7 @@ public:
   RangeAccesses(const ModuleAnalysis &module, const Function &function,
                 const CallSummaries &callees, OrderingOptions options)
       : module(module), analysis(module.get(function)), callees(callees),
-        indices(function.hasThreads, function.blockSize), options(options) {}
+        options(options) {}
 
   /// `extents` has the place of each local buffer; `kind` indexes `kSyncKinds`.
   /// Empty if there can be no hazard.
@@ -68,7 +68,6 @@ private:
   const ModuleAnalysis &module;
   const FunctionAnalysis &analysis;
   const CallSummaries &callees;
-  Indices indices;
   OrderingOptions options;
   mlir::DominanceInfo dominance;
   DenseMap<const Access *, std::optional<Ownership>> ownerships;

@@ -24,7 +24,10 @@ struct Index {
   };
 
   Index() = default;
-  Index(int64_t value); // NOLINT(google-explicit-constructor)
+  /// Targets may give `index` as few as 32 bits.
+  Index(int64_t value) // NOLINT(google-explicit-constructor)
+      : isKnown(llvm::isInt<32>(value)), constant(value), low(value),
+        high(value) {}
 
   std::optional<int64_t> getConstant() const {
     return isKnown && terms.empty() ? std::optional(constant) : std::nullopt;

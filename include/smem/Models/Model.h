@@ -14,6 +14,7 @@
 #include "llvm/ADT/SmallBitVector.h"
 
 #include <array>
+#include <deque>
 
 namespace smem {
 
@@ -262,6 +263,21 @@ public:
   SmallVector<Operation *, 1> getLaunches(Operation *kernel);
 
 private:
+  /// What all ops of one name have in common. Looking up their interfaces each
+  /// time would take a tenth of all planning.
+  struct OpTraits {
+    bool isCall;
+    bool isFunction;
+    /// Its dialect has no models, and it declares no effects.
+    bool isUndescribed;
+  };
+  OpTraits getTraits(Operation *op) const {
+    auto found = traits.find(op->getName());
+    return found == traits.end() ? addTraits(op) : found->second;
+  }
+  OpTraits addTraits(Operation *op) const;
+  std::optional<Footprint> readFootprint(Operation *op, Value buffer);
+
   /// What the code that may run in one block with a function does. That is all
   /// that is reached from a kernel which reaches the function.
   struct KernelFacts {
@@ -310,6 +326,9 @@ private:
   mlir::SymbolTableCollection symbols;
   /// Whether a function that is not marked as a kernel is one all the same.
   mutable DenseMap<Operation *, bool> dispatches;
+  mutable DenseMap<mlir::OperationName, OpTraits> traits;
+  DenseMap<std::pair<Operation *, Value>, unsigned> footprintNumbers;
+  std::deque<std::optional<Footprint>> footprints;
   DenseMap<Value, bool> stableMemory;
   DenseMap<Value, std::optional<int64_t>> upperBounds;
   DenseMap<Block *, bool> cyclicBlocks;
@@ -317,6 +336,8 @@ private:
   /// By function, the ops at which the accesses of unknown ops are surely over.
   DenseMap<Operation *, DenseSet<Operation *>> unknownEnds;
   DenseMap<Operation *, ModuleFacts> moduleFacts;
+  /// By function.
+  DenseMap<Operation *, KernelFacts> kernelFacts;
   /// By the host's module, and then by the kernel's symbol.
   DenseMap<Operation *, DenseMap<Attribute, SmallVector<Operation *, 1>>>
       launches;
