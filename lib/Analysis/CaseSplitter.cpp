@@ -5,6 +5,7 @@
 #include "Limits.h"
 
 #include "mlir/Analysis/Presburger/IntegerRelation.h"
+#include "mlir/Analysis/Presburger/Simplex.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -107,7 +108,7 @@ bool CaseSplitter::mayBeNatural(const Linear &value) const {
     coefficients.push_back(row->constant);
     set.addInequality(coefficients);
   }
-  return !set.isIntegerEmpty();
+  return !presburger::LexSimplex(set).findIntegerLexMin().isEmpty();
 }
 
 bool CaseSplitter::isNegative(const Linear &value) {

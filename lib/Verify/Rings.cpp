@@ -23,8 +23,8 @@ namespace {
 class RingWords : public Words {
 public:
   RingWords(SymbolicTerms &terms, Bits &bits, Block *scope, Shared &shared,
-            bool hidesProducts)
-      : Words(terms, bits, scope, shared), hidesProducts(hidesProducts) {}
+            bool *hasHidden)
+      : Words(terms, bits, scope, shared), hasHidden(hasHidden) {}
 
 private:
   Word compute(TermId id) override {
@@ -36,9 +36,10 @@ private:
                                           ? kLargeFactor
                                           : llvm::Log2_64(kLargeFactor));
     };
-    if (!hidesProducts || (term.kind != Term::Mul && term.kind != Term::Shl) ||
+    if (!hasHidden || (term.kind != Term::Mul && term.kind != Term::Shl) ||
         llvm::count_if(term.operands, isLarge) != 1 || varies(id))
       return Words::compute(id);
+    *hasHidden = true;
     Word word = makeUnknown(id);
     std::fill_n(word.begin(), std::min<size_t>(term.zeros, word.size() - 1),
                 kFalse);
@@ -51,14 +52,15 @@ private:
     return word;
   }
 
-  bool hidesProducts;
+  /// Null if all products are to be computed.
+  bool *hasHidden;
 };
 
 class WaitClaim {
 public:
-  WaitClaim(SymbolicTerms &terms, const WaitSpan &span, bool hidesProducts)
+  WaitClaim(SymbolicTerms &terms, const WaitSpan &span, bool *hasHidden)
       : terms(terms), span(span), blocks(span.getBlocksAround(span.start.op)),
-        atStart(terms, bits, span.last->getBlock(), shared, hidesProducts) {}
+        atStart(terms, bits, span.last->getBlock(), shared, hasHidden) {}
 
   bool holds() {
     Bit starts = kTrue;
@@ -142,12 +144,14 @@ void verify::findRingEnds(const Model &model, const Function &function,
   // How many more diagrams may grow too large.
   int failuresLeft = 3;
   auto waitsForAll = [&](const WaitSpan &span) {
-    return llvm::any_of(std::array{true, false}, [&](bool hidesProducts) {
-      WaitClaim claim(terms, span, hidesProducts);
+    auto prove = [&](bool *hasHidden) {
+      WaitClaim claim(terms, span, hasHidden);
       bool holds = failuresLeft > 0 && claim.holds();
       failuresLeft -= claim.isExhausted();
       return holds;
-    });
+    };
+    bool hasHidden = false;
+    return prove(&hasHidden) || (hasHidden && prove(nullptr));
   };
   for (auto [start, queue] : events.getStarts()) {
     std::optional<WaitSpan> span = events.findSpan(start, queue, waitsForAll);
