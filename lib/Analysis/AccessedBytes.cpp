@@ -84,21 +84,27 @@ solver::ByteRange AccessedBytes::getRange(const Access &access, int64_t size) {
   return range.begin < range.end ? range : solver::ByteRange{0, size};
 }
 
+bool smem::isOnlyReadBy(const FunctionAnalysis &analysis, unsigned buffer,
+                        ArrayRef<const Access *> reads) {
+  const Buffer &own = analysis.uses.buffers[buffer];
+  return own.isLocal && !own.isFromCallee && !own.isExposed &&
+         (own.site->kind != Site::Kind::Global ||
+          analysis.model.isKernel(analysis.function.op)) &&
+         llvm::all_of(
+             reads, [&](const Access *read) { return read->alias == buffer; });
+}
+
 std::optional<Coverage> smem::findReadBytes(const FunctionAnalysis &analysis,
                                             Sweeper &sweeper, unsigned buffer,
                                             ArrayRef<const Access *> reads,
                                             const Coverage &among) {
-  const Buffer &own = analysis.uses.buffers[buffer];
-  if (!own.isLocal || own.isFromCallee || own.isExposed ||
-      (own.site->kind == Site::Kind::Global &&
-       !analysis.model.isKernel(analysis.function.op)))
+  if (!isOnlyReadBy(analysis, buffer, reads))
     return std::nullopt;
   AccessedBytes accessed(analysis.model, analysis.function,
                          analysis.uses.aliases, sweeper);
   Coverage bytes;
   for (const Access *read : reads)
-    if (read->alias != buffer || !accessed.add(*read, bytes) ||
-        bytes.contains(among))
+    if (!accessed.add(*read, bytes) || bytes.contains(among))
       return std::nullopt;
   bytes.intersect(among);
   return bytes;

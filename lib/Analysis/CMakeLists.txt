@@ -20,6 +20,7 @@ smem_add_library(SmemFacts
   Ownership.cpp
   Parts.cpp
   PendingAccesses.cpp
+  PendingStates.cpp
   RangeAccesses.cpp
   RecordedPlan.cpp
   Rings.cpp

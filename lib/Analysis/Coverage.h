@@ -101,6 +101,11 @@ private:
   Sweeper &sweeper;
 };
 
+/// Whether no other function reads the buffer, and `reads` see its latest
+/// instance.
+bool isOnlyReadBy(const FunctionAnalysis &analysis, unsigned buffer,
+                  ArrayRef<const Access *> reads);
+
 /// Those bytes `among` some of a local buffer's that any of its `reads` may
 /// see. Nothing if that may be all of them.
 std::optional<Coverage> findReadBytes(const FunctionAnalysis &analysis,

@@ -2,10 +2,19 @@
 
 #include "EdgeTiles.h"
 
+#include "Coverage.h"
 #include "Limits.h"
+#include "smem/Models/Counters.h"
 
 using namespace mlir;
 using namespace smem;
+
+static bool hasRead(ArrayRef<const Access *> reads, unsigned first,
+                    unsigned last) {
+  const auto *next = llvm::partition_point(
+      reads, [&](const Access *read) { return read->node < first; });
+  return next != reads.end() && (*next)->node <= last;
+}
 
 namespace {
 
@@ -39,7 +48,7 @@ public:
         if (!write)
           return;
         auto [first, last] = graph.getSpan(op);
-        if (isRead(first, last))
+        if (hasRead(reads, first, last))
           return;
         isCutShort |= accesses.isCutShort(*write);
         writes.push_back({first, last, block, std::move(*write)});
@@ -75,12 +84,6 @@ private:
 
   bool isOwn(Value root) const {
     return analysis.uses.aliases.getOwnAlias(root) == buffer;
-  }
-
-  bool isRead(unsigned first, unsigned last) const {
-    const auto *next = llvm::partition_point(
-        reads, [&](const Access *read) { return read->node < first; });
-    return next != reads.end() && (*next)->node <= last;
   }
 
   bool hidesOldContents(unsigned start, const DenseSet<unsigned> &ends,
@@ -140,23 +143,57 @@ private:
 
 } // namespace
 
-/// Whether nothing but `reads` can see the buffer, and those see its latest
-/// instance.
-static bool isOnlyReadBy(const FunctionAnalysis &analysis, unsigned buffer,
-                         ArrayRef<const Access *> reads) {
-  const Buffer &own = analysis.uses.buffers[buffer];
-  return own.isLocal && !own.isFromCallee && !own.isExposed && !own.escapes &&
-         (own.site->kind != Site::Kind::Global ||
-          analysis.model.isKernel(analysis.function.op)) &&
-         llvm::all_of(
-             reads, [&](const Access *read) { return read->alias == buffer; });
+/// Whether a guard or loop around `op`, with no read in it, has a run-time
+/// bound.
+static bool hasRunTimeBound(const FunctionAnalysis &analysis, Indices &indices,
+                            Operation *op, ArrayRef<const Access *> reads) {
+  for (unsigned level = 0;
+       level < kMaxWriteLevels && op->getParentOp() != analysis.function.op;
+       ++level, op = op->getParentOp()) {
+    auto [first, last] = analysis.graph.getSpan(op->getParentOp());
+    if (hasRead(reads, first, last))
+      return false;
+    if (!indices.getEntry(op->getBlock()).condition.isKnown)
+      return true;
+  }
+  return false;
+}
+
+/// Whether `slot` is chosen at run time, and all `reads` name it.
+static bool isSlotOfAll(const FunctionAnalysis &analysis, Value slot,
+                        ArrayRef<const Access *> reads) {
+  auto names = [&](const Access *read) {
+    std::optional<CutFootprint> seen =
+        read->value ? getCutRead(analysis.model, analysis.graph[read->node].op,
+                                 read->value)
+                    : std::nullopt;
+    return seen && llvm::any_of(seen->operands, [&](Value index) {
+             return isComputedAlike(index, slot);
+           });
+  };
+  return slot.getDefiningOp() && analysis.uniformity.isUniform(slot) &&
+         llvm::all_of(reads, names);
+}
+
+bool smem::mayWriteEdgeTile(const FunctionAnalysis &analysis, Indices &indices,
+                            const Access &write, const Footprint *footprint,
+                            ArrayRef<const Access *> reads) {
+  const Node &node = analysis.graph[write.node];
+  if (!footprint)
+    return write.value && getCutWrite(analysis.model, node.op, write.value);
+  return hasRunTimeBound(analysis, indices, node.op, reads) ||
+         (node.inCycle &&
+          hasRead(reads, write.node, analysis.graph.size() - 1) &&
+          llvm::any_of(footprint->operands, [&](Value slot) {
+            return isSlotOfAll(analysis, slot, reads);
+          }));
 }
 
 void EdgeTiles::addOverwrites(unsigned buffer, ArrayRef<const Access *> reads,
                               ArrayRef<const Access *> writes,
                               std::vector<AliasAtNode> &found) {
   if (!analysis.function.hasThreads || !analysis.function.blockSize ||
-      writes.size() > kMaxEdgeWrites ||
+      writes.size() > kMaxEdgeWrites || analysis.uses.buffers[buffer].escapes ||
       !isOnlyReadBy(analysis, buffer, reads) || (budget -= found.size()) < 0)
     return;
   EdgeTileSearch search(analysis, accesses, buffer, reads);

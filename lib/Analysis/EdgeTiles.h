@@ -22,6 +22,12 @@
 
 namespace smem {
 
+/// A cheap test of whether the buffer of `write` is worth a search. `footprint`
+/// is null if it is not known exactly.
+bool mayWriteEdgeTile(const FunctionAnalysis &analysis, Indices &indices,
+                      const Access &write, const Footprint *footprint,
+                      ArrayRef<const Access *> reads);
+
 class EdgeTiles {
 public:
   /// The search takes its steps through the flow graph from `budget`.

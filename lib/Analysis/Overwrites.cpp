@@ -5,7 +5,6 @@
 #include "Limits.h"
 #include "Steps.h"
 #include "smem/Dialect/Attributes.h"
-#include "smem/Models/Counters.h"
 #include "smem/Models/Targets.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -84,13 +83,13 @@ public:
   }
 
   std::vector<AliasAtNode> run() {
+    seeksEdgeTiles = plansModule() && !isConservative(analysis.function);
     for (auto [alias, accesses] : llvm::enumerate(writes))
       if (!accesses.empty() && mayHaveContents(alias, accesses.back()->node))
         if (std::optional<int64_t> size = getSize(alias))
           findFor(alias, Coverage(*size));
     proofs.dependsOnWarpSize |= indices.dependsOnWarpSize();
-    if (!cutShort.empty() && plansModule() &&
-        !isConservative(analysis.function)) {
+    if (seeksEdgeTiles && !cutShort.empty()) {
       EdgeTiles tiles(analysis, proofs.warpSize, proofs.budget);
       for (unsigned alias : cutShort)
         if (alias < uses.buffers.size())
@@ -263,46 +262,6 @@ private:
     return getTeamWrite(analysis.model, op, access.value);
   }
 
-  /// Whether a run-time value may bound `write`, through its own op or through
-  /// a guard or loop around it that has no read of the buffer.
-  bool isCutShort(const Access &write, bool hasFootprint) {
-    Operation *op = graph[write.node].op;
-    if (!hasFootprint)
-      return write.value && getCutWrite(analysis.model, op, write.value);
-    for (unsigned level = 0;
-         level < kMaxWriteLevels && op->getParentOp() != analysis.function.op;
-         ++level, op = op->getParentOp()) {
-      auto [first, last] = graph.getSpan(op->getParentOp());
-      if (isRead(write.alias, first, last))
-        return false;
-      if (!indices.getEntry(op->getBlock()).condition.isKnown)
-        return true;
-    }
-    return false;
-  }
-
-  /// Whether `write` goes to a slot that is chosen at run time, and all reads
-  /// of its buffer name that slot.
-  bool fillsSlotThatIsRead(const Access &write, const Footprint &footprint) {
-    if (write.alias >= uses.buffers.size() || !graph[write.node].inCycle)
-      return false;
-    auto isNamedByReads = [&](Value slot) {
-      auto names = [&](const Access *read) {
-        std::optional<CutFootprint> seen =
-            read->value
-                ? getCutRead(analysis.model, graph[read->node].op, read->value)
-                : std::nullopt;
-        return seen && llvm::any_of(seen->operands, [&](Value index) {
-                 return isComputedAlike(index, slot);
-               });
-      };
-      return slot.getDefiningOp() && analysis.uniformity.isUniform(slot) &&
-             isRead(write.alias, write.node, graph.size() - 1) &&
-             llvm::all_of(reads[write.alias], names);
-    };
-    return llvm::any_of(footprint.operands, isNamedByReads);
-  }
-
   /// Finds the overwrites of all `bytes`, and then of those that are read.
   void findFor(unsigned alias, const Coverage &bytes) {
     std::deque<Footprint> footprints;
@@ -318,8 +277,10 @@ private:
         continue;
       }
       std::optional<TeamWrite> written = getWritten(*access);
-      if (isCutShort(*access, written.has_value()) ||
-          (written && fillsSlotThatIsRead(*access, written->footprint)))
+      if (seeksEdgeTiles && alias < uses.buffers.size() &&
+          mayWriteEdgeTile(analysis, indices, *access,
+                           written ? &written->footprint : nullptr,
+                           reads[alias]))
         cutShort.insert(alias);
       if (!written || !isWhole(written->footprint.root, alias))
         continue;
@@ -490,6 +451,7 @@ private:
   std::vector<SmallVector<const Access *, 2>> writes;
   std::vector<unsigned> firstWrites;
   std::vector<AliasAtNode> found;
+  bool seeksEdgeTiles = false;
   /// The aliases that may be edge tiles.
   llvm::SmallSetVector<unsigned, 2> cutShort;
 };

@@ -24,62 +24,22 @@
 #include "Steps.h"
 
 #include "Limits.h"
+#include "PendingStates.h"
 #include "Rings.h"
 #include "smem/Analysis/Dataflow.h"
 #include "smem/Models/Drains.h"
 
-#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/MapVector.h"
 
 #include <map>
 
 using namespace mlir;
 using namespace smem;
+using namespace smem::inflight;
 
 using Event = AsyncEvent::Kind;
 
 namespace {
-
-/// Something that a thread knows about a value while its access is in flight.
-struct Fact {
-  static constexpr int kIsTrue = -1;
-  static constexpr int kIsFalse = -2;
-
-  Value value;
-  /// The part of the access's key that the value equals, or one of the above.
-  int meaning;
-
-  bool operator==(const Fact &other) const {
-    return value == other.value && meaning == other.meaning;
-  }
-};
-
-/// One thread's access, on one path.
-struct State {
-  /// The node that has started it.
-  unsigned start = 0;
-  int64_t age = -1;
-  size_t keySize = 0;
-  SmallVector<Fact, 4> facts;
-  /// The node by which it is proven to have ended, or 0.
-  unsigned end = 0;
-  /// Its buffer has been made again since it started.
-  bool isOld = false;
-  /// The parts of its buffer for which no other state outlasts it.
-  PartSet parts = kAllParts;
-
-  /// Whether this state ends no sooner than `other`, on every path.
-  bool outlasts(const State &other) const {
-    return age <= other.age && (end == 0 || end == other.end) &&
-           isOld == other.isOld &&
-           (facts.empty() || keySize == other.keySize) &&
-           llvm::all_of(facts, [&](const Fact &fact) {
-             return llvm::is_contained(other.facts, fact);
-           });
-  }
-};
-
-using States = SmallVector<State, 1>;
 
 struct Start {
   /// The first of the node's events that comes after the start.
@@ -96,49 +56,6 @@ struct Bundle {
 };
 
 } // namespace
-
-static bool isSameValue(Value a, Value b) {
-  llvm::APInt x;
-  llvm::APInt y;
-  return a == b ||
-         (matchPattern(a, m_ConstantInt(&x)) &&
-          matchPattern(b, m_ConstantInt(&y)) && llvm::APInt::isSameValue(x, y));
-}
-
-static bool matchesKey(const State &state, ArrayRef<Value> key) {
-  return !key.empty() && key.size() == state.keySize &&
-         llvm::all_of(llvm::enumerate(key), [&](auto part) {
-           return llvm::any_of(state.facts, [&](const Fact &fact) {
-             return fact.meaning == static_cast<int>(part.index()) &&
-                    isSameValue(fact.value, part.value());
-           });
-         });
-}
-
-static Fact getFact(const Jump &jump, bool isTaken) {
-  return {jump.condition,
-          jump.conditionHolds == isTaken ? Fact::kIsTrue : Fact::kIsFalse};
-}
-
-/// Takes `state` to the far side of `edge`, unless the thread cannot go there.
-static bool cross(const FlowGraph &graph, const Edge &edge, State &state) {
-  if (edge.jump.condition &&
-      llvm::is_contained(state.facts, getFact(edge.jump, /*isTaken=*/false)))
-    return false;
-  SmallVector<Fact, 2> passed;
-  for (auto [source, value] : edge.jump.flows)
-    for (const Fact &fact : state.facts)
-      if (fact.value == source && fact.meaning >= 0)
-        passed.push_back({value, fact.meaning});
-  const Node &target = graph[edge.target];
-  if (target.kind == Node::Kind::Start)
-    llvm::erase_if(state.facts, [&](Fact &fact) {
-      return fact.value.getParentBlock() == target.block &&
-             !matchPattern(fact.value, m_Constant());
-    });
-  state.facts.append(passed);
-  return true;
-}
 
 namespace {
 
@@ -304,42 +221,6 @@ private:
                     (event.kind == Event::WaitGroups ||
                      event.kind == Event::WaitKey);
            });
-  }
-
-  /// Returns whether `state` has added anything.
-  static bool add(States &states, const State &state) {
-    PartSet parts = state.parts;
-    for (const State &old : states)
-      if ((old.parts & parts) != 0 && old.outlasts(state) &&
-          (parts &= ~old.parts) == 0)
-        return false;
-    llvm::erase_if(states, [&](State &old) {
-      if (!state.outlasts(old))
-        return false;
-      if (!old.outlasts(state))
-        return (old.parts &= ~parts) == 0;
-      parts |= old.parts;
-      return true;
-    });
-    states.emplace_back(state).parts = parts;
-    // Paths can differ in exponentially many facts, and forgetting them is
-    // safe. The earliest start loses least, since it outlasts few others.
-    constexpr ptrdiff_t kMaxStates = 16;
-    auto hasFacts = [](const State &any) { return !any.facts.empty(); };
-    if (llvm::count_if(states, hasFacts) > kMaxStates) {
-      State *earliest = llvm::min_element(states, [&](State &a, State &b) {
-        return std::pair(!hasFacts(a), a.start) <
-               std::pair(!hasFacts(b), b.start);
-      });
-      add(states, {earliest->start,
-                   earliest->age,
-                   0,
-                   {},
-                   earliest->end,
-                   earliest->isOld,
-                   earliest->parts});
-    }
-    return true;
   }
 
   void solveBundle() {

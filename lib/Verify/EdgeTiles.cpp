@@ -231,19 +231,6 @@ private:
 
 } // namespace
 
-/// Whether no caller can read the buffer.
-static bool staysInFunction(const Model &model, const Program &program,
-                            unsigned index) {
-  const Buffer &buffer = program.buffers[index];
-  return buffer.site && buffer.site->size > 0 &&
-         (buffer.port.kind == Port::Frame ||
-          model.isKernel(program.function.op)) &&
-         llvm::none_of(
-             llvm::make_second_range(program.results), [&](Alias result) {
-               return llvm::is_contained(program.getBuffers(result), index);
-             });
-}
-
 bool verify::findEdgeOverwrites(const Context &context, const Program &program,
                                 const DenseSet<unsigned> &wanted,
                                 TranslationOptions &options) {
@@ -255,6 +242,7 @@ bool verify::findEdgeOverwrites(const Context &context, const Program &program,
   bool hasAdded = false;
   for (unsigned buffer = 0; buffer < program.buffers.size(); ++buffer)
     if (wanted.contains(buffer) && staysInFunction(model, program, buffer) &&
+        program.getWhole(buffer).site->size > 0 &&
         program.isExact(program.buffers[buffer].own))
       hasAdded |= EdgeSearch(state, buffer).run(options);
   return hasAdded;

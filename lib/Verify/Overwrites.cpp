@@ -267,12 +267,8 @@ private:
   /// buffer.
   std::optional<Gaps> findReadGaps(unsigned index, int64_t warpSize) {
     const Buffer &buffer = program.getWhole(index);
-    if (!buffer.site || (buffer.port.kind != Port::Frame &&
-                         !model.isKernel(program.function.op)))
+    if (!staysInFunction(model, program, index))
       return std::nullopt;
-    for (Alias result : llvm::make_second_range(program.results))
-      if (llvm::is_contained(program.getBuffers(result), index))
-        return std::nullopt;
     // What remains of these is never read.
     Gaps unread;
     ByteRange all = program.buffers[index].whole
@@ -391,6 +387,18 @@ private:
 };
 
 } // namespace
+
+bool verify::staysInFunction(const Model &model, const Program &program,
+                             unsigned index) {
+  const Buffer &buffer = program.getWhole(index);
+  return buffer.site &&
+         (buffer.port.kind == Port::Frame ||
+          model.isKernel(program.function.op)) &&
+         llvm::none_of(
+             llvm::make_second_range(program.results), [&](Alias result) {
+               return llvm::is_contained(program.getBuffers(result), index);
+             });
+}
 
 void verify::findOverwrites(Context &context, const Program &program,
                             Shapes &shapes, const DenseSet<unsigned> &wanted,

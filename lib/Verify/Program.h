@@ -348,6 +348,10 @@ void dropDeadContents(Program &program);
 /// The value that is an alias, and of which `value` is a view; null if none.
 Value getAliasValue(const Program &program, Value value);
 
+/// Whether the function has all reads of a buffer.
+bool staysInFunction(const Model &model, const Program &program,
+                     unsigned index);
+
 /// Finds the complete overwrites of the buffers in `wanted`.
 void findOverwrites(Context &context, const Program &program, Shapes &shapes,
                     const DenseSet<unsigned> &wanted,
