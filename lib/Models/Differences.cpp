@@ -2,9 +2,12 @@
 
 #include "Differences.h"
 
+#include "smem/Models/ThreadIds.h"
+
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -50,6 +53,10 @@ public:
     if (!add(sum, value, factor))
       return std::nullopt;
     sum.factors.remove_if([](const auto &term) { return term.second == 0; });
+    if (wantsSign)
+      sum.factors.remove_if([&](const auto &term) {
+        return term.second < 0 && isNaturalTerm(term.first);
+      });
     Bound best = boundByRanges(sum);
     for (auto [term, times] : sum.factors) {
       LinearSum rest = sum;
@@ -70,6 +77,30 @@ private:
     return bound({}, value, -1).value_or(1) <= 0;
   }
 
+  /// For the terms of a sum whose ranges do not show it.
+  bool isNaturalTerm(Value value) {
+    if (auto argument = dyn_cast<BlockArgument>(value)) {
+      auto loop =
+          dyn_cast<LoopLikeOpInterface>(argument.getOwner()->getParentOp());
+      if (!isa_and_present<affine::AffineForOp, scf::ForallOp, scf::ForOp,
+                           scf::ParallelOp>(loop.getOperation()))
+        return false;
+      auto lowers = loop.getLoopLowerBounds();
+      if (!lowers || argument.getArgNumber() >= lowers->size())
+        return false;
+      OpFoldResult lower = (*lowers)[argument.getArgNumber()];
+      return isa<Value>(lower) ? isNatural(cast<Value>(lower))
+                               : *getConstantIntValue(lower) >= 0;
+    }
+    Operation *op = value.getDefiningOp();
+    if (isa<arith::MulIOp, index::MulOp>(op))
+      return !wrapsAround(value) && isNatural(op->getOperand(0)) &&
+             isNatural(op->getOperand(1));
+    return getThreadRegister(value) ||
+           isa<NVVM::BlockIdXOp, NVVM::BlockIdYOp, NVVM::BlockIdZOp,
+               ROCDL::BlockIdXOp, ROCDL::BlockIdYOp, ROCDL::BlockIdZOp>(op);
+  }
+
   /// A term with no bound on its other side could make a size wrap around.
   Bound boundByRanges(const LinearSum &sum) {
     int64_t total = sum.constant;
@@ -86,6 +117,23 @@ private:
     return total;
   }
 
+  /// Whether the range of `value` says more than that it has 32 bits.
+  bool isLimited(Value value) {
+    ConstantIntRanges range = getRange(value);
+    return range.smin().getSExtValue() > INT32_MIN &&
+           range.smax().getSExtValue() < INT32_MAX;
+  }
+
+  /// Arithmetic that overflows on limited operands is meant to, as in a hash.
+  bool wrapsAround(Value value) {
+    Operation *op = value.getDefiningOp();
+    return op && op->getNumOperands() != 0 && value.getType().isInteger(32) &&
+           !isLimited(value) &&
+           llvm::all_of(op->getOperands(), [&](Value operand) {
+             return isWideInteger(operand.getType()) && isLimited(operand);
+           });
+  }
+
   /// Whether `op` is a cast whose result is the same number as its operand.
   bool keepsNumber(Operation *op) {
     bool isSigned = isa<arith::IndexCastOp, arith::ExtSIOp, index::CastSOp>(op);
@@ -95,8 +143,7 @@ private:
       return false;
     Value source = op->getOperand(0);
     if (op->getResult(0).getType().isInteger(32))
-      return isa_and_present<gpu::BlockIdOp, gpu::ThreadIdOp>(
-          source.getDefiningOp());
+      return wantsSign;
     return isSigned || isNatural(source);
   }
 
@@ -130,7 +177,7 @@ private:
       sum.constant += *constant * factor;
       return true;
     }
-    Operation *op = value.getDefiningOp();
+    Operation *op = wrapsAround(value) ? nullptr : value.getDefiningOp();
     if (isa_and_present<arith::AddIOp, arith::SubIOp, index::AddOp,
                         index::SubOp>(op))
       return add(sum, op->getOperand(0), factor) &&
@@ -141,6 +188,10 @@ private:
         if (auto times = getConstantIntValue(op->getOperand(side));
             times && isSmall(*times))
           return add(sum, op->getOperand(1 - side), factor * *times);
+    if (isa_and_present<arith::ShLIOp, index::ShlOp>(op))
+      if (auto bits = getConstantIntValue(op->getOperand(1));
+          bits && *bits >= 0 && *bits < 24)
+        return add(sum, op->getOperand(0), factor * (int64_t(1) << *bits));
     if (op && keepsNumber(op))
       return add(sum, op->getOperand(0), factor);
     if (auto apply = dyn_cast_if_present<affine::AffineApplyOp>(op)) {
@@ -154,13 +205,8 @@ private:
     return true;
   }
 
-  /// Of `rest` + `factor` * `value`, where `value` is one of two others, or
-  /// the variable of a loop.
+  /// Of `rest` + `factor` * `value`, where `value` is one of two others.
   Bound boundChoice(const LinearSum &rest, Value value, int64_t factor) {
-    if (scf::ForOp loop = scf::getForInductionVarOwner(value))
-      return wantsSign && factor < 0 && !loop.getUnsignedCmp()
-                 ? bound(rest, loop.getLowerBound(), factor)
-                 : std::nullopt;
     Operation *op = value.getDefiningOp();
     bool isUnsigned = isa_and_present<arith::MinUIOp, index::MinUOp>(op);
     bool isMin =
@@ -203,6 +249,11 @@ private:
     if (!predicate || *predicate == P::eq || *predicate == P::ne)
       return plain;
     Value low = op->getOperand(0), high = op->getOperand(1);
+    // The condition may be a test for overflow, so it is no more than a last
+    // resort unless its operands are limited.
+    if (!isWideInteger(low.getType()) ||
+        (plain && !(isLimited(low) && isLimited(high))))
+      return plain;
     if (llvm::is_contained({P::sgt, P::sge, P::ugt, P::uge}, *predicate) ==
         holds)
       std::swap(low, high);

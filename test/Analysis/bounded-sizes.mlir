@@ -321,3 +321,64 @@ func.func @up_to_the_next_block(%n: index, %block: index) attributes {gpu.kernel
   smem.keep_alive %a : memref<?xi8, 3>
   return
 }
+
+// -----
+
+// The condition holds only where its arithmetic wraps around.
+// CHECK-LABEL: func @hash(
+// CHECK-SAME: smem.arena_size = 128
+func.func @hash(%key: i32) attributes {gpu.kernel} {
+  %c32 = arith.constant 32 : index
+  %c128 = arith.constant 128 : index
+  %mask = arith.constant 65535 : i32
+  %factor = arith.constant 40503 : i32
+  %zero = arith.constant 0 : i32
+  %low = arith.andi %key, %mask : i32
+  %hash = arith.muli %low, %factor : i32
+  %wrapped = arith.cmpi slt, %hash, %zero : i32
+  %size = arith.select %wrapped, %c128, %c32 : index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// The condition holds only where its arithmetic wraps around.
+// CHECK-LABEL: func @overflow_check(
+// CHECK-SAME: smem.arena_size = 128
+func.func @overflow_check(%key: i32) attributes {gpu.kernel} {
+  %c32 = arith.constant 32 : index
+  %c128 = arith.constant 128 : index
+  %step = arith.constant 128 : i32
+  %next = arith.addi %key, %step : i32
+  %wrapped = arith.cmpi slt, %next, %key : i32
+  %size = arith.select %wrapped, %c128, %c32 : index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func @unsigned_edge_of_a_grid(
+// CHECK-SAME: smem.arena_size = 128
+func.func @unsigned_edge_of_a_grid(%n: i32) attributes {gpu.kernel} {
+  %c7 = arith.constant 7 : i32
+  %c128 = arith.constant 128 : i32
+  %x = nvvm.read.ptx.sreg.ctaid.x : i32
+  %width = gpu.grid_dim x
+  affine.for %y = 0 to 100 {
+    %row = arith.muli %y, %width : index
+    %narrow = arith.index_cast %row : index to i32
+    %tile = arith.addi %narrow, %x : i32
+    %at = arith.shli %tile, %c7 : i32
+    %end = arith.addi %at, %c128 : i32
+    %last = arith.minui %end, %n : i32
+    %length = arith.subi %last, %at : i32
+    %size = arith.index_cast %length : i32 to index
+    %a = memref.alloc(%size) : memref<?xi8, 3>
+    smem.keep_alive %a : memref<?xi8, 3>
+  }
+  return
+}
