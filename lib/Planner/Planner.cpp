@@ -142,18 +142,25 @@ static FailureOr<Allocation> placeForOccupancy(const ModuleAnalysis &module,
     rooms[&root.function] = getRoom(root, least.at(&root.function).size);
     largestLimit = std::max(largestLimit, *root.options.getLimit());
   }
-  auto placeWith = [&](PlacementGoal forCallees) {
-    return placeAll(module, options, [&](const Function &function) {
-      return function.isRoot ? PlacementGoal{rooms.at(&function)} : forCallees;
-    });
+  // Callees share nothing, if all their roots can afford that.
+  DenseSet<Operation *> shortOfBytes;
+  auto getGoal = [&](const Function &function) {
+    if (function.isRoot)
+      return PlacementGoal{rooms.at(&function)};
+    return shortOfBytes.contains(function.op) ? PlacementGoal()
+                                              : PlacementGoal{largestLimit};
   };
-  // Callees share nothing, if every root can afford that.
-  FailureOr<Allocation> loose = placeWith({largestLimit});
-  if (failed(loose) || llvm::all_of(rooms, [&](const auto &room) {
-        return loose->at(room.first).size <= room.second;
-      }))
-    return loose;
-  return placeWith({});
+  while (true) {
+    FailureOr<Allocation> tried = placeAll(module, options, getGoal);
+    if (failed(tried))
+      return failure();
+    size_t before = shortOfBytes.size();
+    for (auto [root, room] : rooms)
+      if (tried->at(root).size > room)
+        shortOfBytes.insert_range(getReachedFunctions(*root));
+    if (shortOfBytes.size() == before)
+      return tried;
+  }
 }
 
 /// Barriers are spared only in the kernels that fit all the same.

@@ -215,6 +215,19 @@ def test_a_slot_that_each_iteration_chooses(slot, size):
     assert arena_size(get_plan(text)) == size
 
 
+def take_turns():
+    """Each row of %a is dead once that of %b is written."""
+    rows = "memref<8x64xf32, 3>"
+    body = [f"%a = memref.alloc() : {rows}", f"%b = memref.alloc() : {rows}"]
+    body += [f"affine.store %x, %a[{row}, %t] : {rows}" for row in range(8)]
+    body.append(BARRIER)
+    for row in range(8):
+        body.append(f"%y{row} = affine.load %a[{row}, 63 - %t] : {rows}")
+        body.append(f"affine.store %y{row}, %b[{row}, %t] : {rows}")
+    body += [BARRIER, f"smem.keep_alive %b : {rows}"]
+    return body
+
+
 @pytest.mark.parametrize(
     ("options", "beside", "size"),
     [
@@ -226,16 +239,33 @@ def test_a_slot_that_each_iteration_chooses(slot, size):
     ],
 )
 def test_a_barrier_for_each_row_needs_a_shortage(options, beside, size):
-    rows = "memref<8x64xf32, 3>"
-    body = [f"%a = memref.alloc() : {rows}", f"%b = memref.alloc() : {rows}"]
-    body += [f"affine.store %x, %a[{row}, %t] : {rows}" for row in range(8)]
-    body.append(BARRIER)
-    for row in range(8):
-        body.append(f"%y{row} = affine.load %a[{row}, 63 - %t] : {rows}")
-        body.append(f"affine.store %y{row}, %b[{row}, %t] : {rows}")
-    body += [BARRIER, f"smem.keep_alive %b : {rows}"]
+    body = take_turns()
     array = f"!llvm.array<{beside} x i8>"
     unplanned = f"llvm.mlir.global @beside() {{addr_space = 3 : i32}} : {array}"
     body.append("%address = llvm.mlir.addressof @beside : !llvm.ptr<3>")
     text = make(body).replace("gpu.func", f"{unplanned}\ngpu.func")
     assert arena_size(run(text, f"--smem-allocate={options}").stdout) == size
+
+
+def test_a_shortage_in_one_kernel_adds_no_barriers_to_another():
+    body = "\n".join(take_turns())
+
+    def kernel(name, own_bytes):
+        return f"""func.func private @{name}_rows(%x: f32) {{
+          %t = gpu.thread_id x
+          {body}
+          return
+        }}
+        func.func @{name}(%x: f32) attributes {{gpu.kernel, gpu.{BLOCK}}} {{
+          %own = memref.alloc() : memref<{own_bytes}xi8, 3>
+          %byte = arith.constant 1 : i8
+          affine.store %byte, %own[0] : memref<{own_bytes}xi8, 3>
+          call @{name}_rows(%x) : (f32) -> ()
+          smem.keep_alive %own : memref<{own_bytes}xi8, 3>
+          return
+        }}"""
+
+    text = kernel("large", 14336) + kernel("small", 16)
+    planned = run(text, "--smem-allocate=target=sm_90 objective=occupancy").stdout
+    sizes = [int(size) for size in re.findall(r"arena_size = (\d+)", planned)]
+    assert sizes == [2048, 14336 + 2048, 4096, 16 + 4096]
