@@ -34,6 +34,7 @@ protected:
   SymbolicIndices(BlockSize blockSize, std::optional<int64_t> warpSize)
       : Indices(/*hasThreads=*/true, blockSize, warpSize) {}
 
+  bool readsEmptyLoops() const override { return true; }
   Index refine(Value value, Index index) override;
   Index makeSymbol(Value value, int64_t low, int64_t high);
   Index makeSymbol(Value value);

@@ -344,14 +344,16 @@ Indices::Entry Indices::makeLoop(const Index &lower, const Index &upper,
   Index length = algebra.add(upper, lower, -1);
   if (stride < 1 || !length.isKnown)
     return {};
-  Index iteration =
-      algebra.makeVariable(llvm::divideCeilSigned(length.high, stride));
+  int64_t trips = llvm::divideCeilSigned(length.high, stride);
+  Index iteration = algebra.makeVariable(
+      readsEmptyLoops() ? std::max<int64_t>(trips, 1) : trips);
   if (!iteration.isKnown)
     return {};
   iteration.iterations = uint64_t(1) << iteration.terms.front().atom % 64;
   Index variable = algebra.add(lower, algebra.multiply(iteration, step));
   return {algebra.less(variable, upper),
-          {algebra.narrow(variable, lower.low, upper.high - 1)},
+          {algebra.narrow(variable, lower.low,
+                          std::max(lower.low, upper.high - 1))},
           {iteration.terms.front().atom}};
 }
 

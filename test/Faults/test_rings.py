@@ -125,6 +125,7 @@ ENDS = {
     + prologue("%n")
     + counters("%first"),
     "peeled epilogue": prologue("%n") + peeled("%n"),
+    "an empty main loop": re.sub(r"%n\b", "%ahead", prologue("%n") + peeled("%n")),
     "steps of a tile": strided("slt"),
     "in an outer loop": f"scf.for %i = %c0 to %n step %c1 {{ {ring('%n')} }}",
 }

@@ -65,6 +65,8 @@ private:
   virtual Index refine(Value value, Index index) { return index; }
   /// Stands in for a multiple of `value` that may not fit in 32 bits.
   virtual Index getLargeMultiple(Value value, int64_t factor) { return {}; }
+  /// Whether a loop that never runs gets an entry, whose condition is 0.
+  virtual bool readsEmptyLoops() const { return false; }
   Index multiply(Value value, const Index &factor);
   Index read(Value value);
   Index readRegister(ThreadRegister source);
