@@ -117,11 +117,23 @@ static SmallVector<Part, 1> alignAboveLastPart(SmallVector<Part, 1> parts) {
   return parts;
 }
 
+/// NVIDIA's back end merges neighbouring accesses only as far as their object
+/// is aligned.
+static SmallVector<Part, 1> alignForVectors(SmallVector<Part, 1> parts) {
+  for (Part &part : parts)
+    if (part.size() != 0 && part.size() % kMinGlobalAlignment == 0)
+      part.alignment = std::max(part.alignment, kMinGlobalAlignment);
+  return parts;
+}
+
 /// Coarser cuts need less padding, and one part needs none.
 static Partition cutArena(Operation *root, const Contents &contents,
                           Surroundings &surroundings) {
   for (int64_t granule = 1;; granule *= 2) {
     SmallVector<Part, 1> plain = cutAtMultiples(contents, granule);
+    SmallVector<Part, 1> aligned = alignForVectors(plain);
+    if (fitAsParts(root, aligned, surroundings) == PartsFit::InAnyOrder)
+      return {aligned};
     if (plain.size() == 1)
       return {plain};
     for (const auto &parts : {plain, alignAboveLastPart(plain)})

@@ -173,6 +173,9 @@ def _compare(source: Path, target: str) -> tuple[list[list[str]], list[str]]:
 
 
 def _suits(source: Path, target: str) -> bool:
+    other = "AMD" if is_nvidia(target) else "NVIDIA"
+    if f"lowers this for {other} only" in source.read_text():
+        return False
     foreign = r"\b(amdgpu|rocdl)\." if is_nvidia(target) else r"\b(nvgpu|nvvm)\."
     return not re.search(foreign, re.sub(r"//.*", "", source.read_text()))
 
