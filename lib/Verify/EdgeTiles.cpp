@@ -82,6 +82,27 @@ private:
     return footprint && program.aliasOf.lookup(footprint->root) == own;
   }
 
+  /// A select comes after the allocation that it chooses, so only a jump or a
+  /// call can bring an older instance to `phi`.
+  bool mayBeOld(Alias phi) const {
+    llvm::SmallSetVector<Value, 4> sources;
+    for (auto [value, alias] : program.aliasOf)
+      if (alias == phi)
+        sources.insert(value);
+    for (size_t next = 0; next < sources.size(); ++next) {
+      Alias alias = program.aliasOf.lookup(sources[next]);
+      if (alias == own ||
+          (alias && !llvm::is_contained(program.getBuffers(alias), buffer)))
+        continue;
+      Operation *op = sources[next].getDefiningOp();
+      if (op && op->getNumRegions() == 0 && !model.getCall(op))
+        sources.insert_range(model.getReferences(op->getOperands()));
+      else if (alias)
+        return true;
+    }
+    return sources.empty();
+  }
+
   /// Fails if a read may be of an older instance, or with too many writes.
   bool collectAccesses() {
     constexpr size_t kMaxWrites = 256;
@@ -90,7 +111,7 @@ private:
       if (!llvm::is_contained(program.getBuffers(access.alias), buffer))
         continue;
       if (access.reads) {
-        if (access.alias != own)
+        if (access.alias != own && mayBeOld(access.alias))
           return false;
         reads[access.op].push_back(access.operand);
       } else if (access.writes && access.operand &&
