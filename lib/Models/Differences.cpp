@@ -71,7 +71,14 @@ private:
   /// Numbers stay so small that nothing here overflows.
   static bool isSmall(int64_t number) { return llvm::isInt<24>(number); }
 
-  /// Only then do the signed and the unsigned order agree on `value`.
+  /// Whether the signed and the unsigned order agree on `value`. Only an
+  /// offset, which has no small bound and must cancel, is trusted not to wrap.
+  bool hasNoSign(Value value) {
+    ConstantIntRanges range = getRange(value);
+    return range.smin().isNonNegative() ||
+           (!isSmall(range.smax().getSExtValue()) && isNatural(value));
+  }
+
   bool isNatural(Value value) {
     llvm::SaveAndRestore signOnly(wantsSign, true);
     return bound({}, value, -1).value_or(1) <= 0;
@@ -144,7 +151,7 @@ private:
     Value source = op->getOperand(0);
     if (op->getResult(0).getType().isInteger(32))
       return wantsSign;
-    return isSigned || isNatural(source);
+    return isSigned || hasNoSign(source);
   }
 
   bool add(LinearSum &sum, AffineExpr expr, affine::AffineApplyOp op,
@@ -214,7 +221,7 @@ private:
     if (isMin || isa_and_present<arith::MaxSIOp, index::MaxSOp>(op)) {
       bool eitherServes = isMin == (factor > 0);
       auto boundBy = [&](Value operand) {
-        return eitherServes && isUnsigned && !isNatural(operand)
+        return eitherServes && isUnsigned && !hasNoSign(operand)
                    ? std::nullopt
                    : bound(rest, operand, factor);
       };
@@ -259,7 +266,7 @@ private:
       std::swap(low, high);
     bool isUnsigned =
         llvm::is_contained({P::ult, P::ule, P::ugt, P::uge}, *predicate);
-    if ((isUnsigned && !isNatural(high)) ||
+    if ((isUnsigned && !hasNoSign(high)) ||
         !add(rest, high, std::abs(factor)) ||
         !add(rest, low, -std::abs(factor)))
       return plain;

@@ -382,3 +382,21 @@ func.func @unsigned_edge_of_a_grid(%n: i32) attributes {gpu.kernel} {
   }
   return
 }
+
+// -----
+
+// The cast may make a large number negative.
+// CHECK-LABEL: func @truncated(
+// CHECK-SAME: smem.arena_size = 128
+func.func @truncated(%key: i32) attributes {gpu.kernel} {
+  %c32 = arith.constant 32 : i32
+  %c128 = arith.constant 128 : i32
+  %wide = arith.index_castui %key : i32 to index
+  %narrow = arith.index_cast %wide : index to i32
+  %low = arith.minsi %narrow, %c32 : i32
+  %length = arith.minui %low, %c128 : i32
+  %size = arith.index_cast %length : i32 to index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
