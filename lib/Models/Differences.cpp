@@ -27,6 +27,23 @@ static bool isWideInteger(Type type) {
   return type.isIndex() || type.isInteger(32) || type.isInteger(64);
 }
 
+/// Whether `value` is computed from nothing but ids, loop variables and
+/// constants. Any other number may lose bits in a cast on purpose.
+static bool isPosition(Value value, unsigned depth = 8) {
+  Operation *op = value.getDefiningOp();
+  if (!op) {
+    auto loop =
+        dyn_cast<LoopLikeOpInterface>(value.getParentBlock()->getParentOp());
+    auto variables = loop ? loop.getLoopInductionVars() : std::nullopt;
+    return variables && llvm::is_contained(*variables, value);
+  }
+  if (depth == 0 || !isPure(op) || op->getNumRegions() != 0)
+    return false;
+  return llvm::all_of(op->getOperands(), [&](Value operand) {
+    return isPosition(operand, depth - 1);
+  });
+}
+
 namespace {
 
 /// A constant, and values with their factors.
@@ -103,6 +120,10 @@ private:
     if (isa<arith::MulIOp, index::MulOp>(op))
       return !wrapsAround(value) && isNatural(op->getOperand(0)) &&
              isNatural(op->getOperand(1));
+    if (isa<arith::DivUIOp, arith::RemUIOp>(op))
+      return hasNoSign(op->getOperand(0));
+    if (isa<arith::MinUIOp>(op))
+      return hasNoSign(op->getOperand(0)) || hasNoSign(op->getOperand(1));
     return getThreadRegister(value) ||
            isa<NVVM::BlockIdXOp, NVVM::BlockIdYOp, NVVM::BlockIdZOp,
                ROCDL::BlockIdXOp, ROCDL::BlockIdYOp, ROCDL::BlockIdZOp>(op);
@@ -150,7 +171,7 @@ private:
       return false;
     Value source = op->getOperand(0);
     if (op->getResult(0).getType().isInteger(32))
-      return wantsSign;
+      return wantsSign && isPosition(source);
     return isSigned || hasNoSign(source);
   }
 

@@ -400,3 +400,26 @@ func.func @truncated(%key: i32) attributes {gpu.kernel} {
   smem.keep_alive %a : memref<?xi8, 3>
   return
 }
+
+// -----
+
+// CHECK-LABEL: func @truncated_length(
+// CHECK-SAME: smem.arena_size = 128
+func.func @truncated_length(%key: i32, %columns: i32) attributes {gpu.kernel} {
+  %c32 = arith.constant 32 : i32
+  %c128 = arith.constant 128 : i32
+  %wide = arith.index_castui %key : i32 to index
+  %narrow = arith.index_cast %wide : index to i32
+  %low = arith.minsi %narrow, %c32 : i32
+  %block = nvvm.read.ptx.sreg.ctaid.x : i32
+  %column = arith.remui %block, %columns : i32
+  %at = arith.muli %column, %c128 : i32
+  %short = arith.addi %at, %low : i32
+  %long = arith.addi %at, %c128 : i32
+  %end = arith.minui %short, %long : i32
+  %length = arith.subi %end, %at : i32
+  %size = arith.index_cast %length : i32 to index
+  %a = memref.alloc(%size) : memref<?xi8, 3>
+  smem.keep_alive %a : memref<?xi8, 3>
+  return
+}
