@@ -16,7 +16,10 @@ if(SMEM_WITH_MLIR)
   install(DIRECTORY include/ ${Smem_BINARY_DIR}/include/ TYPE INCLUDE
           FILES_MATCHING PATTERN *.h PATTERN *.h.inc PATTERN *.td
           PATTERN CMakeFiles EXCLUDE)
-  set(programs smem-opt smem-run smem-solve SmemPlugin)
+  set(programs smem-opt smem-solve SmemPlugin)
+  if(TARGET smem-run)
+    list(APPEND programs smem-run)
+  endif()
   set_target_properties(${programs} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS ${programs} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 else()

@@ -8,8 +8,12 @@ function(smem_configure_target name)
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_compile_options(${name} PRIVATE -Wall -Wextra -Wno-unused-parameter
                                          -Wno-missing-field-initializers -fPIC)
+  # With sections, a program that links us statically can drop what it does not use.
+  target_compile_options(${name} PRIVATE -ffunction-sections -fdata-sections)
   set_target_properties(${name} PROPERTIES
     CXX_EXTENSIONS OFF
+    UNITY_BUILD ${SMEM_UNITY_BUILD}
+    UNITY_BUILD_BATCH_SIZE 0
     VISIBILITY_INLINES_HIDDEN ON
     RUNTIME_OUTPUT_DIRECTORY ${Smem_BINARY_DIR}/bin
     LIBRARY_OUTPUT_DIRECTORY ${Smem_BINARY_DIR}/lib
@@ -31,15 +35,24 @@ function(smem_export name component)
   endif()
 endfunction()
 
-# smem_add_library(name [NO_MLIR | LLVM_ONLY] source... [LINK library...])
+# smem_add_library(name [NO_MLIR | LLVM_ONLY] source... [LINK library...]
+#                  [UPSTREAM component...])
+#
+# The components are the libraries of MLIR and LLVM that this one uses, and that
+# the libraries in LINK do not.
 function(smem_add_library name)
-  cmake_parse_arguments(ARG "NO_MLIR;LLVM_ONLY" "" "LINK" ${ARGN})
+  cmake_parse_arguments(ARG "NO_MLIR;LLVM_ONLY" "" "LINK;UPSTREAM" ${ARGN})
   add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PUBLIC ${ARG_LINK})
-  if(ARG_NO_MLIR OR ARG_LLVM_ONLY)
+  if(ARG_NO_MLIR)
     smem_configure_target(${name})
+  elseif(ARG_LLVM_ONLY)
+    smem_configure_llvm_target(${name})
   else()
     smem_configure_mlir_target(${name})
+  endif()
+  if(ARG_UPSTREAM)
+    smem_link_mlir(${name} INTERFACE ${ARG_UPSTREAM})
   endif()
   if(ARG_NO_MLIR)
     smem_export(${name} Solver)

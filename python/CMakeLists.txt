@@ -1,37 +1,47 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
-
-nanobind_add_module(_core NB_DOMAIN mlir_smem NB_SUPPRESS_WARNINGS NOMINSIZE
-  bindings/Fitting.cpp
-  bindings/Job.cpp
-  bindings/Module.cpp
-  bindings/Passes.cpp
-  bindings/Report.cpp
-  bindings/Runner.cpp
-  bindings/Solver.cpp
-  bindings/Static.cpp
-  bindings/Triton.cpp)
-smem_configure_target(_core)
-add_dependencies(_core SmemGenerated)
-target_link_libraries(_core PRIVATE SmemExecution SmemRunner SmemTransforms SmemTriton)
-target_compile_definitions(_core PRIVATE SMEM_VERSION="${Smem_VERSION}")
-# MLIR tells types apart by the addresses of symbols, which must be those of its
-# own library.
-set_target_properties(_core PROPERTIES CXX_VISIBILITY_PRESET default)
+include(../cmake/SmemSelfContained.cmake)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/mlir_smem)
-set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+
+# smem_add_module(name source... LINK library...)
+function(smem_add_module name)
+  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  # With its backend in a package of its own, nanobind needs only the stable ABI of
+  # Python 3.10.
+  nanobind_add_module(${name} BACKEND_MODULE nanobind_backend
+    NB_DOMAIN mlir_smem${name} NB_SUPPRESS_WARNINGS NOMINSIZE
+    bindings/Job.cpp bindings/Report.cpp ${ARG_UNPARSED_ARGUMENTS})
+  smem_configure_target(${name})
+  target_compile_options(${name} PRIVATE ${SMEM_QUICK_FLAGS})
+  add_dependencies(${name} SmemGenerated)
+  target_include_directories(${name} PRIVATE bindings)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  smem_link_self_contained(${name} ${ARG_LINK})
+endfunction()
+
+smem_add_module(_core
+  bindings/Core/Fitting.cpp
+  bindings/Core/Module.cpp
+  bindings/Core/Solver.cpp
+  bindings/Core/Triton.cpp
+  LINK SmemConversion SmemTriton)
+smem_add_module(_tools
+  bindings/Tools/Module.cpp
+  bindings/Tools/Passes.cpp
+  bindings/Tools/RunJob.cpp
+  bindings/Tools/Runner.cpp
+  bindings/Tools/Static.cpp
+  LINK SmemExecution SmemOptMain SmemRunMain)
 
 if(SKBUILD)
-  set(tools smem-opt smem-run smem-solve)
-  foreach(target _core SmemPlugin ${tools})
-    set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  endforeach()
-  install(TARGETS _core SmemPlugin DESTINATION mlir_smem)
-  install(FILES _mlir_smem_startup.py mlir_smem.pth DESTINATION .)
-  install(TARGETS ${tools} DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  # A plain install has both components. utils/build-wheel.sh makes a wheel of each.
+  install(TARGETS _core DESTINATION mlir_smem COMPONENT core)
+  install(FILES _mlir_smem_startup.py mlir_smem.pth DESTINATION . COMPONENT core)
+  install(TARGETS _tools SmemPlugin DESTINATION mlir_smem COMPONENT tools)
+  install(TARGETS smem-solve DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT tools)
 else()
   # With links to the sources, the build folder holds the whole package.
   file(MAKE_DIRECTORY ${package})

@@ -48,16 +48,35 @@ def when_imported(name: str, action: Callable[[], None]) -> None:
         sys.meta_path.insert(0, _Watcher(name, action))
 
 
-def _enable() -> None:
-    import warnings
-
-    from mlir_smem import Error, SmemWarning
-    from mlir_smem.triton import enable
+def _enable_or_lower_stages() -> str | None:
+    """Returns what the user should be told."""
+    from mlir_smem.triton import _fewer_stages, enable
 
     try:
         enable()
-    except Error as error:
-        warnings.warn(f"MLIR_SMEM has no effect: {error}", SmemWarning, stacklevel=1)
+    except Exception as error:
+        _fewer_stages.install()
+        return f"MLIR_SMEM only lowers num_stages of kernels that do not fit: {error}"
+    return None
+
+
+def _enable() -> None:
+    """This runs within `import triton`, which must not fail because of it."""
+    import warnings
+
+    category: type[Warning] = UserWarning
+    try:
+        from mlir_smem import SmemWarning
+
+        category = SmemWarning
+        message = _enable_or_lower_stages()
+    except Exception as error:
+        message = f"MLIR_SMEM has no effect: {error}"
+    try:
+        if message:
+            warnings.warn(message, category, stacklevel=1)
+    except Warning as refused:
+        print(refused, file=sys.stderr)
 
 
 def start() -> None:

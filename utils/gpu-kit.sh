@@ -6,8 +6,8 @@
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
 build_for_triton
-# The oldest writes PTX that most drivers read.
-triton=$root/$(list_tritons | sed -n 1p)
+# Most drivers read the PTX of this one, the oldest that compiles all the kernels.
+triton=$root/build/triton/triton-3.6.0
 cd "$caller_dir"
 PATH=$root/build/bin:$PATH PYTHONPATH=$triton \
   exec "$root/utils/run-python.sh" smem_dev.gpu_kit "$@"

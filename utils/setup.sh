@@ -162,7 +162,7 @@ build_for_triton() {
   provide_tools libgtest-dev python3-venv python3-dev
   configure_with_tests build
   provide_triton
-  cmake --build build --target smem-opt _core >&2
+  cmake --build build --target smem-opt _core _tools >&2
 }
 
 # Sets $peers to a folder with what the benchmarks compare against and draw with.

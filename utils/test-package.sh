@@ -1,23 +1,20 @@
 #!/usr/bin/env bash
-# Has pip make the wheel from the objects of build/, installs it in a new
-# environment, and runs the package's tests and tools there, outside the checkout.
+# Builds the wheels, installs them in new environments, and runs the package's tests
+# and tools there, outside the checkout.
 
 # shellcheck source=utils/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
+source utils/wheels.sh
 
 (($# == 0)) || die "usage: utils/test-package.sh"
-provide_tools libgtest-dev python3-venv python3-dev git
-configure_with_tests build -DSMEM_SANITIZE=OFF
 work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+utils/build-wheel.sh "$work/parts"
+(provide_wheel_tools && build_wheel "$root" "$work/whole")
 
-# pip configures build/ in its own way, which the other scripts must not inherit.
-cp build/CMakeCache.txt "$work"
-restore() {
-  cp "$work/CMakeCache.txt" "$root/build"
-  cmake "$root/build" >/dev/null
-  rm -rf "$work" "$root/build/.skbuild-info.json"
-}
-trap restore EXIT
+provide_tools python3-venv python3-dev git
+provide_python
+provide_triton
 cd "$work"
 
 # check_compiler EXPECTED TARGET has pip configure the last commit as it does for a
@@ -28,7 +25,6 @@ check_compiler() {
   MLIR_DIR=$mlir_dir run_pip wheel --no-deps --no-cache-dir --wheel-dir "$folder" \
     --config-settings={"build-dir=$folder","build.targets=$2"} \
     --config-settings={install.components=None,cmake.build-type=None} \
-    --config-settings=cmake.define.CMAKE_UNITY_BUILD=ON \
     "git+file://$root@$(git -C "$root" rev-parse HEAD)"
   found=$(sed -n 's/^CMAKE_CXX_COMPILER:[A-Z]*=//p' "$folder/CMakeCache.txt")
   [[ ${found##*/} == "$1" ]] || die "pip chose $found, and not $1"
@@ -37,27 +33,34 @@ unset CXX
 if has clang++-22; then check_compiler clang++-22 SmemTarget; fi
 if has g++; then CXX=g++ check_compiler g++ smem-solve; fi
 
-say "Building the wheel"
-# It is linked with the flags that a user has.
-run_pip wheel --no-deps --no-build-isolation --check-build-dependencies "$root" \
-  "--config-settings=build-dir=$root/build" \
-  --config-settings=cmake.define.CMAKE_{EXE,MODULE}_LINKER_FLAGS=
+# install NAME PYTHON WHEEL... makes an environment, in which `inside NAME` runs.
+install() {
+  "$2" -m venv --without-pip "$1"
+  run_pip "--python=$1/bin/python" install "${@:3}" \
+    "$(grep ^pytest= "$root/python/requirements.txt")"
+}
+inside() { env -i "PATH=$work/$1/bin" "${@:2}"; }
+test_inside() {
+  inside "$1" "PYTHONPATH=$work/python" "SMEM_TRITONS=$root/build/triton" \
+    "MLIR_OPT=$(command -v mlir-opt)" python -m pytest -q -p no:cacheprovider \
+    "--junit-xml=$root/build/test/results/pytest-wheel-$1.xml" "${@:2}"
+}
 
-say "Installing it"
-"$venv/bin/python" -m venv --without-pip clean
-run_pip --python=clean/bin/python install ./*.whl "$(grep ^pytest= "$root/python/requirements.txt")"
-
-say "Testing it"
 # The tests find the examples beside them, and import smem_dev.
 mkdir python test
 cp -r "$root/examples" .
 cp -r "$root/python/smem_dev" python
-cp -r "$root/test/Python" "$root/test/Cases" test
-clean() { env -i "PATH=$work/clean/bin" "$@"; }
-clean PYTHONPATH=python python -m pytest -q -p no:cacheprovider test/Python \
-  "--junit-xml=$root/build/test/results/pytest-wheel.xml"
-clean MLIR_SMEM=1 python -c 'import sys; sys.exit("_mlir_smem_startup" not in sys.modules)'
-clean smem-opt examples/two-matmuls.mlir --smem-pipeline -o lowered.mlir
-clean smem-run lowered.mlir
-clean smem-solve examples/buffers.csv
+cp -r "$root"/test/{Cases,Python,Wheels} test
+
+# The wheels' own Python is the oldest that they serve.
+oldest=$wheel_dir/venv/bin/python
+say "Testing the wheel for Triton alone"
+install small "$oldest" parts/mlir_smem-*.whl
+test_inside small test/Wheels/test_core.py
+say "Testing both wheels"
+install both "$oldest" parts/*.whl
+test_inside both test/Python test/Wheels/test_tools.py
+say "Testing the wheel of a plain install"
+install plain "$venv/bin/python" whole/*.whl
+test_inside plain test/Python test/Wheels/test_tools.py test/Wheels/test_triton.py
 say "The package works"

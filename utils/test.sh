@@ -13,9 +13,7 @@ if [[ $* == --sanitize ]]; then
   dir="build-sanitize"
   # Python cannot load a sanitized module.
   options=(-DSMEM_SANITIZE=ON -DSMEM_BUILD_PYTHON=OFF)
-  # A unity file instruments the inline code of MLIR once for a whole library.
-  options+=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
-    "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -DNDEBUG")
+  options+=("-DCMAKE_CXX_FLAGS_RELEASE=-O1 -DNDEBUG")
   # LLVM's inline allocators poison memory that its uninstrumented libraries use.
   export ASAN_OPTIONS=allow_user_poisoning=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
 elif (($# > 0)); then

@@ -5,20 +5,28 @@ if(NOT TARGET Smem::Passes)
   find_package(Smem 0.1 REQUIRED COMPONENTS Passes)
 endif()
 
-# The ops' definitions include smem's interfaces.
-list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
-include(TableGen)
-include(AddLLVM)
-include(AddMLIR)
-include_directories(SYSTEM ${MLIR_INCLUDE_DIRS} ${SMEM_INCLUDE_DIR}
-                           ${CMAKE_CURRENT_BINARY_DIR})
-set(LLVM_TARGET_DEFINITIONS TileOps.td)
-mlir_tablegen(TileDialect.h.inc -gen-dialect-decls)
-mlir_tablegen(TileDialect.cpp.inc -gen-dialect-defs)
-mlir_tablegen(TileOps.h.inc -gen-op-decls)
-mlir_tablegen(TileOps.cpp.inc -gen-op-defs)
-add_public_tablegen_target(TileGenerated)
+# The ops' definitions include MLIR's and smem's interfaces.
+set(includes ${SMEM_INCLUDE_DIR}
+             $<TARGET_PROPERTY:Smem::MLIR,INTERFACE_INCLUDE_DIRECTORIES>)
+add_custom_target(TileGenerated)
+function(generate output generator)
+  add_custom_command(OUTPUT ${output} DEPENDS TileOps.td COMMAND_EXPAND_LISTS
+    COMMAND mlir-tblgen ${generator} "-I$<JOIN:${includes},;-I>"
+            ${CMAKE_CURRENT_SOURCE_DIR}/TileOps.td -o ${output})
+  target_sources(TileGenerated PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${output})
+endfunction()
+generate(TileDialect.h.inc -gen-dialect-decls)
+generate(TileDialect.cpp.inc -gen-dialect-defs)
+generate(TileOps.h.inc -gen-op-decls)
+generate(TileOps.cpp.inc -gen-op-defs)
 
 add_executable(tilec tilec.cpp Tile.cpp)
 add_dependencies(tilec TileGenerated)
+target_include_directories(tilec SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(tilec PRIVATE Smem::Passes)
+if(NOT LLVM_LINK_LLVM_DYLIB)
+  target_link_libraries(tilec PRIVATE MLIRParser)
+endif()
+if(NOT LLVM_ENABLE_RTTI)
+  target_compile_options(tilec PRIVATE -fno-rtti)
+endif()

@@ -13,7 +13,7 @@
 #include "smem/Transforms/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/InitAllDialects.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/Support/SourceMgr.h"
@@ -78,9 +78,8 @@ int main(int argc, char **argv) {
     return 1;
   }
   DialectRegistry registry;
-  registerAllDialects(registry);
   smem::registerDialects(registry);
-  registry.insert<tile::TileDialect>();
+  registry.insert<nvgpu::NVGPUDialect, tile::TileDialect>();
   MLIRContext context(registry);
   context.getOrLoadDialect("nvgpu");
   smem::setScratchCallbacks(context, tile::getScratchCallbacks());

@@ -30,4 +30,5 @@ smem_add_library(SmemFacts
   TileIndices.cpp
   Uniformity.cpp
   WaitingThreads.cpp
-  LINK SmemModels SmemSolver SmemTarget)
+  LINK SmemModels SmemSolver SmemTarget
+  UPSTREAM MLIRAnalysis MLIRPresburger)

@@ -8,4 +8,5 @@ smem_add_library(SmemConversion
   Partition.cpp
   Printing.cpp
   Views.cpp
-  LINK SmemDescribe SmemVerify)
+  LINK SmemDescribe SmemVerify
+  UPSTREAM MLIRPass)

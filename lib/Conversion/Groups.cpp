@@ -2,6 +2,7 @@
 
 #include "Rewrites.h"
 
+#include "smem/Dialect/Compatibility.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Scratch.h"
 #include "smem/Models/Sizes.h"
@@ -235,14 +236,16 @@ void GroupLowering::apply() const {
   for (const auto &[region, group] : groups) {
     // The ops of a whole block have left more barriers.
     llvm::SetVector<Operation *> barriers = group.ops;
-    region->walk([&](gpu::BarrierOp op) { barriers.insert(op); });
+    region->walk([&](gpu::BarrierOp op) {
+      if (hasKnownForm(op))
+        barriers.insert(op);
+    });
     for (Operation *op : barriers) {
       ImplicitLocOpBuilder builder(op->getLoc(), op);
       Value number = arith::ConstantIntOp::create(builder, group.barrier, 32);
       Value count = arith::ConstantIntOp::create(builder, group.threads, 32);
       // It keeps no attribute: upstream would parse one back as a reduction.
-      NVVM::BarrierOp::create(builder, TypeRange(), number, count, nullptr,
-                              Value());
+      createNamedBarrier(builder, op->getLoc(), number, count);
       op->erase();
     }
   }

@@ -1,6 +1,7 @@
 smem_add_library(SmemDialect
   Attributes.cpp
   BlockShape.cpp
+  Compatibility.cpp
   Layouts.cpp
   SmemDialect.cpp
   BlockOps/Atomics.cpp
@@ -13,4 +14,8 @@ smem_add_library(SmemDialect
   BlockOps/Verify.cpp
   Copies/Lower.cpp
   Copies/Ops.cpp
-  LINK SmemLayout)
+  LINK SmemLayout
+  UPSTREAM LLVMDialect MLIRAffineDialect MLIRArithDialect MLIRDataLayoutInterfaces
+    MLIRDialectUtils MLIRFunctionInterfaces MLIRGPUDialect MLIRMemRefDialect
+    MLIRNVGPUDialect MLIRNVVMDialect MLIRSCFDialect MLIRSideEffectInterfaces
+    MLIRVectorDialect MLIRViewLikeInterface)

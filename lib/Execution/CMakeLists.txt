@@ -9,4 +9,7 @@ smem_add_library(SmemExecution
   Shapes.cpp
   Simplify.cpp
   Tensors.cpp
-  LINK SmemHost SmemJit)
+  LINK SmemHost SmemJit
+  UPSTREAM LLVMToLLVMIRTranslation MLIRAffineUtils MLIRBufferizationPipelines
+    MLIRBufferizationToMemRef MLIRBuiltinToLLVMIRTranslation MLIRMathToFuncs
+    MLIRRuntimeVerifiableOpInterface MLIRVectorInterfaces)

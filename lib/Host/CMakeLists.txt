@@ -7,4 +7,6 @@ smem_add_library(SmemHost
   Prepare.cpp
   Slab.cpp
   Views.cpp
-  LINK SmemDescribe SmemVerify)
+  LINK SmemDescribe SmemVerify
+  UPSTREAM MLIRArithUtils MLIRBufferizationTransforms MLIRLinalgTransforms
+    MLIRLinalgUtils MLIRPass MLIRTransforms)

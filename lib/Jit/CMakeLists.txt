@@ -1,4 +1,10 @@
 smem_add_library(SmemJit
   Host.cpp
   Lowering.cpp
-  LINK SmemDialect MLIRExecutionEngineShared mlir_float16_utils)
+  LINK SmemDialect
+  UPSTREAM LLVMCommonConversion LLVMOrcJIT MLIRAffineToStandard MLIRAffineTransforms
+    MLIRArithToLLVM MLIRArithTransforms MLIRComplexToLLVM MLIRControlFlowToLLVM
+    MLIRExecutionEngine MLIRExecutionEngineUtils MLIRFuncToLLVM MLIRIndexToLLVM
+    MLIRLinalgTransforms MLIRMathToLLVM MLIRMathTransforms MLIRMemRefToLLVM
+    MLIRMemRefTransforms MLIRSCFToControlFlow MLIRTransformUtils MLIRUBToLLVM
+    MLIRVectorToLLVM MLIRVectorToSCF MLIRVectorTransforms)

@@ -4,20 +4,36 @@
 
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
 #include "mlir/ExecutionEngine/OptUtils.h"
+#include "llvm/ADT/APFloat.h"
+#include "llvm/ADT/bit.h"
+#include "llvm/Support/DynamicLibrary.h"
 #include "llvm/Support/TargetSelect.h"
 
+#include <cmath>
 #include <mutex>
 
 using namespace mlir;
 using namespace smem;
 using namespace smem::jit;
 
-// LLVM rounds to bf16 by these, which older libgcc lacks and MLIR's float16
-// utilities provide. They are only passed on, so their types do not matter.
-// NOLINTBEGIN(readability-identifier-naming)
-extern "C" void __truncsfbf2();
-extern "C" void __truncdfbf2();
-// NOLINTEND(readability-identifier-naming)
+// LLVM calls functions to round to 16 bits, which older versions of libgcc
+// lack. Their result is in the low bits of the register that returns a float.
+
+static float roundFloatToBF16(float value) {
+  auto bits = llvm::bit_cast<uint32_t>(value);
+  constexpr uint32_t kQuiet = 0x400000;
+  bits = std::isnan(value) ? bits | kQuiet : bits + 0x7fff + (bits >> 16 & 1);
+  return llvm::bit_cast<float>(bits >> 16);
+}
+
+template <const llvm::fltSemantics &(*Semantics)()>
+static float roundDouble(double value) {
+  llvm::APFloat number(value);
+  bool isInexact = false;
+  number.convert(Semantics(), llvm::APFloat::rmNearestTiesToEven, &isInexact);
+  return llvm::bit_cast<float>(
+      static_cast<uint32_t>(number.bitcastToAPInt().getZExtValue()));
+}
 
 llvm::Expected<llvm::orc::JITTargetMachineBuilder>
 jit::describeHost(llvm::CodeGenOptLevel level) {
@@ -25,6 +41,8 @@ jit::describeHost(llvm::CodeGenOptLevel level) {
   std::call_once(once, [] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
+    // Compiled code may call libgcc, which Python does not make visible.
+    llvm::sys::DynamicLibrary::LoadLibraryPermanently("libgcc_s.so.1");
   });
   auto builder = llvm::orc::JITTargetMachineBuilder::detectHost();
   if (!builder)
@@ -41,8 +59,11 @@ llvm::orc::SymbolMap jit::getSymbols(llvm::orc::MangleAndInterner mangle,
                                      ArrayRef<HostSymbol> symbols) {
   using llvm::orc::ExecutorSymbolDef;
   llvm::orc::SymbolMap all = {
-      {mangle("__truncsfbf2"), ExecutorSymbolDef::fromPtr(&__truncsfbf2)},
-      {mangle("__truncdfbf2"), ExecutorSymbolDef::fromPtr(&__truncdfbf2)}};
+      {mangle("__truncsfbf2"), ExecutorSymbolDef::fromPtr(&roundFloatToBF16)},
+      {mangle("__truncdfhf2"),
+       ExecutorSymbolDef::fromPtr(&roundDouble<llvm::APFloat::IEEEhalf>)},
+      {mangle("__truncdfbf2"),
+       ExecutorSymbolDef::fromPtr(&roundDouble<llvm::APFloat::BFloat>)}};
   for (auto [name, address] : symbols)
     all[mangle(name)] = ExecutorSymbolDef::fromPtr(address);
   return all;

@@ -36,4 +36,11 @@ smem_add_library(SmemModels
   Upstream/Drains.cpp
   Upstream/Nvidia.cpp
   Waits.cpp
-  LINK SmemDialect SmemReport)
+  LINK SmemDialect SmemReport
+  UPSTREAM LLVMCore MLIRAMDGPUDialect MLIRAffineAnalysis MLIRAlignmentAttrInterface
+    MLIRArithValueBoundsOpInterfaceImpl MLIRAsmParser MLIRAsyncDialect
+    MLIRBufferizationDialect MLIRCallInterfaces MLIRControlFlowDialect
+    MLIRControlFlowInterfaces MLIRFuncDialect MLIRGPUUtils MLIRIndexDialect
+    MLIRInferIntRangeCommon MLIRInferIntRangeInterface MLIRLinalgDialect
+    MLIRLoopLikeInterface MLIRROCDLDialect MLIRTensorDialect MLIRTransformUtils
+    MLIRValueBoundsOpInterface)

@@ -2,6 +2,8 @@
 
 #include "smem/Models/Mappings.h"
 
+#include "smem/Dialect/Compatibility.h"
+
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Async/IR/Async.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -42,7 +44,7 @@ static bool explainsReferences(const Model &model, RegionBranchOpInterface op) {
     op.getSuccessorRegions(point, successors);
   DenseSet<Value> inputs;
   for (const RegionSuccessor &successor : successors)
-    inputs.insert_range(successor.getSuccessorInputs());
+    inputs.insert_range(getSuccessorInputs(op, successor));
   return llvm::all_of(references,
                       [&](Value value) { return inputs.contains(value); });
 }
@@ -73,12 +75,13 @@ static Jump makeJump(Block *block, ValueRange sources, ValueRange targets) {
   return jump;
 }
 
-static Jump makeJump(const RegionSuccessor &successor, ValueRange sources) {
+static Jump makeJump(RegionBranchOpInterface op,
+                     const RegionSuccessor &successor, ValueRange sources) {
   Region *region = successor.getSuccessor();
   if (region && region->empty())
     return {};
   return makeJump(region ? &region->front() : nullptr, sources,
-                  successor.getSuccessorInputs());
+                  getSuccessorInputs(op, successor));
 }
 
 /// A jump on which any of the sources may reach any of the targets.
@@ -142,7 +145,7 @@ std::optional<Role> smem::getGuard(Block *arm) {
   SmallVector<RegionSuccessor> next;
   for (Region &region : op->getRegions())
     branch.getSuccessorRegions(region, next);
-  if (!llvm::all_of(next, std::mem_fn(&RegionSuccessor::isParent)))
+  if (llvm::any_of(next, std::mem_fn(&RegionSuccessor::getSuccessor)))
     return std::nullopt;
   for (OpOperand &operand : op->getOpOperands()) {
     if (!operand.get().getType().isInteger(1))
@@ -198,10 +201,10 @@ SmallVector<Jump, 2> Model::getEntries(Operation *op) const {
   branch.getSuccessorRegions(RegionBranchPoint::parent(), successors);
   SmallVector<Jump, 2> jumps;
   for (const RegionSuccessor &successor : successors) {
-    if (successor.isParent() && runsAtLeastOnce(op))
+    if (!successor.getSuccessor() && runsAtLeastOnce(op))
       continue;
-    jumps.push_back(
-        makeJump(successor, branch.getEntrySuccessorOperands(successor)));
+    jumps.push_back(makeJump(branch, successor,
+                             branch.getEntrySuccessorOperands(successor)));
   }
   Block *arm =
       jumps.size() == 2 ? jumps[jumps[0].block ? 0 : 1].block : nullptr;
@@ -252,12 +255,12 @@ SmallVector<Jump, 2> Model::getExits(Block &block) const {
 
   auto terminator = cast<RegionBranchTerminatorOpInterface>(last);
   SmallVector<RegionSuccessor> successors;
-  cast<RegionBranchOpInterface>(parent).getSuccessorRegions(terminator,
-                                                            successors);
+  auto branch = cast<RegionBranchOpInterface>(parent);
+  branch.getSuccessorRegions(terminator, successors);
   SmallVector<Jump, 2> jumps;
   for (const RegionSuccessor &successor : successors)
-    jumps.push_back(
-        makeJump(successor, terminator.getSuccessorOperands(successor)));
+    jumps.push_back(makeJump(branch, successor,
+                             terminator.getSuccessorOperands(successor)));
   return jumps;
 }
 

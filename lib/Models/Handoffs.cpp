@@ -2,6 +2,7 @@
 
 #include "smem/Models/Handoffs.h"
 
+#include "smem/Dialect/Compatibility.h"
 #include "smem/Models/Counters.h"
 #include "smem/Models/Indices.h"
 #include "smem/Models/Linkage.h"
@@ -22,6 +23,13 @@ static constexpr int64_t kLastNamedBarrier = 15;
 
 static bool isBlockBarrier(Model &model, Operation *op) {
   return isa<SyncOpInterface>(op) && model.getEffects(op).sync == Sync::Barrier;
+}
+
+/// Whether a proof may rest on `op`.
+static bool isHandoffOp(Operation *op) {
+  return isa<gpu::BarrierOp, NVVM::BarrierOp, NVVM::BarrierArriveOp>(op) ||
+         (isa<SyncOpInterface, AsyncOpInterface>(op) &&
+          isa_and_present<nvgpu::NVGPUDialect>(op->getDialect()));
 }
 
 bool Handoff::holdsIf(Model &model, function_ref<bool(Value)> isUniform) const {
@@ -386,6 +394,7 @@ private:
           return (isa<CallOpInterface>(op) ? !callsLibdevice(op)
                                            : model.isUnknown(op)) ||
                  effects.polls || effects.sync == Sync::Exit ||
+                 (isHandoffOp(op) && !hasKnownForm(op)) ||
                  hasUnknownId(dyn_cast<NVVM::BarrierOp>(op)) ||
                  hasUnknownId(dyn_cast<NVVM::BarrierArriveOp>(op));
         }))

@@ -3,6 +3,7 @@
 #include "smem/Models/Threads.h"
 
 #include "smem/Dialect/Attributes.h"
+#include "smem/Dialect/Compatibility.h"
 #include "smem/Models/Indices.h"
 #include "smem/Models/Linkage.h"
 #include "smem/Models/Spaces.h"
@@ -186,7 +187,8 @@ Uniformity Model::getUniformity(Operation *op) {
 bool smem::broadcastsResults(Operation *op) {
   auto barrier = dyn_cast<NVVM::BarrierOp>(op);
   return isa<gpu::AllReduceOp>(op) ||
-         (barrier && !barrier.getBarrierId() && !barrier.getNumberOfThreads());
+         (barrier && hasKnownForm(barrier) && !barrier.getBarrierId() &&
+          !barrier.getNumberOfThreads());
 }
 
 /// An op with no operands can only differ by who runs it, and code that we

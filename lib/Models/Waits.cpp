@@ -1,6 +1,7 @@
 //===- Waits.cpp - Threads that wait for each other -----------------------===//
 
 #include "smem/Dialect/Attributes.h"
+#include "smem/Dialect/Compatibility.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Indices.h"
 #include "smem/Models/Linkage.h"
@@ -142,7 +143,8 @@ bool Model::releasesTogether(Operation *wait, Sync sync,
   if (sync == Sync::Wait)
     return llvm::all_of(wait->getOperands(), isShared);
   auto barrier = dyn_cast<NVVM::BarrierOp>(wait);
-  if (!barrier || (barrier.getBarrierId() && !isShared(barrier.getBarrierId())))
+  if (!barrier || !hasKnownForm(barrier) ||
+      (barrier.getBarrierId() && !isShared(barrier.getBarrierId())))
     return false;
   if (!barrier.getNumberOfThreads())
     return true;

@@ -13,10 +13,9 @@ smem_add_library(SmemReport LLVM_ONLY
   Savings.cpp
   SourceText.cpp
   Text.cpp
+  Version.cpp
   Words.cpp
-  LINK SmemSolver SmemTarget)
-target_include_directories(SmemReport SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS}
-                                                     ${CMAKE_CURRENT_BINARY_DIR})
-# A program with this property links LLVM's Support archive itself.
-target_link_libraries(SmemReport INTERFACE
-  $<$<NOT:$<BOOL:$<TARGET_PROPERTY:SMEM_STATIC_LLVM>>>:LLVM>)
+  LINK SmemSolver SmemTarget
+  UPSTREAM LLVMSupport)
+target_include_directories(SmemReport SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(SmemReport PRIVATE SMEM_VERSION="${Smem_VERSION}")

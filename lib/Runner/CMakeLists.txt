@@ -33,5 +33,8 @@ smem_add_library(SmemRunner
   Runtime/Shadow.cpp
   Runtime/Tiles.cpp
   Runtime/Transfers.cpp
-  LINK SmemJit SmemModels)
+  LINK SmemJit SmemModels
+  UPSTREAM LLVMAnalysis LLVMIRToLLVMTranslation LLVMTransformUtils MLIRAnalysis
+    MLIRArithUtils MLIRDLTIDialect MLIRPass MLIRTargetLLVMIRExport
+    MLIRTargetLLVMIRImport)
 target_include_directories(SmemRunner PRIVATE .)

@@ -19,7 +19,8 @@ smem_add_library(SmemSpaces
   Search/Residencies.cpp
   Search/Search.cpp
   Search/SyncCopies.cpp
-  LINK SmemPlanner)
+  LINK SmemPlanner
+  UPSTREAM MLIRSCFUtils)
 target_include_directories(SmemSpaces PRIVATE .)
 # A fused multiply-add rounds differently, and plans must agree on any machine.
 target_compile_options(SmemSpaces PRIVATE -ffp-contract=off)

@@ -18,4 +18,5 @@ smem_add_library(SmemTriton
   TritonModel.cpp
   Verify.cpp
   WorkingCopy.cpp
-  LINK SmemDescribe SmemVerify)
+  LINK SmemDescribe SmemVerify
+  UPSTREAM MLIRPass)

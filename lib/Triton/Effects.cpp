@@ -2,6 +2,8 @@
 
 #include "TritonModel.h"
 
+#include "smem/Dialect/Compatibility.h"
+
 #include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace mlir;
@@ -289,6 +291,10 @@ OpEffects TritonModel::getEffects(Operation *op) {
   EffectReader reader(*this, op);
   if (!reader.read())
     reader.assumeWorstCase();
+  if (hasUnknownAttribute(op)) {
+    weaken(reader.result.async, 0);
+    reader.result.sync = weaken(reader.result.sync);
+  }
   return std::move(reader.result);
 }
 

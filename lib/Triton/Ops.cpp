@@ -2,6 +2,8 @@
 
 #include "Ops.h"
 
+#include "smem/Dialect/Compatibility.h"
+
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -88,7 +90,11 @@ static llvm::StringMap<OpKind> makeKinds() {
 
 OpKind triton::getKind(OperationName name) {
   static const llvm::StringMap<OpKind> kinds = makeKinds();
-  if (auto found = kinds.find(name.getStringRef()); found != kinds.end())
+  // Triton 3.5 calls AMD's dialect `amdgpu`.
+  auto found = name.getDialectNamespace() == "amdgpu"
+                   ? kinds.find(("amdg." + name.stripDialect()).str())
+                   : kinds.find(name.getStringRef());
+  if (found != kinds.end())
     return found->second;
   // These dialects know nothing of threads or of shared memory.
   return llvm::is_contained({"arith", "math", "tt"}, name.getDialectNamespace())
@@ -146,13 +152,33 @@ Value triton::createConstant(OpBuilder &builder, Location loc,
       ->getResult(0);
 }
 
+bool triton::hasUnknownAttribute(Operation *op) {
+  static const llvm::StringMap<SmallVector<StringRef, 2>> known = {
+      {"amdg.async_wait", {"num_inst"}},
+      {"ttg.async_wait", {"num"}},
+      {"ttg.barrier", {"addrSpace"}},
+      {"ttg.local_barrier", {}},
+      {"ttng.async_tma_store_wait", {"pendings", "read_only"}},
+      {"ttng.fence_async_shared", {"bCluster"}},
+      {"ttng.inval_barrier", {}},
+      {"ttng.wait_barrier", {"operandSegmentSizes"}},
+      {"ttng.warp_group_dot_wait", {"pendings", "warpGroupLocal"}}};
+  auto names = known.find(op->getName().getStringRef());
+  return names != known.end() &&
+         llvm::any_of(getInherentAttributes(op), [&](NamedAttribute each) {
+           // Warp specialisation puts this one on any op.
+           return each.getName() != "async_task_id" &&
+                  !llvm::is_contained(names->second, each.getName().strref());
+         });
+}
+
 bool triton::isSharedBarrier(Operation *op) {
-  if (getKind(op) != OpKind::Barrier || op->getNumOperands() != 0)
+  if (getKind(op) != OpKind::Barrier || op->getNumOperands() != 0 ||
+      hasUnknownAttribute(op))
     return false;
   if (isNamed(op, "ttg.barrier"))
     return (getInteger(op, "addrSpace").value_or(0) & kLocalAddressSpace) != 0;
-  // Newer forms of `gpu.barrier` may name a narrower scope or other spaces.
-  return !op->getAttr("address_spaces") && !op->getAttr("scope");
+  return !isNamed(op, "gpu.barrier") || isGpuBarrierFor(op, "workgroup");
 }
 
 /// Such a load is how a kernel watches memory that other blocks write.

@@ -118,13 +118,15 @@ StringRef triton::nameArray(Value address) {
 /// That of the array which `value` is loaded from, or else of its variable.
 static StringRef nameValue(Value value) {
   while (Operation *op = value.getDefiningOp()) {
-    if (isNamed(op, "tt.load", "amdg.buffer_load") && op->getNumOperands() != 0)
+    if (isNamed(op, "tt.load", "amdg.buffer_load", "amdgpu.buffer_load") &&
+        op->getNumOperands() != 0)
       return nameArray(op->getOperand(0));
     if (op->getNumOperands() != 1 || op->getNumRegions() != 0 ||
         isMemDesc(op->getOperand(0).getType()) ||
         !(getKind(op) == OpKind::Scratch ||
           isNamed(op, "tt.trans", "tt.reshape", "tt.fp_to_fp", "arith.extf",
-                  "arith.truncf", "amdg.in_thread_transpose")))
+                  "arith.truncf", "amdg.in_thread_transpose",
+                  "amdgpu.in_thread_transpose")))
       break;
     // A malformed module may have a cycle of operands.
     Operation *source = op->getOperand(0).getDefiningOp();

@@ -2,17 +2,12 @@
 
 #include "Job.h"
 
+#include "smem/Analysis/Allocation.h"
 #include "smem/Conversion/Printing.h"
-#include "smem/Transforms/Passes.h"
 #include "smem/Triton/Passes.h"
 
 #include "mlir/IR/BuiltinDialect.h"
-#include "mlir/InitAllDialects.h"
-#include "mlir/InitAllExtensions.h"
-#include "mlir/InitAllPasses.h"
 #include "mlir/Parser/Parser.h"
-#include "mlir/Target/LLVMIR/Dialect/All.h"
-#include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
@@ -41,17 +36,10 @@ void python::runInterruptibly(function_ref<void(const ShouldStop &)> work) {
   done.get();
 }
 
-static DialectRegistry makeRegistry(Job::Dialects dialects) {
+DialectRegistry python::getStandIns() {
   DialectRegistry registry;
   triton::registerStandIns(registry);
-  if (dialects == Job::Dialects::None) {
-    triton::registerUpstreamStandIns(registry);
-    return registry;
-  }
-  registerAllDialects(registry);
-  registerAllExtensions(registry);
-  registerAllGPUToLLVMIRTranslations(registry);
-  smem::registerDialects(registry);
+  triton::registerUpstreamStandIns(registry);
   return registry;
 }
 
@@ -95,8 +83,8 @@ static json::Value describe(Diagnostic &diagnostic) {
   return result;
 }
 
-Job::Job(Dialects dialects, ShouldStop shouldStop)
-    : context(makeRegistry(dialects), MLIRContext::Threading::DISABLED) {
+Job::Job(const DialectRegistry &dialects, ShouldStop shouldStop)
+    : context(dialects, MLIRContext::Threading::DISABLED) {
   context.allowUnregisteredDialects();
   context.printOpOnDiagnostic(false);
   context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
@@ -127,29 +115,6 @@ std::string Job::finish(json::Value result) {
                        json::Value(json::Object{
                            {"result", std::move(result)},
                            {"diagnostics", std::exchange(diagnostics, {})}}));
-}
-
-std::string
-python::runJob(function_ref<json::Value(Job &, const ShouldStop &)> work) {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    registerAllPasses();
-    smem::registerPasses();
-    triton::registerPasses();
-    llvm::CrashRecoveryContext::Enable();
-  });
-  std::string reply;
-  runInterruptibly([&](const ShouldStop &shouldStop) {
-    if (llvm::CrashRecoveryContext().RunSafely([&] {
-          Job job(Job::Dialects::All, shouldStop);
-          reply = job.finish(work(job, shouldStop));
-        }))
-      return;
-    Job job(Job::Dialects::None, nullptr);
-    emitError(job.getUnknownLoc(), "a pass crashed on this input");
-    reply = job.finish(nullptr);
-  });
-  return reply;
 }
 
 std::string python::print(ModuleOp module, OpPrintingFlags flags) {

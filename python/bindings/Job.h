@@ -30,9 +30,7 @@ void runInterruptibly(function_ref<void(const ShouldStop &)> work);
 /// A context that collects its diagnostics.
 class Job {
 public:
-  /// With stand-ins for Triton's dialects, and with or without all of MLIR's.
-  enum class Dialects { All, None };
-  Job(Dialects dialects, ShouldStop shouldStop);
+  Job(const mlir::DialectRegistry &dialects, ShouldStop shouldStop);
 
   /// Null after an error.
   mlir::OwningOpRef<mlir::ModuleOp> parse(StringRef text, StringRef name);
@@ -48,22 +46,15 @@ private:
   json::Array diagnostics;
 };
 
-/// Runs `work` interruptibly in a job with all dialects, and finishes that. A
-/// crash in a stock pass becomes an error.
-std::string runJob(function_ref<json::Value(Job &, const ShouldStop &)> work);
+/// Stand-ins for Triton's dialects, and none of MLIR's.
+mlir::DialectRegistry getStandIns();
 
 json::Value toText(StringRef bytes);
 /// The places in source files that `loc` names, innermost first.
 json::Value describe(Location loc);
 std::string print(mlir::ModuleOp module, mlir::OpPrintingFlags flags = {});
 
-void bindFitting(nb::module_ &module);
-void bindPasses(nb::module_ &module);
 void bindReport(nb::module_ &module);
-void bindRunner(nb::module_ &module);
-void bindSolver(nb::module_ &module);
-void bindStatic(nb::module_ &module);
-void bindTriton(nb::module_ &module);
 
 } // namespace smem::python
 

@@ -1,7 +1,6 @@
-# The compiled part, from python/bindings. A reply is JSON for `_bridge.read_reply`.
+# From python/bindings/Core. A reply is JSON for `_bridge.read_reply`.
 
 import enum
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +26,7 @@ class SolverOptions:
     seed: int
 
 class Solution:
-    offsets: NDArray[np.int64]
+    offsets: bytes
     peak: int
     lower_bound: int
     heaviest_clique: list[int]
@@ -60,47 +59,14 @@ class Table:
         self, capacity: int | None, options: SolverOptions, seconds: float | None
     ) -> Solution | SolverError: ...
 
-class AllocateOptions:
-    target: str
-    capacity: str
-    space: str
-    strategy: str
-    objective: str
-    effort: int
-    registers: int
-
-def plan(text: str, name: str, options: AllocateOptions, /) -> str: ...
-def run_passes(
-    text: str, name: str, pipeline: str, generic: bool, locations: bool, /
-) -> str: ...
-
 class Report:
     fits: bool
     def render(self, format: str, /) -> str: ...
     def save(self, path: bytes, format: str, /) -> int: ...
 
-def describe_module(
-    text: str, name: str, options: AllocateOptions, /
-) -> tuple[str, Report]: ...
 def describe_solution(
     table: Table, solution: Solution, capacity: int | None, file: str
 ) -> Report: ...
-
-class RunOptions:
-    kernel: str
-    block: Sequence[int] | None
-    grid: Sequence[int] | None
-    cluster: Sequence[int] | None
-    warp_size: int | None
-    dynamic_shared_bytes: int | None
-    seed: int
-    max_steps: int
-    def set_scalar(self, position: int, value: str, /) -> None: ...
-    def set_array(self, position: int, file: bytes, /) -> None: ...
-
-def run(
-    text: str, name: str, options: RunOptions, compare: bool, /
-) -> tuple[str, dict[int, bytes]]: ...
 
 class Request:
     capacity: str
@@ -142,37 +108,3 @@ def get_limit(target: str, /) -> int | None: ...
 def may_gain(
     target: str, capacity: int | None, for_occupancy: bool, size: int, threads: int
 ) -> bool | None: ...
-
-class StaticOptions:
-    function: str
-    manage_outputs: bool
-    copy_results: bool
-    strategy: str
-    effort: int
-    fuse: bool
-    check_overlap: bool
-    use_heap: bool
-
-class StaticModule:
-    def get_arguments(self) -> list[tuple[str, str, list[int | None], bool, bool]]: ...
-    def get_results(self) -> list[tuple[str, str, list[int | None], bool, bool]]: ...
-
-def compile_static(
-    text: str, name: str, options: StaticOptions, /
-) -> tuple[str, StaticModule]: ...
-
-# Its errors are ValueErrors.
-class StaticRuntime:
-    def __init__(self, module: StaticModule, /) -> None: ...
-    def run(
-        self, arrays: list[NDArray[np.generic]], /
-    ) -> list[NDArray[np.generic]]: ...
-    def profile(
-        self, arrays: list[NDArray[np.generic]], runs: int, /
-    ) -> tuple[
-        list[tuple[str, str, int, int, float]], list[tuple[str, float]], float, float
-    ]: ...
-    def release(self) -> None: ...
-    def check_for_leaks(self) -> None: ...
-    def get_figures(self) -> tuple[int, int, int, int, int, int]: ...
-    def describe(self) -> Report: ...

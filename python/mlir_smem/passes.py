@@ -1,9 +1,10 @@
 """The passes, on MLIR text."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mlir_smem import _core
 from mlir_smem._bridge import (
     MAX_UINT32,
     Source,
@@ -13,6 +14,7 @@ from mlir_smem._bridge import (
     read_reply,
     read_source,
 )
+from mlir_smem._optional import tools
 from mlir_smem.errors import Location
 from mlir_smem.reports import Report
 
@@ -70,8 +72,8 @@ def _make_options(
     objective: Objective,
     effort: int,
     registers: int | None,
-) -> _core.AllocateOptions:
-    options = _core.AllocateOptions()
+) -> tools.AllocateOptions:
+    options = tools.AllocateOptions()
     options.target = target or ""
     options.capacity = format_capacity(capacity)
     options.space = space
@@ -100,7 +102,7 @@ def plan(
     options = _make_options(
         target, capacity, space, strategy, objective, effort, registers
     )
-    result, _ = read_reply(_core.plan(*read_source(source), options))
+    result, _ = read_reply(tools.plan(*read_source(source), options))
     return Plan(result["text"], tuple(map(_read_function, result["functions"])))
 
 
@@ -122,7 +124,7 @@ def report(
     options = _make_options(
         target, capacity, space, strategy, objective, effort, registers
     )
-    reply, described = _core.describe_module(*read_source(source), options)
+    reply, described = tools.describe_module(*read_source(source), options)
     read_reply(reply)
     return Report(described)
 
@@ -135,6 +137,6 @@ def run_passes(
     Returns the IR, if asked in generic form or with its locations. Raises as `plan`.
     """
     result, _ = read_reply(
-        _core.run_passes(*read_source(source), pipeline, generic, locations)
+        tools.run_passes(*read_source(source), pipeline, generic, locations)
     )
     return str(result)

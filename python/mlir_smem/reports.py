@@ -1,12 +1,17 @@
 """Where the memory went, as text, JSON or a page. See docs/kernels.md."""
 
+from __future__ import annotations
+
 import html
 import os
 import weakref
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mlir_smem import _core
 from mlir_smem.errors import InputError
+
+if TYPE_CHECKING:
+    from mlir_smem import _core
 
 _FORMATS = {".txt": "text", ".json": "json", ".html": "html", ".htm": "html"}
 

@@ -1,13 +1,11 @@
 """Runs a GPU kernel on the CPU, and checks its shared memory."""
 
+from __future__ import annotations
+
 import io
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from mlir_smem import _core
 from mlir_smem._bridge import (
     MAX_INT64,
     Source,
@@ -16,9 +14,13 @@ from mlir_smem._bridge import (
     read_reply,
     read_source,
 )
+from mlir_smem._optional import np, tools
 from mlir_smem.errors import Finding, InputError
 
-Argument = NDArray[Any] | np.generic | int | float | None
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Argument = NDArray[Any] | np.generic | int | float | None
 
 
 def _pad(name: str, sizes: int | Sequence[int]) -> list[int]:
@@ -28,7 +30,7 @@ def _pad(name: str, sizes: int | Sequence[int]) -> list[int]:
     return [check_integer(name, size, 1, MAX_INT64) for size in (*given, 1, 1)[:3]]
 
 
-def _set_argument(options: _core.RunOptions, position: int, value: Argument) -> None:
+def _set_argument(options: tools.RunOptions, position: int, value: Argument) -> None:
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         file = io.BytesIO()
         np.save(file, value.astype(value.dtype.newbyteorder("<"), copy=False))
@@ -65,7 +67,7 @@ def run(
     Returns new arrays: the memref arguments after the run, by position. Raises
     `Finding` for a race or another fault in the kernel.
     """
-    options = _core.RunOptions()
+    options = tools.RunOptions()
     options.kernel = kernel
     options.seed = check_integer("seed", seed, 0, MAX_INT64)
     if grid is not None:
@@ -85,7 +87,7 @@ def run(
     for position, value in enumerate(arguments):
         _set_argument(options, position, value)
 
-    reply, files = _core.run(*read_source(source), options, compare)
+    reply, files = tools.run(*read_source(source), options, compare)
     verdict, diagnostics = read_reply(reply)
     if verdict == "finding":
         raise Finding(format_diagnostics(diagnostics), diagnostics)

@@ -1,20 +1,26 @@
 """The solver on its own, for any compiler's buffers."""
 
+from __future__ import annotations
+
+import importlib.util
 import math
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import Self
-
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from typing import TYPE_CHECKING, Any, cast
 
 from mlir_smem import _core
 from mlir_smem._bridge import MAX_INT64, MAX_UINT32, check_integer
+from mlir_smem._optional import np
 from mlir_smem.errors import Diagnostic, DoesNotFit, InputError, Location, PeakBuffer
 from mlir_smem.reports import Report
+
+if TYPE_CHECKING:
+    from typing import Self
+
+    from numpy.typing import ArrayLike, NDArray
 
 _DEFAULT_EFFORT = 64
 _MAX_FILE_BYTES = 2**30
@@ -35,17 +41,34 @@ class Buffer:
     """By default its index."""
 
 
+def _read_spans(lifetime: Any) -> list[Any] | None:
+    try:
+        spans = list(lifetime)
+        if spans and not any(getattr(s, "ndim", isinstance(s, Sized)) for s in spans):
+            spans = [spans]
+        return spans if all(len(span) == 2 for span in spans) else None
+    except TypeError:
+        return None
+
+
+def _read_offsets(data: bytes) -> NDArray[np.int64]:
+    """The wheel for Triton does not bring NumPy along."""
+    if importlib.util.find_spec("numpy") is None:
+        return cast("NDArray[np.int64]", tuple(memoryview(data).cast("q")))
+    return np.frombuffer(data, np.int64)
+
+
 def _read_fields(index: int, buffer: Buffer) -> _Fields:
     def check(name: str, value: int) -> int:
         return check_integer(f"buffer {index}: {name}", value, -MAX_INT64, MAX_INT64)
 
-    times = np.array(buffer.lifetime, dtype=object)
-    if times.size and (times.ndim not in (1, 2) or times.shape[-1] != 2):
+    spans = _read_spans(buffer.lifetime)
+    if spans is None:
         raise InputError(f"buffer {index}: a lifetime is made of pairs (lower, upper)")
     return (
         check("size", buffer.size),
         check("alignment", buffer.alignment),
-        [(check("lower", a), check("upper", b)) for a, b in times.reshape(-1, 2)],
+        [(check("lower", a), check("upper", b)) for a, b in spans],
         None if buffer.pinned_offset is None else check("pin", buffer.pinned_offset),
         None if buffer.hint is None else check("hint", buffer.hint),
     )
@@ -181,7 +204,7 @@ class Problem:
 class Solution:
     problem: Problem = field(repr=False)
     offsets: NDArray[np.int64]
-    """In the order of the buffers; read-only."""
+    """In the order of the buffers; read-only. A tuple if NumPy is not installed."""
     peak: int
     lower_bound: int
     live_at_peak: tuple[int, ...]
@@ -248,9 +271,8 @@ def solve(
         raise problem._make_error(found)
     clique = tuple(found.heaviest_clique)
     if capacity is None or found.peak <= capacity:
-        return Solution(
-            problem, found.offsets, found.peak, found.lower_bound, clique, found
-        )
+        offsets = _read_offsets(found.offsets)
+        return Solution(problem, offsets, found.peak, found.lower_bound, clique, found)
     verdict = "none fits" if found.lower_bound > capacity else "one may fit"
     raise DoesNotFit(
         f"the best placement needs {found.peak} bytes, and the capacity is {capacity}; "

@@ -1,18 +1,20 @@
 """Runs a model from one slab, with no allocation. See docs/static-runtime.md."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from mlir_smem import _core
 from mlir_smem._bridge import MAX_UINT32, Source, check_integer, read_reply, read_source
+from mlir_smem._optional import np, tools
 from mlir_smem.errors import Finding, InputError, Location
 from mlir_smem.reports import Report
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 _T = TypeVar("_T")
 _DTYPES = {
@@ -95,7 +97,7 @@ class StaticModule:
         check_overlap: bool = False,
         use_heap: bool = False,
     ) -> None:
-        options = _core.StaticOptions()
+        options = tools.StaticOptions()
         options.function = function
         options.manage_outputs = bool(manage_outputs)
         options.copy_results = bool(copy_results)
@@ -104,7 +106,7 @@ class StaticModule:
         options.fuse = bool(fuse)
         options.check_overlap = bool(check_overlap)
         options.use_heap = bool(use_heap)
-        reply, self._compiled = _core.compile_static(*read_source(source), options)
+        reply, self._compiled = tools.compile_static(*read_source(source), options)
         read_reply(reply)
         self._manages_outputs = manage_outputs and not use_heap
         self._arguments = _read_parameters(self._compiled.get_arguments())
@@ -216,7 +218,7 @@ class StaticRuntime:
 
     def __init__(self, module: StaticModule) -> None:
         self._module = module
-        self._runtime = _core.StaticRuntime(module._compiled)
+        self._runtime = tools.StaticRuntime(module._compiled)
         self._lock = threading.Lock()
         self._executor = ThreadPoolExecutor(1)
 

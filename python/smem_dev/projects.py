@@ -24,7 +24,8 @@ class Project:
         cache = (BUILD / "CMakeCache.txt").read_text()
         tools = [f"-D{name}={value}" for name, value in _TOOLS.findall(cache)]
         folders = ["-S", str(source), "-B", str(folder)]
-        run(["cmake", "-GNinja", *folders, "-DCMAKE_BUILD_TYPE=None", *tools, *options])
+        command = ["cmake", "-GNinja", *folders, "-DCMAKE_BUILD_TYPE=None"]
+        self.messages = run([*command, *tools, *options]).stderr
         self.folder = folder
 
     def build(self, target: str) -> str:

@@ -38,32 +38,45 @@ class Target:
     command: tuple[str, ...]
 
 
+def list_sources(compiled: Path) -> list[Path]:
+    """The file itself, or those that one of CMake's unity files includes."""
+    if compiled.parent.name != "Unity":
+        return [compiled.resolve()]
+    names = re.findall(r'#include "(.*)"', compiled.read_text())
+    return [Path(name).resolve() for name in names]
+
+
 def group_by_target(build: Path, files: set[Path]) -> dict[Target, list[Path]]:
     """Keeps CMake's order, which is also that of its own unity files."""
     groups = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if (file := Path(entry["file"]).resolve()) not in files:
+        sources = [file for file in list_sources(Path(entry["file"])) if file in files]
+        if not sources:
             continue
         command = shlex.split(entry["command"])
         # It ends with `-o FOLDER/CMakeFiles/TARGET.dir/OBJECT -c SOURCE`.
         *flags, _, output, _, _ = command
         name = output.partition(".dir/")[0]
-        groups[Target(name, entry["directory"], tuple(flags))].append(file)
+        groups[Target(name, entry["directory"], tuple(flags))].extend(sources)
     return groups
 
 
 def write_unity_files(folder: Path, groups: dict[Target, list[Path]]) -> list[Path]:
-    """Also writes their compilation database. Returns the largest first."""
+    """Also writes a database for them and their sources. Returns the largest first."""
     sizes, database = {}, []
     for number, (target, files) in enumerate(groups.items()):
         unity = folder / f"{Path(target.name).name}-{number}.cpp"
         line = '#include "{}" // NOLINT(bugprone-suspicious-include)\n'
         unity.write_text("".join(map(line.format, files)))
         sizes[unity] = sum(file.stat().st_size for file in files)
-        arguments = [*target.command, "-c", str(unity)]
-        database.append(
-            {"directory": target.directory, "file": str(unity), "arguments": arguments}
-        )
+        database += [
+            {
+                "directory": target.directory,
+                "file": str(file),
+                "arguments": [*target.command, "-c", str(file)],
+            }
+            for file in [unity, *files]
+        ]
     (folder / "compile_commands.json").write_text(json.dumps(database))
     return sorted(sizes, key=lambda unity: -sizes[unity])
 
@@ -97,7 +110,7 @@ def tidy(program: str, build: Path, files: set[Path]) -> bool:
         # clang-tidy guesses the flags of headers, and of files that no target has.
         runs += [pool.submit(run, build, file) for file in sorted(files - united)]
         runs += [
-            pool.submit(run, build, file, f"--checks=-*,{_MAIN_FILE_CHECK}")
+            pool.submit(run, folder, file, f"--checks=-*,{_MAIN_FILE_CHECK}")
             for file in sorted(united)
             if _USING_DECLARATION.search(file.read_text())
         ]

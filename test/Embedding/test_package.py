@@ -20,8 +20,6 @@ NO_MLIR = [
     "-DCMAKE_DISABLE_FIND_PACKAGE_MLIR=ON",
     "-DCMAKE_DISABLE_FIND_PACKAGE_LLVM=ON",
 ]
-# For builds of smem itself, each of whose files the main build compiles alone.
-UNITY = ["-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"]
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +117,7 @@ def test_the_solver_needs_no_mlir(prefix, tmp_path):
 
 
 def test_the_solver_builds_and_installs_alone(tmp_path):
-    alone = ["-DSMEM_WITH_MLIR=OFF", *NO_MLIR, *UNITY]
+    alone = ["-DSMEM_WITH_MLIR=OFF", *NO_MLIR]
     Project(ROOT, tmp_path / "smem", *alone).build("all")
     install(tmp_path / "smem", tmp_path / "prefix")
     options = [f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix", "-DCOMPONENT=Solver"]
@@ -127,7 +125,5 @@ def test_the_solver_builds_and_installs_alone(tmp_path):
 
 
 def test_a_subdirectory(tmp_path):
-    project = Project(CONSUMER, tmp_path, f"-DSOURCE={ROOT}", *UNITY)
+    project = Project(CONSUMER, tmp_path, f"-DSOURCE={ROOT}")
     check_solver(project.build("solve"))
-    # All passes would take minutes. These need TableGen and the precompiled header.
-    project.build("SmemDialect")

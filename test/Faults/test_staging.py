@@ -158,6 +158,12 @@ def test_the_result_takes_the_ring(split, tmp_path):
     subprocess.run(["smem-run", path], check=True)
 
 
+@pytest.mark.parametrize("op", ["try_wait.parity %full", "arrive %full"])
+def test_an_op_of_an_unknown_form_proves_nothing(op):
+    text = re.sub(f"({op}.*?) :", r"\1 {relaxed} :", make("two arms"))
+    assert arena_size(get_plan(text)) > 544
+
+
 @pytest.mark.parametrize("split", SPLITS)
 @pytest.mark.parametrize("name", NEAR_MISSES)
 def test_a_near_miss_keeps_the_ring(name, split):

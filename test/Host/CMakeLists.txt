@@ -15,5 +15,7 @@ if(NOT SMEM_SANITIZE)
   list(TRANSFORM runtime PREPEND ${Smem_SOURCE_DIR}/lib/Execution/)
   smem_add_runtime_test(smem-share-module ShareModule.cpp Model.cpp ${runtime})
   target_compile_options(smem-share-module PRIVATE -fsanitize=thread)
-  target_link_options(smem-share-module PRIVATE -fsanitize=thread)
+  # These definitions come first, and win over those of the library.
+  target_link_options(smem-share-module PRIVATE -fsanitize=thread
+                      LINKER:--allow-multiple-definition)
 endif()

@@ -124,7 +124,7 @@ def test_an_error_in_a_file_is_located():
         (lambda: Problem([Buffer(1.5, (0, 1))]), "size must be an integer"),
         (lambda: Problem([Buffer(2**64, (0, 1))]), "size must be from"),
         (lambda: Problem([Buffer(1, (0, 1, 2))]), "made of pairs"),
-        (lambda: Problem([Buffer(1, [(0, 1), (2,)])]), "must be an integer"),
+        (lambda: Problem([Buffer(1, [(0, 1), (2,)])]), "made of pairs"),
         (lambda: Problem([Buffer(1, name="a b")]), "not one word"),
         (lambda: Problem([Buffer(1), Buffer(1, name="0")]), "are both '0'"),
         (lambda: Problem(BUFFERS, conflicts=[(0, 3)]), "must be from 0 to 2"),

@@ -1,3 +1,4 @@
-add_executable(smem-opt smem-opt.cpp)
-smem_configure_mlir_target(smem-opt)
-target_link_libraries(smem-opt PRIVATE SmemTransforms SmemTriton)
+smem_add_command(smem-opt SmemOptMain smem-opt.cpp
+  LINK SmemTransforms SmemTriton
+  UPSTREAM MLIROptLib MLIRRegisterAllDialects MLIRRegisterAllExtensions
+    MLIRRegisterAllPasses MLIRToLLVMIRTranslationRegistration)

@@ -1,8 +1,11 @@
 //===- smem-opt.cpp - mlir-opt with the smem dialect and passes -----------===//
 
+#include "Commands.h"
+
 #include "smem/Conversion/Printing.h"
 #include "smem/Describe/Remarks.h"
 #include "smem/Models/Mappings.h"
+#include "smem/Report/Version.h"
 #include "smem/Transforms/Passes.h"
 #include "smem/Triton/Passes.h"
 
@@ -55,7 +58,8 @@ static mlir::LogicalResult optimize(llvm::StringRef input,
   return result;
 }
 
-int main(int argc, char **argv) {
+int smem::optMain(int argc, char **argv) {
+  smem::setVersionPrinter("smem-opt");
   mlir::registerAllPasses();
   smem::registerPasses();
   smem::triton::registerPasses();

@@ -1,3 +1,4 @@
-add_executable(smem-run smem-run.cpp)
-smem_configure_mlir_target(smem-run)
-target_link_libraries(smem-run PRIVATE SmemRunner SmemTransforms)
+smem_add_command(smem-run SmemRunMain smem-run.cpp
+  LINK SmemRunner SmemTransforms
+  UPSTREAM MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation MLIRParser
+    MLIRRegisterAllDialects)

@@ -1,5 +1,8 @@
 //===- smem-run.cpp - Run a GPU kernel on the CPU, and check it -----------===//
 
+#include "Commands.h"
+
+#include "smem/Report/Version.h"
 #include "smem/Runner/Runner.h"
 #include "smem/Transforms/Passes.h"
 
@@ -25,77 +28,74 @@ using namespace smem;
 namespace cl = llvm::cl;
 namespace fs = llvm::sys::fs;
 
-static cl::OptionCategory category("Options of smem-run");
-
-static cl::opt<std::string> inputPath(cl::Positional, cl::Required,
-                                      cl::desc("FILE"), cl::cat(category));
-static cl::opt<std::string> kernelName("kernel", cl::value_desc("name"),
-                                       cl::desc("The kernel to run"),
-                                       cl::cat(category));
-static cl::opt<std::string> blockSize("block", cl::value_desc("x,y,z"),
-                                      cl::desc("The threads of a block"),
-                                      cl::cat(category));
-static cl::opt<std::string> gridSize("grid", cl::value_desc("x,y,z"),
-                                     cl::desc("The blocks of the grid"),
-                                     cl::cat(category));
-static cl::opt<std::string> clusterSize("cluster", cl::value_desc("x,y,z"),
-                                        cl::desc("The blocks of a cluster"),
-                                        cl::cat(category));
-static cl::opt<unsigned> warpSize("warp-size", cl::value_desc("32|64"),
-                                  cl::desc("The threads of a warp"),
-                                  cl::cat(category));
-static cl::opt<bool>
-    bankConflicts("bank-conflicts",
-                  cl::desc("After a clean run, print how many there were"),
-                  cl::cat(category));
-static cl::opt<unsigned>
-    dynamicShared("dynamic-shared", cl::value_desc("bytes"),
-                  cl::desc("The size of dynamic shared memory"),
-                  cl::cat(category));
-static cl::list<std::string>
-    argumentList("arg", cl::value_desc("N=value"),
-                 cl::desc("Argument N, from 0: a number, a shape such as 4x8, "
-                          "or a .npy file"),
-                 cl::cat(category));
-static cl::list<std::string>
-    outputList("output", cl::value_desc("N=file"),
-               cl::desc("Write argument N to a .npy file after a clean run"),
-               cl::cat(category));
-static cl::opt<uint64_t>
-    seed("seed", cl::desc("Decides the data and the order of the threads"),
-         cl::cat(category));
-static cl::opt<uint64_t>
-    maxSteps("max-steps", cl::init(kDefaultMaxSteps),
-             cl::desc("Give up on a kernel after so much work"),
-             cl::cat(category));
-static cl::opt<bool>
-    compare("compare",
-            cl::desc("Plan with and without reuse, and require equal outputs"),
-            cl::cat(category));
-static cl::opt<bool>
-    optimize("optimize",
-             cl::desc("Run what LLVM's optimiser makes of the kernel"),
-             cl::cat(category));
-static cl::opt<std::string>
-    planOptions("plan-options",
-                cl::desc("With --compare: options of smem-allocate"),
-                cl::cat(category));
-static cl::opt<std::string>
-    barrierOptions("barrier-options",
-                   cl::desc("With --compare: options of smem-insert-barriers"),
-                   cl::cat(category));
-static cl::opt<bool>
-    splitInput("split-input-file",
-               cl::desc("Run each part between '// -----' lines"),
-               cl::cat(category));
-static cl::opt<bool>
-    printDigest("digest",
-                cl::desc("After a clean run, print a hash of the memref "
-                         "arguments"),
-                cl::cat(category));
-
 namespace {
+struct Flags {
+  cl::OptionCategory category{"Options of smem-run"};
+  cl::opt<std::string> inputPath{cl::Positional, cl::Required, cl::desc("FILE"),
+                                 cl::cat(category)};
+  cl::opt<std::string> kernelName{"kernel", cl::value_desc("name"),
+                                  cl::desc("The kernel to run"),
+                                  cl::cat(category)};
+  cl::opt<std::string> blockSize{"block", cl::value_desc("x,y,z"),
+                                 cl::desc("The threads of a block"),
+                                 cl::cat(category)};
+  cl::opt<std::string> gridSize{"grid", cl::value_desc("x,y,z"),
+                                cl::desc("The blocks of the grid"),
+                                cl::cat(category)};
+  cl::opt<std::string> clusterSize{"cluster", cl::value_desc("x,y,z"),
+                                   cl::desc("The blocks of a cluster"),
+                                   cl::cat(category)};
+  cl::opt<unsigned> warpSize{"warp-size", cl::value_desc("32|64"),
+                             cl::desc("The threads of a warp"),
+                             cl::cat(category)};
+  cl::opt<bool> bankConflicts{
+      "bank-conflicts",
+      cl::desc("After a clean run, print how many there were"),
+      cl::cat(category)};
+  cl::opt<unsigned> dynamicShared{"dynamic-shared", cl::value_desc("bytes"),
+                                  cl::desc("The size of dynamic shared memory"),
+                                  cl::cat(category)};
+  cl::list<std::string> argumentList{
+      "arg", cl::value_desc("N=value"),
+      cl::desc("Argument N, from 0: a number, a shape such as 4x8, "
+               "or a .npy file"),
+      cl::cat(category)};
+  cl::list<std::string> outputList{
+      "output", cl::value_desc("N=file"),
+      cl::desc("Write argument N to a .npy file after a clean run"),
+      cl::cat(category)};
+  cl::opt<uint64_t> seed{
+      "seed", cl::desc("Decides the data and the order of the threads"),
+      cl::cat(category)};
+  cl::opt<uint64_t> maxSteps{"max-steps", cl::init(kDefaultMaxSteps),
+                             cl::desc("Give up on a kernel after so much work"),
+                             cl::cat(category)};
+  cl::opt<bool> compare{
+      "compare",
+      cl::desc("Plan with and without reuse, and require equal outputs"),
+      cl::cat(category)};
+  cl::opt<bool> optimize{
+      "optimize", cl::desc("Run what LLVM's optimiser makes of the kernel"),
+      cl::cat(category)};
+  cl::opt<std::string> planOptions{
+      "plan-options", cl::desc("With --compare: options of smem-allocate"),
+      cl::cat(category)};
+  cl::opt<std::string> barrierOptions{
+      "barrier-options",
+      cl::desc("With --compare: options of smem-insert-barriers"),
+      cl::cat(category)};
+  cl::opt<bool> splitInput{"split-input-file",
+                           cl::desc("Run each part between '// -----' lines"),
+                           cl::cat(category)};
+  cl::opt<bool> printDigest{
+      "digest",
+      cl::desc("After a clean run, print a hash of the memref "
+               "arguments"),
+      cl::cat(category)};
+};
+
 struct Job {
+  Flags flags;
   RunOptions options;
   /// Paths, by the position of the argument.
   std::map<unsigned, std::string> outputs;
@@ -147,9 +147,9 @@ static bool isSameFile(const std::string &a, const std::string &b) {
 }
 
 static LogicalResult checkOutputs(const Job &job) {
-  if (splitInput && !job.outputs.empty())
+  if (job.flags.splitInput && !job.outputs.empty())
     return complain("--output cannot serve the parts of --split-input-file");
-  std::vector<std::string> taken = {inputPath};
+  std::vector<std::string> taken = {job.flags.inputPath};
   llvm::append_range(taken, llvm::make_second_range(job.options.arguments));
   for (const std::string &path : llvm::make_second_range(job.outputs)) {
     if (!StringRef(path).ends_with(".npy") ||
@@ -166,25 +166,27 @@ static LogicalResult checkOutputs(const Job &job) {
 
 static LogicalResult parseJob(Job &job) {
   RunOptions &options = job.options;
-  options.kernel = kernelName;
-  options.seed = seed;
-  options.maxSteps = maxSteps;
-  options.countBankConflicts = bankConflicts;
-  options.optimize = optimize;
-  if (warpSize.getNumOccurrences() != 0)
-    options.warpSize = warpSize.getValue();
-  if (dynamicShared.getNumOccurrences() != 0)
-    options.dynamicSharedBytes = dynamicShared.getValue();
-  if (optimize && bankConflicts)
+  options.kernel = job.flags.kernelName;
+  options.seed = job.flags.seed;
+  options.maxSteps = job.flags.maxSteps;
+  options.countBankConflicts = job.flags.bankConflicts;
+  options.optimize = job.flags.optimize;
+  if (job.flags.warpSize.getNumOccurrences() != 0)
+    options.warpSize = job.flags.warpSize.getValue();
+  if (job.flags.dynamicShared.getNumOccurrences() != 0)
+    options.dynamicSharedBytes = job.flags.dynamicShared.getValue();
+  if (job.flags.optimize && job.flags.bankConflicts)
     return complain("--bank-conflicts cannot be counted with --optimize");
-  if (!compare && !(planOptions.empty() && barrierOptions.empty()))
+  if (!job.flags.compare &&
+      !(job.flags.planOptions.empty() && job.flags.barrierOptions.empty()))
     return complain("--plan-options and --barrier-options need --compare");
-  return success(succeeded(parseExtents(blockSize, options.block)) &&
-                 succeeded(parseExtents(gridSize, options.grid)) &&
-                 succeeded(parseExtents(clusterSize, options.cluster)) &&
-                 succeeded(parseByPosition(argumentList, options.arguments)) &&
-                 succeeded(parseByPosition(outputList, job.outputs)) &&
-                 succeeded(checkOutputs(job)));
+  return success(
+      succeeded(parseExtents(job.flags.blockSize, options.block)) &&
+      succeeded(parseExtents(job.flags.gridSize, options.grid)) &&
+      succeeded(parseExtents(job.flags.clusterSize, options.cluster)) &&
+      succeeded(parseByPosition(job.flags.argumentList, options.arguments)) &&
+      succeeded(parseByPosition(job.flags.outputList, job.outputs)) &&
+      succeeded(checkOutputs(job)));
 }
 
 /// Each file gets its name only once the files after it are complete, so that a
@@ -225,25 +227,27 @@ static RunResult run(std::unique_ptr<llvm::MemoryBuffer> text,
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
   if (!module)
     return {};
-  RunResult result = compare
+  RunResult result = job.flags.compare
                          ? compareWithoutReuse(*module, job.options,
-                                               {planOptions, barrierOptions})
+                                               {job.flags.planOptions,
+                                                job.flags.barrierOptions})
                          : runKernel(*module, job.options);
   if (result.verdict == Verdict::Clean && failed(writeOutputs(job, result)))
     return {};
   return result;
 }
 
-static void printVerdict(const RunResult &result, raw_ostream &stream) {
+static void printVerdict(const Job &job, const RunResult &result,
+                         raw_ostream &stream) {
   static constexpr StringRef kNames[] = {"clean", "finding", "bad-input"};
   stream << kNames[static_cast<int>(result.verdict)];
-  if (printDigest && result.verdict == Verdict::Clean) {
+  if (job.flags.printDigest && result.verdict == Verdict::Clean) {
     llvm::MD5 hash;
     for (const Array &array : llvm::make_second_range(result.arrays))
       hash.update(StringRef(array.bytes.data(), array.bytes.size()));
     stream << " " << hash.final().digest();
   }
-  if (bankConflicts && result.verdict == Verdict::Clean)
+  if (job.flags.bankConflicts && result.verdict == Verdict::Clean)
     stream << " bank-conflicts=" << result.bankConflicts;
   stream << "\n";
   stream.flush();
@@ -265,27 +269,28 @@ static Verdict runParts(std::unique_ptr<llvm::MemoryBuffer> input,
   unsigned part = 0;
   auto runPart = [&](std::unique_ptr<llvm::MemoryBuffer> text, raw_ostream &) {
     RunResult result = run(std::move(text), context, job);
-    if (splitInput)
+    if (job.flags.splitInput)
       llvm::outs() << "part " << part++ << ": ";
-    printVerdict(result, llvm::outs());
+    printVerdict(job, result, llvm::outs());
     worst = std::max(worst, result.verdict);
     return success();
   };
   // The splitter would find no part in an empty file.
-  if (splitInput && input->getBufferSize() != 0)
+  if (job.flags.splitInput && input->getBufferSize() != 0)
     (void)splitAndProcessBuffer(std::move(input), runPart, llvm::nulls());
   else
     (void)runPart(std::move(input), llvm::nulls());
   return worst;
 }
 
-int main(int argc, char **argv) {
+int smem::runMain(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   llvm::CrashRecoveryContext::Enable();
   registerPasses();
-  cl::HideUnrelatedOptions(category);
   constexpr int kBadInput = static_cast<int>(Verdict::BadInput);
   Job job;
+  cl::HideUnrelatedOptions(job.flags.category);
+  setVersionPrinter("smem-run");
   if (!cl::ParseCommandLineOptions(
           argc, argv,
           "Runs a GPU kernel on the CPU and checks its shared memory.\n"
@@ -296,7 +301,7 @@ int main(int argc, char **argv) {
 
   std::string message;
   std::unique_ptr<llvm::MemoryBuffer> input =
-      openInputFile(inputPath, &message);
+      openInputFile(job.flags.inputPath, &message);
   if (!input) {
     (void)complain(message);
     return kBadInput;

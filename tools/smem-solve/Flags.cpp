@@ -3,6 +3,7 @@
 #include "Flags.h"
 
 #include "Files.h"
+#include "smem/Report/Version.h"
 #include "smem/Solver/Csv.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -243,8 +244,7 @@ std::optional<Flags> smem::tool::parseFlags(int argc, char **argv) {
                                                 cl::Hidden, cl::cat(category));
 
   cl::HideUnrelatedOptions(category);
-  cl::SetVersionPrinter(
-      [](raw_ostream &stream) { stream << "smem-solve " SMEM_VERSION "\n"; });
+  smem::setVersionPrinter("smem-solve");
   if (!cl::ParseCommandLineOptions(
           argc, argv,
           "Gives buffers offsets in as few bytes as it can.\n\n"

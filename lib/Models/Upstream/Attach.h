@@ -10,6 +10,7 @@
 #ifndef SMEM_LIB_MODELS_UPSTREAM_ATTACH_H
 #define SMEM_LIB_MODELS_UPSTREAM_ATTACH_H
 
+#include "smem/Dialect/Compatibility.h"
 #include "smem/Dialect/Interfaces.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -36,10 +37,14 @@ struct Adaptor
     Models::describe(llvm::cast<Op>(op), alignments);
   }
   void getAsyncEvents(Operation *op, Events &events) const {
+    size_t first = events.size();
     Models::describe(llvm::cast<Op>(op), events);
+    if (!hasKnownForm(op))
+      weaken(events, first);
   }
   Sync getSync(Operation *op) const {
-    return Models::getSync(llvm::cast<Op>(op));
+    Sync sync = Models::getSync(llvm::cast<Op>(op));
+    return sync == weaken(sync) || hasKnownForm(op) ? sync : weaken(sync);
   }
 };
 

@@ -5,9 +5,17 @@
 #include "smem/Models/Model.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Affine/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/Arith/IR/ValueBoundsOpInterfaceImpl.h"
 #include "mlir/Dialect/Async/IR/Async.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/GPU/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/Linalg/IR/ValueBoundsOpInterfaceImpl.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/SCF/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/Tensor/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/Vector/IR/ValueBoundsOpInterfaceImpl.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -56,6 +64,11 @@ static bool isLastWait(Wait op, Comparison hasSameIndices) {
 namespace {
 
 struct Models {
+  static Sync getSync(gpu::BarrierOp op) {
+    bool fencesOthers = hasKnownForm(op) && !isGpuBarrierFor(op, "workgroup");
+    return fencesOthers ? Sync::None : Sync::Barrier;
+  }
+
   // These look at a memref's shape, or only give a hint.
   static void describe(memref::DimOp, Effects &) {}
   static void describe(memref::RankOp, Effects &) {}
@@ -151,7 +164,7 @@ void smem::registerUpstreamModels(DialectRegistry &registry) {
         context);
   });
   registry.addExtension(+[](MLIRContext *context, gpu::GPUDialect *) {
-    attach<SyncOpInterface, Always<Sync::Barrier>, gpu::BarrierOp>(context);
+    attach<SyncOpInterface, Models, gpu::BarrierOp>(context);
     attachAllReduceModel(context);
     attach<AlignmentOpInterface, Models, gpu::SubgroupMmaLoadMatrixOp,
            gpu::SubgroupMmaStoreMatrixOp>(context);
@@ -159,6 +172,15 @@ void smem::registerUpstreamModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, async::AsyncDialect *) {
     attach<BufferEffectsOpInterface, Models, async::ExecuteOp>(context);
   });
+  // The dialects only promise these, and the bounds of sizes rest on them.
+  affine::registerValueBoundsOpInterfaceExternalModels(registry);
+  arith::registerValueBoundsOpInterfaceExternalModels(registry);
+  gpu::registerValueBoundsOpInterfaceExternalModels(registry);
+  linalg::registerValueBoundsOpInterfaceExternalModels(registry);
+  memref::registerValueBoundsOpInterfaceExternalModels(registry);
+  scf::registerValueBoundsOpInterfaceExternalModels(registry);
+  tensor::registerValueBoundsOpInterfaceExternalModels(registry);
+  vector::registerValueBoundsOpInterfaceExternalModels(registry);
   registerAmdModels(registry);
   registerNvidiaModels(registry);
 }

@@ -100,6 +100,12 @@ struct MatrixDescriptorModel
   std::optional<int64_t> getBufferSize(Type) const { return std::nullopt; }
 };
 
+struct Barrier0Model : SyncOpInterface::FallbackModel<Barrier0Model> {
+  Sync getSync(Operation *op) const {
+    return hasKnownForm(op) ? Sync::Barrier : weaken(Sync::Barrier);
+  }
+};
+
 struct NvidiaModels {
   //===--- cp.async and ldmatrix ------------------------------------------===//
 
@@ -371,7 +377,8 @@ void upstream::registerNvidiaModels(DialectRegistry &registry) {
            MBarrierInvalOp, WgmmaGroupSyncAlignedOp, WgmmaWaitGroupSyncOp>(
         context);
     attach<SyncOpInterface, NvidiaModels, BarrierOp, FenceProxyOp>(context);
-    attach<SyncOpInterface, Always<Sync::Barrier>, Barrier0Op>(context);
+    if (auto name = RegisteredOperationName::lookup(kBarrier0Name, context))
+      name->attachInterface<Barrier0Model>();
     attach<SyncOpInterface, Always<Sync::Exit>, Exit>(context);
     // The lanes of a warp may synchronise at two of these, in different
     // branches.

@@ -2,6 +2,7 @@
 
 #include "Compiler/Compiler.h"
 
+#include "smem/Dialect/Compatibility.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Sizes.h"
 
@@ -66,8 +67,10 @@ static bool isSupportedGpuOp(Operation *op) {
   using namespace gpu;
   if (isa<ShuffleOp, AllReduceOp, SubgroupReduceOp>(op))
     return isMadeOfWords(op->getResult(0).getType());
-  if (auto barrier = dyn_cast<NVVM::BarrierOp>(op))
-    return barrier->getNumResults() == 0;
+  if (isa<BarrierOp>(op))
+    return isGpuBarrierFor(op, "workgroup");
+  if (isa<NVVM::BarrierOp>(op) || isBarrier0(op))
+    return op->getNumResults() == 0 && hasKnownForm(op);
   // The two halves of a cluster's barrier only run as one.
   if (isa<NVVM::ClusterArriveOp>(op))
     return isa_and_present<NVVM::ClusterWaitOp>(op->getNextNode());
@@ -78,10 +81,9 @@ static bool isSupportedGpuOp(Operation *op) {
   return isa<ClusterIdOp, ClusterDimOp, ClusterBlockIdOp, ClusterDimBlocksOp,
              NVVM::MapaOp, ThreadIdOp, BlockIdOp, BlockDimOp, GridDimOp,
              GlobalIdOp, LaneIdOp, SubgroupIdOp, SubgroupSizeOp, NumSubgroupsOp,
-             BarrierOp, ReturnOp, TerminatorOp, gpu::YieldOp,
-             DynamicSharedMemoryOp, nvgpu::DeviceAsyncCopyOp,
-             nvgpu::DeviceAsyncCreateGroupOp, nvgpu::DeviceAsyncWaitOp,
-             NVVM::Barrier0Op, NVVM::BarrierArriveOp,
+             ReturnOp, TerminatorOp, gpu::YieldOp, DynamicSharedMemoryOp,
+             nvgpu::DeviceAsyncCopyOp, nvgpu::DeviceAsyncCreateGroupOp,
+             nvgpu::DeviceAsyncWaitOp, NVVM::BarrierArriveOp,
              NVVM::CpAsyncCommitGroupOp, NVVM::CpAsyncWaitGroupOp,
              NVVM::FenceProxyOp, amdgpu::LDSBarrierOp, amdgpu::GatherToLDSOp,
              amdgpu::MemoryCounterWaitOp, ROCDL::BarrierOp, ROCDL::SWaitcntOp,

@@ -4,6 +4,8 @@
 
 #include "smem/Dialect/SmemDialect.h"
 
+#include "smem/Dialect/Compatibility.h"
+
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -308,14 +310,14 @@ void ThreadRewriter::rewrite(Operation *op) {
   emitter.moveTo(op);
   if (Value value = getQuery(op))
     return replace(op, value);
+  if (isa<gpu::BarrierOp, amdgpu::LDSBarrierOp, ROCDL::BarrierOp>(op) ||
+      isBarrier0(op)) {
+    emitter.call(Hook::Barrier);
+    return op->erase();
+  }
   llvm::TypeSwitch<Operation *>(op)
       .Case<gpu::ShuffleOp, gpu::AllReduceOp, gpu::SubgroupReduceOp,
             ConcurrentOp>([&](auto known) { this->rewrite(known); })
-      .Case<gpu::BarrierOp, NVVM::Barrier0Op, amdgpu::LDSBarrierOp,
-            ROCDL::BarrierOp>([&](Operation *) {
-        emitter.call(Hook::Barrier);
-        op->erase();
-      })
       .Case([&](NVVM::BarrierOp barrier) {
         rewriteNamedBarrier(op, Hook::NamedBarrier, barrier.getBarrierId(),
                             barrier.getNumberOfThreads());

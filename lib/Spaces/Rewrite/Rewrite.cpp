@@ -6,6 +6,7 @@
 
 #include "smem/Dialect/Assert.h"
 #include "smem/Dialect/Attributes.h"
+#include "smem/Dialect/Compatibility.h"
 #include "smem/Dialect/Copies.h"
 #include "smem/Dialect/SmemDialect.h"
 
@@ -353,7 +354,10 @@ private:
       return std::pair(getKey(*a), a) < std::pair(getKey(*b), b);
     });
     builder.setInsertionPoint(next);
-    bool needsBarrier = !isa_and_present<gpu::BarrierOp>(next->getPrevNode());
+    auto isFullBarrier = [](Operation *op) {
+      return isGpuBarrierFor(op, "workgroup") && isGpuBarrierFor(op, "global");
+    };
+    bool needsBarrier = !isFullBarrier(next->getPrevNode());
     auto synchronize = [&] {
       if (program.hasThreads && std::exchange(needsBarrier, false))
         gpu::BarrierOp::create(builder, next->getLoc());
@@ -367,7 +371,7 @@ private:
         start(action->copy);
       }
     }
-    if (sorted.back()->isWait && !isa<gpu::BarrierOp>(next))
+    if (sorted.back()->isWait && !isFullBarrier(next))
       synchronize();
   }
 

@@ -3,6 +3,7 @@
 #include "Rewrite/Rewrite.h"
 
 #include "smem/Dialect/Attributes.h"
+#include "smem/Dialect/Compatibility.h"
 #include "smem/Dialect/Copies.h"
 #include "smem/Dialect/SmemDialect.h"
 
@@ -176,7 +177,8 @@ static void addFences(Operation *op) {
     LLVM::FenceOp::create(builder, LLVM::AtomicOrdering::acquire, "workgroup");
 }
 
-/// AMD's own barriers order no access to global memory.
+/// AMD's own barriers order no access to global memory, and nor does one that
+/// fences shared memory alone.
 static void strengthenBarriers(Model &model, Operation *kernel) {
   llvm::SetVector<Operation *> functions;
   functions.insert(kernel);
@@ -185,7 +187,8 @@ static void strengthenBarriers(Model &model, Operation *kernel) {
       if (std::optional<Call> call = model.getCall(op))
         functions.insert(call->callee);
       OpBuilder builder(op);
-      if (isa<amdgpu::LDSBarrierOp, ROCDL::SBarrierOp>(op))
+      if (isa<amdgpu::LDSBarrierOp, ROCDL::SBarrierOp>(op) ||
+          (isGpuBarrierFor(op, "workgroup") && !isGpuBarrierFor(op, "global")))
         gpu::BarrierOp::create(builder, op->getLoc());
       addFences(op);
     });

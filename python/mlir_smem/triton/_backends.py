@@ -9,15 +9,11 @@ import abc
 import dataclasses
 import functools
 import hashlib
-import inspect
-import itertools
-import traceback
-import warnings
 from pathlib import Path
 from typing import Any
 
 from mlir_smem import _core
-from mlir_smem.errors import Error, SmemWarning
+from mlir_smem.errors import Error
 from mlir_smem.triton._bound import may_exceed
 from mlir_smem.triton._candidates import Candidate, Compiler
 from mlir_smem.triton._explanation import Buffer, Explanation
@@ -26,11 +22,10 @@ from mlir_smem.triton._limit import find_limit, get_chip
 from mlir_smem.triton._passes import AddPass
 from mlir_smem.triton._pipeline import Pipeline, may_grow, parse, print_generic
 from mlir_smem.triton._replan import Settings, copy_module, replan_copy
+from mlir_smem.triton._warnings import warn
 
 METADATA_KEY = "smem"
 """In a kernel's metadata: the settings that it was compiled with, and the gain."""
-
-_OWN_PACKAGES = ("mlir_smem.", "triton.")
 
 
 @functools.cache
@@ -46,15 +41,6 @@ def get_cache_key(settings: Settings) -> str:
     return f"-mlir-smem-{_core.VERSION}-{_hash_package()}-{settings}"
 
 
-def _warn(message: str) -> None:
-    """At the user's line that has started the compile."""
-    inner = itertools.takewhile(
-        lambda entry: entry[0].f_globals.get("__name__", "").startswith(_OWN_PACKAGES),
-        traceback.walk_stack(inspect.currentframe()),
-    )
-    warnings.warn(message, SmemWarning, stacklevel=len(list(inner)) + 1)
-
-
 def _may_gain(module: Any, target: Any, settings: Settings, limit: int | None) -> bool:
     """Spares most small kernels the printing of their IR."""
     warps = module.get_int_attr("ttg.total-num-warps")
@@ -67,7 +53,7 @@ def _may_gain(module: Any, target: Any, settings: Settings, limit: int | None) -
         threads,
     )
     if answer is None:
-        _warn(
+        warn(
             f"the shared memory of {get_chip(target)} is not known, so no kernel is "
             "re-planned; give enable() a capacity, or objective='bytes'"
         )
@@ -108,7 +94,7 @@ class _Planning:
                 return module
             replanned = parse(text, module.context)
         except (Error, RuntimeError) as error:
-            _warn(f"{module.get_entry_func_name()} keeps Triton's placement: {error}")
+            warn(f"{module.get_entry_func_name()} keeps Triton's placement: {error}")
             return module
         record["barriers_added"] = outcome.barriers_added
         record["fences_added"] = outcome.fences_added
@@ -185,7 +171,7 @@ class _Planning:
                 return copy
             fitted = compiler.load(best.program)
         except (Error, RuntimeError) as error:
-            _warn(f"{copy.get_entry_func_name()} cannot be fitted: {error}")
+            warn(f"{copy.get_entry_func_name()} cannot be fitted: {error}")
             return copy
         self._as_written = text
         self._get_record(metadata).update(
@@ -195,7 +181,8 @@ class _Planning:
             bytes_in_flight=best.bytes_in_flight,
         )
         metadata["num_stages"] = best.stages
-        metadata["tensordesc_meta"] = fitted.get_tensordesc_metadata()
+        if "tensordesc_meta" in metadata:
+            metadata["tensordesc_meta"] = fitted.get_tensordesc_metadata()
         return fitted
 
     def place(self, module: Any, metadata: dict[str, Any], *arguments: Any) -> Any:
@@ -223,7 +210,7 @@ class _Planning:
         arguments = metadata, options, *rest
         record = self._get_record(metadata)
         if self.pipeline.is_instrumented(self, options):
-            _warn(
+            warn(
                 "kernels keep Triton's placement while they are instrumented: the "
                 "added passes may undo a plan"
             )
@@ -238,11 +225,11 @@ class _Planning:
             lowered = self._lower(module, *arguments)
         except RuntimeError as error:
             # An autotuner skips a kernel that is too large, but not one that fails.
-            _warn(f"{name} cannot be fitted: {error}")
+            warn(f"{name} cannot be fitted: {error}")
             del metadata[METADATA_KEY]
             metadata["num_stages"] = options.num_stages
             return self._lower(parse(self._as_written, module.context), *arguments)
-        _warn(
+        warn(
             f"{name} needs {record['triton_bytes']} bytes of shared memory, and the "
             f"limit is {self.limit}. It now takes {metadata['shared']}: "
             f"{'; '.join(record['changes'])}."

@@ -18,7 +18,7 @@ def ask_driver(*, may_start: bool = False) -> dict[str, int]:
         return _limits_of_parent
     from triton.runtime import driver
 
-    if not may_start and driver._active is None:
+    if not may_start and getattr(driver, "_active", None) is None:
         return {}
     try:
         active = driver.active

@@ -96,7 +96,8 @@ def _specialize(
             kwargs |= {parameter.name: MockTensor.wrap_dtype(kwargs[parameter.name])}
     kwargs = {k: v for k, v in kwargs.items() if k not in ("grid", "warmup")}
     kwargs["debug"] = kwargs.get("debug", function.debug) or knobs.runtime.debug
-    kwargs["instrumentation_mode"] = knobs.compilation.instrumentation_mode
+    if find_version() != "3.5":
+        kwargs["instrumentation_mode"] = knobs.compilation.instrumentation_mode
     bind = create_function_from_signature(function.signature, function.params, backend)
     try:
         options, *parts = function._pack_args(backend, kwargs, *bind(*args, **kwargs))
@@ -125,8 +126,8 @@ def measure(kernel: Any, /, *args: Any, **config: Any) -> int:
     """The bytes of shared memory that `kernel[grid](*args, **config)` would take.
 
     Under `enable`, that is after fitting. A dtype of PyTorch's may stand for a tensor.
-    `kernel` may
-    also be an `ASTSource`, and `target=GPUTarget(...)` replaces the current GPU.
+    `kernel` may also be an `ASTSource`, and `target=GPUTarget(...)` replaces the
+    current GPU.
     """
     find_version()
     from triton.backends.compiler import GPUTarget

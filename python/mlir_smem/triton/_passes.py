@@ -38,6 +38,13 @@ class _FilteredPasses:
         return value
 
 
+def run(manager: Any, module: Any, label: str) -> None:
+    """Runs a pass manager. That of Triton 3.5 takes no label."""
+    import triton
+
+    manager.run(module, *([] if triton.__version__.startswith("3.5.") else [label]))
+
+
 def get_pass_modules(stage: FunctionType) -> dict[str, Any]:
     return {name: m for name, m in stage.__globals__.items() if name in _PASS_MODULES}
 
@@ -80,7 +87,7 @@ def run_until_scheduling(make_ttgir: Any, module: Any, *arguments: Any) -> bool:
         if isinstance(make_ttgir, FunctionType):
             filter_passes(make_ttgir, stop_in_time)(module, *arguments)
     except Stop as stop:
-        stop.args[0].run(module, "make_ttgir")
+        run(stop.args[0], module, "make_ttgir")
         return True
     return False
 

@@ -20,9 +20,11 @@ from mlir_smem.triton._passes import (
     filter_passes,
     get_pass_modules,
     resume_at,
+    run,
 )
 
 _BARRIER_OPS = {
+    "3.5": "gpu.barrier",
     "3.6": "gpu.barrier",
     "3.7": "ttg.barrier",
     "3.8": "ttg.barrier",
@@ -32,6 +34,7 @@ _BARRIER_OPS = {
 
 _AMD_BARRIER = '"rocdl.barrier"()'
 _HIDDEN_BARRIERS = {
+    "3.5": {"cuda": '"nvvm.barrier0"()', "hip": _AMD_BARRIER},
     "3.6": {"cuda": '"nvvm.barrier0"()', "hip": _AMD_BARRIER},
     "3.7": {"cuda": '"nvvm.barrier0"()', "hip": _AMD_BARRIER},
     "3.8": {"cuda": '"ttg.barrier"() <{addrSpace = 0 : i32}>', "hip": _AMD_BARRIER},
@@ -132,12 +135,16 @@ class Pipeline:
         vendor = "nvidia" if backend.target.backend == "cuda" else "amd"
         # Triton 3.9 has its hooks in a table, and earlier versions on the class.
         hooks = getattr(sys.modules.get("triton._instrumentation"), "_callbacks", ())
-        modes = options.instrumentation_mode + knobs.compilation.instrumentation_mode
+        if self._version == "3.5":
+            is_sanitized = knobs.compilation.enable_experimental_consan
+        else:
+            modes = options.instrumentation_mode, knobs.compilation.instrumentation_mode
+            is_sanitized = any("consan" in mode for mode in modes)
         return (
             bool(getattr(self._backend_class, "instrumentation", None))
             or self._backend_class.make_llir is not self._function
             or any(owner == vendor for _, owner in hooks)
-            or "consan" in modes
+            or is_sanitized
         )
 
     def hide_barriers(self, backend: Any, text: str) -> str:
@@ -160,7 +167,7 @@ class Pipeline:
         try:
             self._call(stop_in_time, backend, module, *arguments)
         except Stop as stop:
-            stop.args[0].run(module, "make_llir")
+            run(stop.args[0], module, "make_llir")
             add_allocation: AddPass = stop.args[1]
             return add_allocation
         raise UnsupportedTriton("make_llir did not run its allocation pass")
@@ -180,7 +187,7 @@ class Pipeline:
         try:
             self._call(take_those_between, backend, module, *arguments)
         except Stop as stop:
-            stop.args[0].run(module, "make_llir")
+            run(stop.args[0], module, "make_llir")
 
     def lower(self, backend: Any, module: Any, *arguments: Any) -> Any:
         """Does the rest of `make_llir`."""

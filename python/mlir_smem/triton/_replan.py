@@ -10,7 +10,7 @@ from mlir_smem.errors import Diagnostic, InputError
 from mlir_smem.passes import Objective
 from mlir_smem.reports import Report
 from mlir_smem.triton._explanation import Explanation, read_explanation, undo_plan
-from mlir_smem.triton._passes import AddPass
+from mlir_smem.triton._passes import AddPass, run
 from mlir_smem.triton._pipeline import Pipeline, parse, print_generic
 
 _BOTH_OFFSETS = re.compile(r"allocation.offset = (\d+) .*smem.triton_offset = (\d+) ")
@@ -57,7 +57,7 @@ def _allocate(text: str, context: Any, add_allocation: AddPass) -> str:
     module = parse(text, context)
     manager = ir.pass_manager(context)
     add_allocation(manager)
-    manager.run(module, "smem_allocate")
+    run(manager, module, "smem_allocate")
     return print_generic(module, locations=False)
 
 

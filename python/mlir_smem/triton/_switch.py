@@ -1,9 +1,11 @@
 """Turns our backends on and off."""
 
+from __future__ import annotations
+
 import dataclasses
 import threading
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 from mlir_smem.passes import Objective
 from mlir_smem.triton import _autotune, _inductor
@@ -55,7 +57,12 @@ class _Switch:
             for name in _VENDORS
             if name in backends
         }
-        if not classes or not hasattr(jit, "compute_cache_key"):
+        wrapped = [
+            (jit, "compute_cache_key"),
+            (Autotuner, "_bench"),
+            (CompiledKernel, "_init_handles"),
+        ]
+        if not classes or not all(hasattr(*member) for member in wrapped):
             raise UnsupportedTriton("Triton's backends or cache are not recognised")
         if settings:
             classes = {n: make_backend_class(c, settings) for n, c in classes.items()}
@@ -89,7 +96,7 @@ class Scope:
     def __init__(self, earlier: Settings | None) -> None:
         self._earlier = earlier
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> Scope:
         return self
 
     def __exit__(self, *exception: object) -> None:

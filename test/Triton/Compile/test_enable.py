@@ -233,6 +233,7 @@ def test_a_lowering_that_is_replaced_later_is_used(monkeypatch):
 
 
 @pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.not_3_5
 def test_a_hook_of_the_users_is_kept(is_first):
     seen = []
 

@@ -79,6 +79,10 @@ EXPECTED = {
     "tile_in_rounds.sm86": (100352, 2, {"k": 1, "v": 1}),
     "tile_in_registers.sm86": (98304, 1, {}),
 }
+if triton.__version__.startswith("3.5."):
+    # AMD's pipeliner takes all loads or none.
+    EXPECTED["one_load_pipelined.gfx942"] = 65536, 1, {}
+    EXPECTED["tile_in_rounds.sm86"] = 81920, 2, {"v": 1}
 
 
 @pytest.mark.parametrize("name", OVERSIZED)

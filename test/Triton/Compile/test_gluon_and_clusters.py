@@ -65,6 +65,7 @@ def check_descriptors(found, function):
     ]
 
 
+@pytest.mark.not_3_5
 def test_tma_and_wgmma():
     function = gluon_kernels.wgmma_matmul
     kernel, found = compile_gluon(function, "a b c", "sm90")
@@ -75,6 +76,7 @@ def test_tma_and_wgmma():
     check_descriptors(found, function)
 
 
+@pytest.mark.not_3_5
 def test_tcgen05_with_specialized_warps():
     function = gluon_kernels.specialized_matmul
     kernel, found = compile_gluon(function, "a b c", "sm100")
@@ -98,6 +100,7 @@ def make_padded(pairs):
         ([[64, 8], [1024, 16]], 4096 + 63 * 8 + 3 * 16),
     ],
 )
+@pytest.mark.not_3_5
 def test_the_size_of_a_padded_buffer_includes_its_padding(pairs, elements):
     function = gluon_kernels.padded_transpose
     _, found = compile_gluon(function, "x y", "gfx950", PADDED=make_padded(pairs))
@@ -105,6 +108,7 @@ def test_the_size_of_a_padded_buffer_includes_its_padding(pairs, elements):
     assert found.bytes == 2 * elements
 
 
+@pytest.mark.not_3_5
 def test_padded_buffers_share_their_bytes():
     function = gluon_kernels.padded_sum
     _, found = compile_gluon(function, "x y", "gfx950", PADDED=make_padded([[64, 8]]))

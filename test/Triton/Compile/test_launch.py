@@ -281,11 +281,47 @@ def test_the_variable_costs_nothing_otherwise(switch, imports, loaded, tmp_path)
     assert run_python(program, switch, tmp_path).stdout == f"{loaded}\n"
 
 
-def test_the_variable_only_warns_under_an_unknown_triton(tmp_path):
+@pytest.mark.parametrize("filter", ["default", "error"])
+def test_the_variable_never_breaks_an_import(filter, tmp_path):
     (tmp_path / "triton.py").write_text('__version__ = "9.9.0"')
-    program = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); import triton"
-    errors = run_python(program, "1", tmp_path).stderr
-    assert "MLIR_SMEM has no effect: Triton 9.9.0 is not supported" in errors
+    program = f"""
+import sys, warnings
+warnings.simplefilter("{filter}")
+sys.path.insert(0, {str(tmp_path)!r})
+import triton
+"""
+    assert "MLIR_SMEM has no effect" in run_python(program, "1", tmp_path).stderr
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        'triton.__version__ = "9.9.0"',
+        "del triton.runtime.Autotuner._bench",
+        "compiler.make_llir = functools.partialmethod(compiler.make_llir)",
+    ],
+)
+def test_the_variable_lowers_stages_under_an_unknown_triton(change, tmp_path):
+    program = f"""
+import functools, pytest, triton, _mlir_smem_startup
+compiler = triton.backends.backends["nvidia"].compiler
+{change}
+_mlir_smem_startup.start()
+import stand_in_driver
+from smem_dev.triton import kernels
+from smem_dev.triton.cases import ALL_TARGETS
+gpu = stand_in_driver.install(pytest.MonkeyPatch(), ALL_TARGETS["sm86"], 20000)
+arguments = [stand_in_driver.HALF] * 3 + [1024] * 2
+for stages in (2, 5):
+    kernels.matmul[(1,)](*arguments, BM=64, BN=64, BK=32, num_stages=stages)
+print([(each.num_stages, each.shared) for each in gpu.launches])
+with pytest.raises(triton.OutOfResources, match="Required: 65536"):
+    kernels.matmul[(1,)](*arguments, BM=64, BN=64, BK=128, num_stages=3)
+"""
+    done = run_python(program, "", tmp_path)
+    assert done.stdout == "[(2, 8192), (3, 16384)]\n"
+    assert done.stderr.count("MLIR_SMEM only lowers num_stages") == 1
+    assert done.stderr.count("num_stages goes from 5 to 3") == 1
 
 
 def test_nothing_leaks_at_exit(tmp_path):

@@ -29,9 +29,10 @@ CASES = {
     "tdm": make_case(tdm_load, "gfx1250"),
     "fence": make_case(copy_to_wgmma),
 }
+TDM = pytest.param("tdm", marks=pytest.mark.not_3_5)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [TDM if name == "tdm" else name for name in CASES])
 def test_triton_drops_no_barrier_or_fence_for_ours(name):
     Subject(CASES[name]).check_order()
 
@@ -58,10 +59,13 @@ def test_a_wait_of_the_default_warps_does_not_end_a_workers_store():
     assert a.offset + a.size <= b.offset or b.offset + b.size <= a.offset
 
 
-@pytest.mark.triton("3.6")
+@pytest.mark.triton("3.5", "3.6")
 @pytest.mark.parametrize(
     ("name", "queue"),
-    [("wgmma", "wgmma"), ("displaced", "wgmma"), ("worker", "wgmma"), ("tdm", "tdm")],
+    [
+        *((name, "wgmma") for name in ("wgmma", "displaced", "worker")),
+        pytest.param("tdm", "tdm", marks=pytest.mark.not_3_5),
+    ],
 )
 def test_the_check_finds_what_triton_drops_if_it_sees_ours(name, queue, monkeypatch):
     monkeypatch.setattr(_pipeline, "_HIDDEN_BARRIERS", {})

@@ -5,7 +5,6 @@ All are right under Triton's own placement.
 
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
-from triton.experimental.gluon.language.amd.gfx1250 import tdm
 from triton.experimental.gluon.language.nvidia import hopper
 from triton.experimental.gluon.language.nvidia.ampere import async_copy
 from triton.experimental.gluon.language.nvidia.hopper import mbarrier, tma
@@ -17,6 +16,9 @@ from smem_dev.triton.reusing_kernels import OPERAND, PLAIN, PRODUCT, ROWS, N, id
 start_copy = getattr(async_copy, "async_load", async_copy.async_copy_global_to_shared)
 tma_load = getattr(tma, "async_load", tma.async_copy_global_to_shared)
 tma_store = getattr(tma, "async_store", None) or tma.async_copy_shared_to_global
+
+# Triton 3.5 lacks it.
+tdm = getattr(getattr(gl.amd, "gfx1250", None), "tdm", None)
 
 UNSWIZZLED = gl.constexpr(gl.SwizzledSharedLayout(1, 1, 1, [1, 0]))
 # For two warp groups.

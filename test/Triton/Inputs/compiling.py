@@ -14,6 +14,7 @@ from triton.backends import backends
 
 from mlir_smem.triton import disable, enable
 from mlir_smem.triton._backends import get_triton_backend
+from mlir_smem.triton._passes import run
 from mlir_smem.triton._pipeline import Pipeline
 
 
@@ -46,7 +47,7 @@ def _skip_lowering(patch, backend_class, passes):
             try:
                 return make_llir(module, metadata)
             except _Lowering as stop:
-                stop.args[0].run(module, "make_llir")
+                run(stop.args[0], module, "make_llir")
                 return _note_size(module, metadata)
 
         stages["llir"] = make_plan

@@ -1,6 +1,6 @@
 //===- Triton.cpp - Re-plan the text of a Triton module -------------------===//
 
-#include "Job.h"
+#include "Core.h"
 
 #include "smem/Report/Files.h"
 #include "smem/Triton/Replan.h"
@@ -65,7 +65,7 @@ namespace {
 class TritonModule {
 public:
   TritonModule(const std::string &text, const std::string &name)
-      : job(Job::Dialects::None, nullptr), module(job.parse(text, name)) {}
+      : job(getStandIns(), nullptr), module(job.parse(text, name)) {}
 
   /// The text of a `SizeProbe`, if one is needed.
   std::optional<std::string> makeProbe() {

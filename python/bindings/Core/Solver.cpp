@@ -2,8 +2,9 @@
 
 #include "smem/Solver/Solver.h"
 
-#include "Job.h"
+#include "Core.h"
 
+#include "smem/Report/Figures.h"
 #include "smem/Report/Files.h"
 
 #include <nanobind/ndarray.h>
@@ -117,6 +118,20 @@ static void bindTable(nb::module_ &module) {
            nb::arg("seconds").none());
 }
 
+static smem::report::Report describeTable(Table table, const Solution &solution,
+                                          std::optional<int64_t> capacity,
+                                          const std::string &file) {
+  smem::report::Report result;
+  runInterruptibly([&](const ShouldStop &shouldStop) {
+    table.problem.capacity = capacity;
+    Options options;
+    options.shouldStop = shouldStop;
+    result = smem::report::describeSolution(table, solution, options, file);
+    smem::report::addSourceText(result);
+  });
+  return result;
+}
+
 void smem::python::bindSolver(nb::module_ &module) {
   nb::class_<Options>(module, "SolverOptions")
       .def(nb::init<>())
@@ -133,9 +148,12 @@ void smem::python::bindSolver(nb::module_ &module) {
       .def_ro("lower_bound", &Solution::lowerBound)
       .def_ro("heaviest_clique", &Solution::heaviestClique)
       .def_prop_ro("offsets", [](const Solution &solution) {
-        return nb::ndarray<nb::numpy, const int64_t, nb::ndim<1>>(
-            solution.offsets.data(), {solution.offsets.size()});
+        return nb::bytes(solution.offsets.data(),
+                         solution.offsets.size() * sizeof(int64_t));
       });
+  module.attr("MAX_REPORT_ROWS") = smem::report::kMaxRows;
+  module.def("describe_solution", describeTable, nb::arg("table"),
+             nb::arg("solution"), nb::arg("capacity").none(), nb::arg("file"));
   module.attr("UNLIMITED_EFFORT") = kUnlimitedEffort;
   bindTable(module);
 }

@@ -1,6 +1,6 @@
 //===- Fitting.cpp - Change the text of a Triton module -------------------===//
 
-#include "Job.h"
+#include "Core.h"
 
 #include "smem/Triton/Fitting.h"
 
@@ -22,8 +22,7 @@ namespace {
 class TritonProgram {
 public:
   explicit TritonProgram(const std::string &text)
-      : TritonProgram(std::make_shared<Job>(Job::Dialects::None, nullptr),
-                      text) {}
+      : TritonProgram(std::make_shared<Job>(getStandIns(), nullptr), text) {}
 
   TritonProgram parse(const std::string &text) const { return {job, text}; }
   std::string getText() const {

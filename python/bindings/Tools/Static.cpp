@@ -1,6 +1,6 @@
 //===- Static.cpp - The static runtime, on arrays -------------------------===//
 
-#include "Job.h"
+#include "Tools.h"
 
 #include "smem/Execution/StaticRuntime.h"
 #include "smem/Report/Files.h"

@@ -1,16 +1,18 @@
 //===- Passes.cpp - Run passes on text, and read a plan -------------------===//
 
-#include "Job.h"
+#include "Tools.h"
 
 #include "smem/Analysis/RecordedPlan.h"
 #include "smem/Describe/Description.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Models/Plan.h"
+#include "smem/Report/Files.h"
 #include "smem/Transforms/Passes.h"
 
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
 using namespace mlir;
@@ -116,6 +118,33 @@ static std::string plan(const std::string &text, const std::string &name,
   });
 }
 
+static std::pair<std::string, report::Report>
+describeText(const std::string &text, const std::string &name,
+             const SmemAllocateOptions &given) {
+  SmemReportOptions options{"",
+                            "",
+                            given.target,
+                            given.capacity,
+                            given.space,
+                            given.strategy,
+                            given.objective,
+                            given.effort,
+                            given.registers};
+  report::Report result;
+  std::string reply = runJob([&](Job &job, const ShouldStop &) -> json::Value {
+    OwningOpRef<ModuleOp> module = job.parse(text, name);
+    if (!module)
+      return nullptr;
+    FailureOr<report::Report> described = describeModule(*module, options);
+    if (failed(described))
+      return nullptr;
+    result = std::move(*described);
+    report::addSourceText(result, {{name, text}});
+    return true;
+  });
+  return {std::move(reply), std::move(result)};
+}
+
 void python::bindPasses(nb::module_ &module) {
   nb::class_<SmemAllocateOptions>(module, "AllocateOptions")
       .def(nb::init<>())
@@ -128,4 +157,5 @@ void python::bindPasses(nb::module_ &module) {
       .def_rw("registers", &SmemAllocateOptions::registers);
   module.def("run_passes", runPasses);
   module.def("plan", plan);
+  module.def("describe_module", describeText);
 }

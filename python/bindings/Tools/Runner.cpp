@@ -2,7 +2,7 @@
 
 #include "smem/Runner/Runner.h"
 
-#include "Job.h"
+#include "Tools.h"
 
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>

@@ -1,0 +1,132 @@
+//===- Compatibility.cpp - What depends on MLIR's version -----------------===//
+
+#include "smem/Dialect/Compatibility.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Support/DebugStringHelper.h"
+#include "llvm/ADT/StringMap.h"
+
+using namespace mlir;
+using namespace smem;
+
+template <typename Successor>
+using HasOwnInputs = decltype(std::declval<Successor>().getSuccessorInputs());
+
+template <typename Op, typename Successor>
+static ValueRange askForInputs(Op op, const Successor &successor) {
+  if constexpr (llvm::is_detected<HasOwnInputs, Successor>::value)
+    return successor.getSuccessorInputs();
+  else
+    return op.getSuccessorInputs(successor);
+}
+
+ValueRange smem::getSuccessorInputs(RegionBranchOpInterface op,
+                                    const RegionSuccessor &successor) {
+  return askForInputs(op, successor);
+}
+
+/// The op's builders differ with its reduction, which later moves to another
+/// op.
+Operation *smem::createNamedBarrier(OpBuilder &builder, Location loc, Value id,
+                                    Value threads) {
+  auto barrier = NVVM::BarrierOp::create(builder, loc);
+  barrier.getBarrierIdMutable().assign(id);
+  barrier.getNumberOfThreadsMutable().assign(threads);
+  return barrier;
+}
+
+SmallVector<NamedAttribute> smem::getInherentAttributes(Operation *op) {
+  SmallVector<NamedAttribute> inherent;
+  if (op->getPropertiesStorageSize() != 0)
+    if (auto properties =
+            dyn_cast_if_present<DictionaryAttr>(op->getPropertiesAsAttribute()))
+      llvm::append_range(inherent, properties);
+  for (NamedAttribute attribute : op->getRawDictionaryAttrs())
+    if (StringRef name = attribute.getName();
+        !name.contains('.') && !name.starts_with("_"))
+      inherent.push_back(attribute);
+  return inherent;
+}
+
+/// By its text, since the attribute's class may be newer than our MLIR.
+static bool isCase(Attribute attribute, StringRef name) {
+  return StringRef(debugString(attribute)).ends_with(("<" + name + ">").str());
+}
+
+static bool isKnownAttribute(StringRef op, NamedAttribute attribute) {
+  using Names = SmallVector<StringRef, 5>;
+  static const llvm::StringMap<Names> known = {
+      {"affine.dma_start", {"dst_map", "src_map", "tag_map"}},
+      {"affine.dma_wait", {"tag_map"}},
+      {"amdgpu.gather_to_lds", {"transferType"}},
+      {"amdgpu.memory_counter_wait", {"ds", "exp", "load", "store", "tensor"}},
+      {"gpu.barrier", {"address_spaces"}},
+      {"nvgpu.device_async_copy", {"bypassL1", "dstElements"}},
+      {"nvgpu.device_async_wait", {"numGroups"}},
+      {"nvgpu.warpgroup.mma", {"transposeA", "transposeB", "waitGroup"}},
+      {"nvvm.barrier", {"reductionOp"}},
+      {"nvvm.cluster.wait", {"aligned"}},
+      {"nvvm.cp.async.bulk.wait_group", {"group", "read"}},
+      {"nvvm.cp.async.wait.group", {"n"}},
+      {"nvvm.fence.proxy", {"kind", "space"}},
+      {"nvvm.mbarrier.test.wait", {"relaxed", "scope"}},
+      {"nvvm.mbarrier.try_wait", {"relaxed", "scope"}},
+      {"nvvm.wgmma.wait.group.sync.aligned", {"group"}},
+      {"rocdl.s.barrier.wait", {"id"}},
+      {"rocdl.s.wait.loadcnt", {"count"}},
+      {"rocdl.s.waitcnt", {"bitfield"}}};
+  StringRef name = attribute.getName();
+  // These two are newer, and their defaults mean what the op did before.
+  if (op == "gpu.barrier" && name == "scope")
+    return isCase(attribute.getValue(), "workgroup");
+  if (op == "nvvm.barrier" && name == "aligned")
+    return attribute.getValue() ==
+           BoolAttr::get(attribute.getName().getContext(), true);
+  auto names = known.find(op);
+  return name == "operandSegmentSizes" ||
+         (names != known.end() && llvm::is_contained(names->second, name));
+}
+
+bool smem::hasKnownForm(Operation *op) {
+  StringRef name = op->getName().getStringRef();
+  // Such an operand is a barrier object, for some of the threads.
+  if (name == "gpu.barrier" && op->getNumOperands() != 0)
+    return false;
+  return llvm::all_of(getInherentAttributes(op), [&](NamedAttribute attribute) {
+    return isKnownAttribute(name, attribute);
+  });
+}
+
+void smem::weaken(SmallVectorImpl<AsyncEvent> &events, size_t first) {
+  auto startsNothing = [](const AsyncEvent &event) {
+    return event.kind != AsyncEvent::Kind::Read &&
+           event.kind != AsyncEvent::Kind::Write;
+  };
+  events.erase(
+      std::remove_if(events.begin() + first, events.end(), startsNothing),
+      events.end());
+  for (AsyncEvent &event : llvm::drop_begin(events, first)) {
+    event.queue = "unknown form";
+    event.key.clear();
+  }
+}
+
+Sync smem::weaken(Sync sync) {
+  if (sync == Sync::Barrier || sync == Sync::Wait)
+    return Sync::SignalAndWait;
+  return sync == Sync::ProxyFence ? Sync::None : sync;
+}
+
+bool smem::isGpuBarrierFor(Operation *op, StringRef space) {
+  if (!op || op->getName().getStringRef() != "gpu.barrier" || !hasKnownForm(op))
+    return false;
+  for (NamedAttribute attribute : getInherentAttributes(op)) {
+    if (attribute.getName() != "address_spaces")
+      continue;
+    auto fenced = dyn_cast<ArrayAttr>(attribute.getValue());
+    return fenced && llvm::any_of(fenced, [&](Attribute each) {
+             return isCase(each, space);
+           });
+  }
+  return true;
+}
