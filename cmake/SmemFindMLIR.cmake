@@ -3,6 +3,7 @@
 #   SMEM_MLIR_INCLUDE_DIRS  the folders of MLIR's and LLVM's headers
 #   SMEM_MLIR_VERSION       their major version
 #   SMEM_MLIR_IS_SHARED     whether to link libMLIR, and not its components
+#   SMEM_LLVM_IS_SHARED     the same for libLLVM
 
 set(supported 22)
 
@@ -74,4 +75,11 @@ set(SMEM_MLIR_IS_SHARED OFF)
 if(TARGET MLIR AND (MLIR_LINK_MLIR_DYLIB OR
                     (LLVM_LINK_LLVM_DYLIB AND NOT DEFINED MLIR_LINK_MLIR_DYLIB)))
   set(SMEM_MLIR_IS_SHARED ON)
+endif()
+
+# MLIR's archives may use the shared libLLVM, and a second copy of it would abort.
+get_target_property(needs MLIRSupport INTERFACE_LINK_LIBRARIES)
+set(SMEM_LLVM_IS_SHARED OFF)
+if(SMEM_MLIR_IS_SHARED OR LLVM IN_LIST needs)
+  set(SMEM_LLVM_IS_SHARED ON)
 endif()

@@ -5,7 +5,10 @@
 # SMEM_LINKS_MLIR_ITSELF inherits neither.
 function(smem_link_mlir target scope)
   set(libraries ${ARGN})
-  if(SMEM_MLIR_IS_SHARED)
+  if(SMEM_LLVM_IS_SHARED)
+    list(TRANSFORM libraries REPLACE "^LLVM.*" LLVM)
+  endif()
+  if(SMEM_MLIR_IS_SHARED AND ARGN MATCHES MLIR)
     # Two libraries are not a part of libMLIR. The target of the C interface would
     # bring a second, static copy of MLIR.
     set(libraries MLIR LLVM)
@@ -14,9 +17,6 @@ function(smem_link_mlir target scope)
     endif()
     if(MLIRCAPIIR IN_LIST ARGN)
       list(PREPEND libraries $<TARGET_FILE:MLIRCAPIIR>)
-    endif()
-    if(NOT ARGN MATCHES MLIR)
-      set(libraries LLVM)
     endif()
   endif()
   set(is_wanted $<NOT:$<BOOL:$<TARGET_PROPERTY:SMEM_LINKS_MLIR_ITSELF>>>)

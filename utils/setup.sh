@@ -33,7 +33,7 @@ advise() {
   die "$1 is missing. Packages are installed for you only on Debian 12. Install:
   - CMake 3.20 or later, Ninja and a C++17 compiler; clang 22, lld and ccache
     make the build faster
-  - MLIR 22 with its tools and the shared libMLIR (conda-forge has mlir=22), and
+  - MLIR 22 with its tools and libraries (conda-forge has mlir=22), and
     set MLIR_DIR to the folder of MLIRConfig.cmake
   - for the tests: CMake 3.21, GoogleTest, FileCheck, and Python 3.11 or later
     with venv and its headers; for those of the report's page,

@@ -29,6 +29,8 @@ static Value getBarrierId(Operation *op) {
     return barrier.getBarrierId();
   if (auto arrival = dyn_cast<NVVM::BarrierArriveOp>(op))
     return arrival.getBarrierId();
+  if (isReducingBarrier(op) && op->getNumOperands() == 2)
+    return op->getOperand(0);
   auto call = dyn_cast<LLVM::CallIntrinsicOp>(op);
   return call && call.getIntrin().starts_with("llvm.nvvm.barrier.cta") &&
                  !call.getArgs().empty()

@@ -15,7 +15,7 @@ smem_add_library(SmemDialect
   Copies/Lower.cpp
   Copies/Ops.cpp
   LINK SmemLayout
-  UPSTREAM LLVMDialect MLIRAffineDialect MLIRArithDialect MLIRDataLayoutInterfaces
-    MLIRDialectUtils MLIRFunctionInterfaces MLIRGPUDialect MLIRMemRefDialect
-    MLIRNVGPUDialect MLIRNVVMDialect MLIRSCFDialect MLIRSideEffectInterfaces
-    MLIRVectorDialect MLIRViewLikeInterface)
+  UPSTREAM MLIRAffineDialect MLIRArithDialect MLIRDataLayoutInterfaces
+    MLIRDialectUtils MLIRFunctionInterfaces MLIRGPUDialect MLIRLLVMDialect
+    MLIRMemRefDialect MLIRNVGPUDialect MLIRNVVMDialect MLIRSCFDialect
+    MLIRSideEffectInterfaces MLIRVectorDialect MLIRViewLikeInterface)

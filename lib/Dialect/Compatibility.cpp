@@ -25,6 +25,14 @@ ValueRange smem::getSuccessorInputs(RegionBranchOpInterface op,
   return askForInputs(op, successor);
 }
 
+std::optional<unsigned> smem::getRocdlBlockDimAxis(Operation *op) {
+  StringRef name = op->getName().getStringRef();
+  if (!name.consume_front("rocdl.workgroup.dim.") ||
+      !llvm::is_contained({"x", "y", "z"}, name))
+    return std::nullopt;
+  return name.front() - 'x';
+}
+
 /// The op's builders differ with its reduction, which later moves to another
 /// op.
 Operation *smem::createNamedBarrier(OpBuilder &builder, Location loc, Value id,

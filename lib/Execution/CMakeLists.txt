@@ -10,6 +10,6 @@ smem_add_library(SmemExecution
   Simplify.cpp
   Tensors.cpp
   LINK SmemHost SmemJit
-  UPSTREAM LLVMToLLVMIRTranslation MLIRAffineUtils MLIRBufferizationPipelines
-    MLIRBufferizationToMemRef MLIRBuiltinToLLVMIRTranslation MLIRMathToFuncs
+  UPSTREAM MLIRAffineUtils MLIRBufferizationPipelines MLIRBufferizationToMemRef
+    MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation MLIRMathToFuncs
     MLIRRuntimeVerifiableOpInterface MLIRVectorInterfaces)

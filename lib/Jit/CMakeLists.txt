@@ -2,9 +2,9 @@ smem_add_library(SmemJit
   Host.cpp
   Lowering.cpp
   LINK SmemDialect
-  UPSTREAM LLVMCommonConversion LLVMOrcJIT MLIRAffineToStandard MLIRAffineTransforms
-    MLIRArithToLLVM MLIRArithTransforms MLIRComplexToLLVM MLIRControlFlowToLLVM
-    MLIRExecutionEngine MLIRExecutionEngineUtils MLIRFuncToLLVM MLIRIndexToLLVM
+  UPSTREAM LLVMOrcJIT MLIRAffineToStandard MLIRAffineTransforms MLIRArithToLLVM
+    MLIRArithTransforms MLIRComplexToLLVM MLIRControlFlowToLLVM MLIRExecutionEngine
+    MLIRExecutionEngineUtils MLIRFuncToLLVM MLIRIndexToLLVM MLIRLLVMCommonConversion
     MLIRLinalgTransforms MLIRMathToLLVM MLIRMathTransforms MLIRMemRefToLLVM
     MLIRMemRefTransforms MLIRSCFToControlFlow MLIRTransformUtils MLIRUBToLLVM
     MLIRVectorToLLVM MLIRVectorToSCF MLIRVectorTransforms)

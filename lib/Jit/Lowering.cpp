@@ -2,6 +2,7 @@
 
 #include "smem/Jit/Lowering.h"
 
+#include "smem/Dialect/Compatibility.h"
 #include "smem/Dialect/SmemDialect.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -103,8 +104,8 @@ static void addVectorPatterns(RewritePatternSet &patterns) {
   populateVectorMaskMaterializationPatterns(patterns,
                                             /*force32BitVectorIndices=*/false);
   populateVectorMaskOpLoweringPatterns(patterns);
-  populateVectorMultiReductionLoweringPatterns(
-      patterns, VectorMultiReductionLowering::InnerParallel);
+  addMultiReductionPatterns(patterns,
+                            VectorMultiReductionLowering::InnerParallel);
   populateVectorInsertExtractStridedSliceTransforms(patterns);
   populateVectorRankReducingFMAPattern(patterns);
   populateVectorScanLoweringPatterns(patterns);
@@ -128,8 +129,10 @@ void jit::expandAffineAndVectors(ModuleOp module) {
   populatePolynomialApproximateErfPattern(patterns);
   addVectorPatterns(patterns);
 
+  // The pattern of `affine.parallel` must come before that of its terminator.
   GreedyRewriteConfig config;
-  config.setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled)
+  config.setUseTopDownTraversal()
+      .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled)
       .setMaxNumRewrites(kMaxRewrites)
       .setMaxIterations(3)
       .enableConstantCSE(false);

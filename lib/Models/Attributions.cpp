@@ -2,6 +2,8 @@
 
 #include "smem/Models/Attributions.h"
 
+#include "smem/Dialect/Compatibility.h"
+
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 using namespace mlir;
@@ -34,10 +36,10 @@ void smem::eraseAttribution(BlockArgument argument) {
                argument.getArgNumber() -
                    kernel.getFirstWorkgroupAttributionIndex());
   if (!isPrivate) {
-    // Both kinds of function count their attributions under this name.
-    StringRef name = gpu::GPUFuncOp::getNumWorkgroupAttributionsAttrName();
-    int64_t count = function->getAttrOfType<IntegerAttr>(name).getInt();
-    function->setAttr(name, Builder(function).getI64IntegerAttr(count - 1));
+    int64_t count =
+        function->getAttrOfType<IntegerAttr>(kNumAttributionsAttr).getInt();
+    function->setAttr(kNumAttributionsAttr,
+                      Builder(function).getI64IntegerAttr(count - 1));
   }
   argument.getOwner()->eraseArgument(argument.getArgNumber());
 }

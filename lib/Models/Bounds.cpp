@@ -12,6 +12,7 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/Utils/InferIntRangeCommon.h"
 #include "mlir/Interfaces/ValueBoundsOpInterface.h"
+#include "llvm/Support/CheckedArithmetic.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -282,7 +283,9 @@ std::optional<int64_t> smem::getUpperBound(Value value, BlockSize blockSize) {
                    ValueBoundsConstraintSet &) {
     return ++numValues > kMaxValues || hasUnsoundLoopBound(next);
   };
-  tighten(ValueBoundsConstraintSet::computeConstantBound(
-      presburger::BoundType::UB, value, stops, /*closedUB=*/true));
+  FailureOr<int64_t> above = ValueBoundsConstraintSet::computeConstantBound(
+      presburger::BoundType::UB, value, stops);
+  if (succeeded(above))
+    tighten(llvm::checkedSub<int64_t>(*above, 1));
   return bound;
 }

@@ -28,6 +28,7 @@ static bool isBlockBarrier(Model &model, Operation *op) {
 /// Whether a proof may rest on `op`.
 static bool isHandoffOp(Operation *op) {
   return isa<gpu::BarrierOp, NVVM::BarrierOp, NVVM::BarrierArriveOp>(op) ||
+         isReducingBarrier(op) ||
          (isa<SyncOpInterface, AsyncOpInterface>(op) &&
           isa_and_present<nvgpu::NVGPUDialect>(op->getDialect()));
 }

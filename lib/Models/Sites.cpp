@@ -1,6 +1,7 @@
 //===- Sites.cpp - Where the IR makes buffers -----------------------------===//
 
 #include "smem/Dialect/Attributes.h"
+#include "smem/Dialect/Compatibility.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Model.h"
 #include "smem/Models/Scratch.h"
@@ -162,7 +163,7 @@ Operation *Model::getReferencedGlobal(Operation *op) {
 static LogicalResult addAttributions(const Model &model,
                                      gpu::GPUFuncOp function,
                                      SmallVectorImpl<Site> &sites) {
-  for (auto [i, value] : llvm::enumerate(function.getWorkgroupAttributions()))
+  for (auto [i, value] : llvm::enumerate(getWorkgroupBuffers(function)))
     if (model.isPlanned(value.getType()) &&
         failed(addAttribution(function, value,
                               function.getworkgroupAttributionAttrs(i), sites)))
@@ -178,7 +179,7 @@ static LogicalResult addAttributions(const Model &model,
 static LogicalResult addAttributions(const Model &model, gpu::LaunchOp launch,
                                      SmallVectorImpl<Site> &sites) {
   for (BlockArgument value : llvm::concat<const BlockArgument>(
-           launch.getWorkgroupAttributions(), launch.getPrivateAttributions()))
+           getWorkgroupBuffers(launch), launch.getPrivateAttributions()))
     if (model.isPlanned(value.getType()) &&
         failed(addAttribution(launch, value, nullptr, sites)))
       return failure();

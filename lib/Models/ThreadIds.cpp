@@ -2,6 +2,7 @@
 
 #include "smem/Models/ThreadIds.h"
 
+#include "smem/Dialect/Compatibility.h"
 #include "smem/Dialect/Interfaces.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -43,6 +44,9 @@ std::optional<ThreadRegister> smem::getThreadRegister(Value value) {
   using Result = std::optional<ThreadRegister>;
   if (auto argument = dyn_cast<BlockArgument>(value))
     return getLaunchRegister(argument);
+  if (std::optional<unsigned> axis =
+          getRocdlBlockDimAxis(value.getDefiningOp()))
+    return ThreadRegister{ThreadRegister::BlockSize, *axis};
   auto is = [](ThreadRegister::Kind kind, unsigned dimension = 0) {
     return [=](auto) { return ThreadRegister{kind, dimension}; };
   };
@@ -61,12 +65,9 @@ std::optional<ThreadRegister> smem::getThreadRegister(Value value) {
       .Case<NVVM::ThreadIdZOp, ROCDL::ThreadIdZOp>(
           is(ThreadRegister::ThreadId, 2))
       .Case<gpu::BlockDimOp>(along(ThreadRegister::BlockSize))
-      .Case<NVVM::BlockDimXOp, ROCDL::BlockDimXOp>(
-          is(ThreadRegister::BlockSize, 0))
-      .Case<NVVM::BlockDimYOp, ROCDL::BlockDimYOp>(
-          is(ThreadRegister::BlockSize, 1))
-      .Case<NVVM::BlockDimZOp, ROCDL::BlockDimZOp>(
-          is(ThreadRegister::BlockSize, 2))
+      .Case<NVVM::BlockDimXOp>(is(ThreadRegister::BlockSize, 0))
+      .Case<NVVM::BlockDimYOp>(is(ThreadRegister::BlockSize, 1))
+      .Case<NVVM::BlockDimZOp>(is(ThreadRegister::BlockSize, 2))
       .Case<gpu::LaneIdOp, NVVM::LaneIdOp>(is(ThreadRegister::LaneId))
       .Case([](ROCDL::MbcntHiOp op) {
         return countsLowerLanes(op)

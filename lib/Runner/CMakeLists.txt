@@ -34,7 +34,7 @@ smem_add_library(SmemRunner
   Runtime/Tiles.cpp
   Runtime/Transfers.cpp
   LINK SmemJit SmemModels
-  UPSTREAM LLVMAnalysis LLVMIRToLLVMTranslation LLVMTransformUtils MLIRAnalysis
-    MLIRArithUtils MLIRDLTIDialect MLIRPass MLIRTargetLLVMIRExport
+  UPSTREAM LLVMAnalysis LLVMTransformUtils MLIRAnalysis MLIRArithUtils
+    MLIRDLTIDialect MLIRLLVMIRToLLVMTranslation MLIRPass MLIRTargetLLVMIRExport
     MLIRTargetLLVMIRImport)
 target_include_directories(SmemRunner PRIVATE .)

@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 using namespace smem;
@@ -87,9 +88,14 @@ private:
   FailureOr<std::vector<Reshaping>>
   attempt(const Options &how, ArrayRef<Reshaping> reshapings,
           Assignments *assignments = nullptr) {
-    // Symbols and the data layout are looked up from the copy.
+    // Symbols and the data layout are looked up from the copy, which takes the
+    // function's name for a while.
     Attempt own{OpBuilder(function).clone(*function), {}, reshapings};
     Operation *copy = own.function.get();
+    StringAttr name = SymbolTable::getSymbolName(function);
+    SymbolTable::setSymbolName(function, (name.strref() + " before").str());
+    auto restore =
+        llvm::scope_exit([&] { SymbolTable::setSymbolName(function, name); });
     std::vector<SmallVector<Value>> tiles = reshape(copy, reshapings);
     std::optional<Program> program =
         readProgram(model, copy, how.machine, capacity);

@@ -4,6 +4,7 @@
 #include "smem/Analysis/RecordedPlan.h"
 #include "smem/Describe/Remarks.h"
 #include "smem/Dialect/Attributes.h"
+#include "smem/Dialect/Compatibility.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Drains.h"
 #include "smem/Models/Spaces.h"
@@ -38,7 +39,7 @@ static SmallVector<Operation *, 2> create(const Insertion &insertion) {
                                    NVVM::SharedSpace::shared_cta))};
   Value id = arith::ConstantIntOp::create(builder, insertion.namedBarrier, 32);
   Value count = arith::ConstantIntOp::create(builder, insertion.numThreads, 32);
-  NVVM::BarrierOp::create(builder, TypeRange(), id, count, nullptr, Value());
+  createNamedBarrier(builder, builder.getLoc(), id, count);
   // Upstream would parse a mark on this op back as a reduction.
   return {};
 }

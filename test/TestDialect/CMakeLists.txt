@@ -12,3 +12,5 @@ smem_configure_mlir_target(smem-foreign-opt)
 target_include_directories(smem-foreign-opt SYSTEM PRIVATE
                            ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(smem-foreign-opt PRIVATE SmemTransforms)
+smem_link_mlir(smem-foreign-opt PRIVATE MLIROptLib MLIRRegisterAllDialects
+               MLIRRegisterAllPasses)

@@ -100,9 +100,15 @@ struct MatrixDescriptorModel
   std::optional<int64_t> getBufferSize(Type) const { return std::nullopt; }
 };
 
-struct Barrier0Model : SyncOpInterface::FallbackModel<Barrier0Model> {
+/// For an op that has no class in some versions of MLIR.
+template <Sync Kind>
+struct SyncByName : SyncOpInterface::FallbackModel<SyncByName<Kind>> {
+  static void attach(StringRef op, MLIRContext *context) {
+    if (auto name = RegisteredOperationName::lookup(op, context))
+      name->attachInterface<SyncByName>();
+  }
   Sync getSync(Operation *op) const {
-    return hasKnownForm(op) ? Sync::Barrier : weaken(Sync::Barrier);
+    return hasKnownForm(op) ? Kind : weaken(Kind);
   }
 };
 
@@ -377,8 +383,9 @@ void upstream::registerNvidiaModels(DialectRegistry &registry) {
            MBarrierInvalOp, WgmmaGroupSyncAlignedOp, WgmmaWaitGroupSyncOp>(
         context);
     attach<SyncOpInterface, NvidiaModels, BarrierOp, FenceProxyOp>(context);
-    if (auto name = RegisteredOperationName::lookup(kBarrier0Name, context))
-      name->attachInterface<Barrier0Model>();
+    SyncByName<Sync::Barrier>::attach(kBarrier0Name, context);
+    SyncByName<Sync::SignalAndWait>::attach(kReducingBarrierName, context);
+    SyncByName<Sync::Signal>::attach(kSignallingStoreName, context);
     attach<SyncOpInterface, Always<Sync::Exit>, Exit>(context);
     // The lanes of a warp may synchronise at two of these, in different
     // branches.

@@ -3,6 +3,7 @@
 #include "Compiler/Compiler.h"
 
 #include "smem/Dialect/Attributes.h"
+#include "smem/Dialect/Compatibility.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Plan.h"
 #include "smem/Models/Sizes.h"
@@ -112,7 +113,7 @@ static void mapAttributions(Emitter &emitter, Op kernel, IRMapping &mapping) {
     SmallVector<Value> sizes(type.getNumDynamicDims(), emitter.getWord(0));
     mapping.map(value, allocate(emitter, point, type, sizes));
   };
-  ArrayRef<BlockArgument> shared = kernel.getWorkgroupAttributions();
+  ArrayRef<BlockArgument> shared = getWorkgroupBuffers(kernel);
   for (auto [index, value] : llvm::enumerate(shared)) {
     Site site{Site::Kind::Attribution, kernel, value.getLoc(), value};
     site.index = index;

@@ -54,8 +54,7 @@ static void replaceAttributions(OpBuilder &builder, Model &model,
     function.removeWorkgroupAttribAttrsAttr();
   for (StringRef name : {kOffsetsAttr, kSizesAttr})
     kernel->removeAttr(name);
-  kernel->setAttr(gpu::GPUFuncOp::getNumWorkgroupAttributionsAttrName(),
-                  builder.getI64IntegerAttr(0));
+  kernel->setAttr(kNumAttributionsAttr, builder.getI64IntegerAttr(0));
 }
 
 static void replaceGlobals(OpBuilder &builder, Model &model,
