@@ -51,7 +51,7 @@ def test_a_model_runs():
     }"""
     values = np.array([1.0, 1 + 2**-8 + 2**-40, -3.3])
     runtime = mlir_smem.StaticRuntime(mlir_smem.StaticModule(model))
-    short, half = runtime.run(values)
+    short, half = runtime(values)
     assert list(short) == [0x3F80, 0x3F81, 0xC053]
     assert np.array_equal(half, values.astype("f2"))
 
