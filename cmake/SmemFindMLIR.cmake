@@ -69,6 +69,22 @@ elseif(SMEM_MLIR_VERSION GREATER supported)
                   "${Smem_SOURCE_DIR}/docs/embedding.md.")
 endif()
 
+# The same goes for LLVM's settings. A build of LLVM has them in the cache, and a
+# package in a file beside its libraries.
+get_target_property(is_imported LLVMSupport IMPORTED)
+if(is_imported)
+  get_target_property(library LLVMSupport LOCATION)
+  cmake_path(REPLACE_FILENAME library cmake/llvm/LLVMConfig.cmake
+             OUTPUT_VARIABLE package)
+  foreach(setting LLVM_ENABLE_ASSERTIONS LLVM_ENABLE_EH LLVM_ENABLE_RTTI
+          LLVM_LINK_LLVM_DYLIB)
+    if(NOT DEFINED ${setting} AND EXISTS ${package})
+      file(STRINGS ${package} line REGEX "^set\\(${setting} ")
+      string(REGEX REPLACE ".* (.*)\\)" "\\1" ${setting} "${line}")
+    endif()
+  endforeach()
+endif()
+
 # The first of these variables defaults to the second in MLIR's own build, and is
 # not a part of its package.
 set(SMEM_MLIR_IS_SHARED OFF)

@@ -17,6 +17,7 @@ function(smem_link_mlir target scope)
     endif()
     if(MLIRCAPIIR IN_LIST ARGN)
       list(PREPEND libraries $<TARGET_FILE:MLIRCAPIIR>)
+      add_dependencies(${target} MLIRCAPIIR)
     endif()
   endif()
   set(is_wanted $<NOT:$<BOOL:$<TARGET_PROPERTY:SMEM_LINKS_MLIR_ITSELF>>>)
@@ -31,13 +32,16 @@ target_include_directories(SmemMLIR SYSTEM INTERFACE
 smem_link_mlir(SmemMLIR INTERFACE MLIRIR MLIRSupport LLVMSupport)
 smem_export(SmemMLIR Passes)
 
-# All generated headers: ours, and those of an MLIR that a parent builds.
-add_custom_target(SmemGenerated)
-foreach(headers mlir-headers intrinsics_gen)
+# The generated headers of an LLVM that a parent builds, and those with ours.
+add_custom_target(SmemUpstreamGenerated)
+foreach(headers mlir-headers mlir-generic-headers intrinsics_gen omp_gen acc_gen
+        vt_gen analysis_gen target_parser_gen)
   if(TARGET ${headers})
-    add_dependencies(SmemGenerated ${headers})
+    add_dependencies(SmemUpstreamGenerated ${headers})
   endif()
 endforeach()
+add_custom_target(SmemGenerated)
+add_dependencies(SmemGenerated SmemUpstreamGenerated)
 
 # Most of a compile's time goes to inlining MLIR's templates.
 if(SMEM_QUICK_BUILD)
@@ -71,9 +75,7 @@ if(SMEM_PRECOMPILE_HEADERS)
   add_library(SmemPrecompiled OBJECT ${Smem_BINARY_DIR}/Precompiled.cpp)
   smem_configure_llvm_target(SmemPrecompiled)
   target_link_libraries(SmemPrecompiled PRIVATE SmemMLIR)
-  if(TARGET mlir-headers)
-    add_dependencies(SmemPrecompiled mlir-headers)
-  endif()
+  add_dependencies(SmemPrecompiled SmemUpstreamGenerated)
   target_precompile_headers(SmemPrecompiled PRIVATE
                             ${Smem_SOURCE_DIR}/cmake/Precompiled.h)
   # A timestamp in the header would make every ccache hit stale.

@@ -12,7 +12,7 @@ function(smem_add_module name)
   # With its backend in a package of its own, nanobind needs only the stable ABI of
   # Python 3.10.
   nanobind_add_module(${name} BACKEND_MODULE nanobind_backend
-    NB_DOMAIN mlir_smem${name} NB_SUPPRESS_WARNINGS NOMINSIZE
+    BACKEND_PYPI nanobind_backend NB_DOMAIN mlir_smem${name} NB_SUPPRESS_WARNINGS NOMINSIZE
     bindings/Job.cpp bindings/Report.cpp ${ARG_UNPARSED_ARGUMENTS})
   smem_configure_target(${name})
   target_compile_options(${name} PRIVATE ${SMEM_QUICK_FLAGS})

@@ -4,6 +4,7 @@ mlir_smem.pth imports this when Python starts, and only if that variable is set.
 outside the package so that a process which never uses Triton loads nothing else.
 """
 
+import functools
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
@@ -48,36 +49,27 @@ def when_imported(name: str, action: Callable[[], None]) -> None:
         sys.meta_path.insert(0, _Watcher(name, action))
 
 
-def _enable_or_lower_stages() -> str | None:
-    """Returns what the user should be told."""
-    from mlir_smem.triton import _fewer_stages, enable
+def tell(message: str, category: type[Warning] = UserWarning) -> None:
+    """A warning that cannot stop the program, even where warnings are errors."""
+    import warnings
 
     try:
-        enable()
-    except Exception as error:
-        _fewer_stages.install()
-        return f"MLIR_SMEM only lowers num_stages of kernels that do not fit: {error}"
-    return None
+        warnings.warn(message, category, stacklevel=1)
+    except Warning:
+        print(message, file=sys.stderr)
 
 
 def _enable() -> None:
     """This runs within `import triton`, which must not fail because of it."""
-    import warnings
-
-    category: type[Warning] = UserWarning
     try:
-        from mlir_smem import SmemWarning
+        from mlir_smem.triton._fallback import enable_or_fall_back
 
-        category = SmemWarning
-        message = _enable_or_lower_stages()
+        enable_or_fall_back()
     except Exception as error:
-        message = f"MLIR_SMEM has no effect: {error}"
-    try:
-        if message:
-            warnings.warn(message, category, stacklevel=1)
-    except Warning as refused:
-        print(refused, file=sys.stderr)
+        tell(f"MLIR_SMEM has no effect: {error}")
 
 
+@functools.cache
 def start() -> None:
+    """In a virtual environment, Python reads a .pth file twice."""
     when_imported("triton", _enable)

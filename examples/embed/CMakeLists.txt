@@ -4,6 +4,10 @@ project(TileCompiler LANGUAGES C CXX)
 if(NOT TARGET Smem::Passes)
   find_package(Smem 0.1 REQUIRED COMPONENTS Passes)
 endif()
+# If smem has found MLIR in a folder of its own, the targets are not visible here.
+if(NOT TARGET mlir-tblgen)
+  find_package(MLIR CONFIG REQUIRED)
+endif()
 
 # The ops' definitions include MLIR's and smem's interfaces.
 set(includes ${SMEM_INCLUDE_DIR}
@@ -24,7 +28,7 @@ add_executable(tilec tilec.cpp Tile.cpp)
 add_dependencies(tilec TileGenerated)
 target_include_directories(tilec SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(tilec PRIVATE Smem::Passes)
-if(NOT LLVM_LINK_LLVM_DYLIB)
+if(NOT TARGET MLIR)
   target_link_libraries(tilec PRIVATE MLIRParser)
 endif()
 if(NOT LLVM_ENABLE_RTTI)

@@ -102,7 +102,8 @@ public:
         continue;
       bool makesBarriers =
           isa<BlockOpInterface>(node.op) && !getScratch(node.op).empty();
-      if (!makesBarriers && node.facts->sync != Sync::Barrier)
+      if (!makesBarriers && node.facts->sync != Sync::Barrier &&
+          !isBlockBarrierByName(node.op))
         continue;
       if (isAmd)
         return emitError(
@@ -126,8 +127,8 @@ private:
   }
 
   LogicalResult addBarrier(Operation *op, Region &group, bool makesBarriers) {
-    if (!makesBarriers &&
-        (op->getNumOperands() != 0 || op->getNumResults() != 0))
+    if (!makesBarriers && (op->getNumOperands() != 0 ||
+                           op->getNumResults() != 0 || waitsInUnknownForm(op)))
       return op->emitOpError("cannot be made the barrier of one group");
     ArrayRef<int64_t> threads =
         cast<ConcurrentOp>(group.getParentOp()).getThreads();
@@ -238,10 +239,7 @@ void GroupLowering::apply() const {
   for (const auto &[region, group] : groups) {
     // The ops of a whole block have left more barriers.
     llvm::SetVector<Operation *> barriers = group.ops;
-    region->walk([&](gpu::BarrierOp op) {
-      if (hasKnownForm(op))
-        barriers.insert(op);
-    });
+    region->walk([&](gpu::BarrierOp op) { barriers.insert(op); });
     for (Operation *op : barriers) {
       ImplicitLocOpBuilder builder(op->getLoc(), op);
       Value number = arith::ConstantIntOp::create(builder, group.barrier, 32);

@@ -2,6 +2,8 @@
 
 #include "smem/Conversion/Printing.h"
 
+#include "smem/Dialect/Compatibility.h"
+
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -19,6 +21,8 @@ static bool takeBarrierOperand(StringRef &rest, StringRef keyword,
 }
 
 std::string smem::makeBarriersParsable(StringRef printed) {
+  if (!hasAmbiguousBarrierSyntax())
+    return printed.str();
   constexpr llvm::StringLiteral kName = "nvvm.barrier";
   std::string text;
   text.reserve(printed.size());

@@ -77,8 +77,12 @@ static bool isKnownAttribute(StringRef op, NamedAttribute attribute) {
       {"nvvm.cp.async.bulk.wait_group", {"group", "read"}},
       {"nvvm.cp.async.wait.group", {"n"}},
       {"nvvm.fence.proxy", {"kind", "space"}},
+      {"nvvm.match.sync", {"kind"}},
       {"nvvm.mbarrier.test.wait", {"relaxed", "scope"}},
       {"nvvm.mbarrier.try_wait", {"relaxed", "scope"}},
+      {"nvvm.redux.sync", {"abs", "kind", "nan"}},
+      {"nvvm.shfl.sync", {"kind", "return_value_and_is_valid"}},
+      {"nvvm.vote.sync", {"kind"}},
       {"nvvm.wgmma.wait.group.sync.aligned", {"group"}},
       {"rocdl.s.barrier.wait", {"id"}},
       {"rocdl.s.wait.loadcnt", {"count"}},
@@ -106,16 +110,13 @@ bool smem::hasKnownForm(Operation *op) {
 }
 
 void smem::weaken(SmallVectorImpl<AsyncEvent> &events, size_t first) {
-  auto startsNothing = [](const AsyncEvent &event) {
-    return event.kind != AsyncEvent::Kind::Read &&
-           event.kind != AsyncEvent::Kind::Write;
-  };
-  events.erase(
-      std::remove_if(events.begin() + first, events.end(), startsNothing),
-      events.end());
+  // A wait stays one, since it may end an access that we cannot see.
   for (AsyncEvent &event : llvm::drop_begin(events, first)) {
-    event.queue = "unknown form";
-    event.key.clear();
+    bool starts = event.kind == AsyncEvent::Kind::Read ||
+                  event.kind == AsyncEvent::Kind::Write;
+    event.queue = starts ? "never ended" : "never started";
+    if (starts)
+      event.key.clear();
   }
 }
 
@@ -123,6 +124,27 @@ Sync smem::weaken(Sync sync) {
   if (sync == Sync::Barrier || sync == Sync::Wait)
     return Sync::SignalAndWait;
   return sync == Sync::ProxyFence ? Sync::None : sync;
+}
+
+bool smem::waitsInUnknownForm(Operation *op) {
+  auto sync = dyn_cast<SyncOpInterface>(op);
+  return sync && isWait(sync.getSync()) &&
+         llvm::is_contained({"amdgpu", "gpu", "nvgpu", "nvvm", "rocdl"},
+                            op->getName().getDialectNamespace()) &&
+         !hasKnownForm(op);
+}
+
+bool smem::isBlockBarrierByName(Operation *op) {
+  StringRef name = op->getName().getStringRef();
+  return llvm::is_contained(
+             {"amdgpu.lds_barrier", "gpu.barrier", "rocdl.barrier"}, name) ||
+         isBarrier0(op) ||
+         (isa<NVVM::BarrierOp>(op) && op->getNumOperands() == 0);
+}
+
+bool smem::hasAmbiguousBarrierSyntax() {
+  return llvm::is_contained(NVVM::BarrierOp::getAttributeNames(),
+                            "reductionOp");
 }
 
 bool smem::isGpuBarrierFor(Operation *op, StringRef space) {

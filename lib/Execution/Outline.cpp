@@ -161,8 +161,8 @@ private:
     // Upstream folds the pointer of a view into that of its source.
     Value base = layout.getBaseBuffer();
     Value start = builder.getIndex(0);
-    for (Value at = memref; auto view = at.getDefiningOp<ViewLikeOpInterface>();
-         at = view.getViewSource()) {
+    for (auto view = memref.getDefiningOp<ViewLikeOpInterface>(); view;
+         view = view.getViewSource().getDefiningOp<ViewLikeOpInterface>()) {
       if (auto bytes = dyn_cast<memref::ViewOp>(*view)) {
         start = builder.add(start, bytes.getByteShift());
         base = bytes.getSource();

@@ -3,6 +3,8 @@
 #include "Rewrite/Rewrite.h"
 
 #include "smem/Dialect/Attributes.h"
+#include "smem/Dialect/Compatibility.h"
+#include "smem/Models/Linkage.h"
 #include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
 #include "smem/Models/Unplanned.h"
@@ -156,6 +158,18 @@ static LogicalResult spill(Attribute fast, Operation *kernel,
       return emitError(
           op->getLoc(),
           "a launch on a stream of its own cannot be given a workspace");
+  for (Operation *function : Linkage(before).getReached({kernel}))
+    if (function
+            ->walk([](Operation *op) -> WalkResult {
+              if (!waitsInUnknownForm(op))
+                return WalkResult::advance();
+              return emitError(op->getLoc())
+                     << "'" << op->getName()
+                     << "' has an attribute that smem does not know, so it may "
+                        "not order accesses to buffers that are spilled";
+            })
+            .wasInterrupted())
+      return failure();
   makeAllocations(before, kernel);
   Model model(fast);
   std::optional<Program> program =

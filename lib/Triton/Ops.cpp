@@ -88,12 +88,17 @@ static llvm::StringMap<OpKind> makeKinds() {
   return kinds;
 }
 
+/// Triton 3.5 calls AMD's dialect `amdgpu`.
+template <typename Table>
+static auto findByName(const Table &table, OperationName name) {
+  return name.getDialectNamespace() == "amdgpu"
+             ? table.find(("amdg." + name.stripDialect()).str())
+             : table.find(name.getStringRef());
+}
+
 OpKind triton::getKind(OperationName name) {
   static const llvm::StringMap<OpKind> kinds = makeKinds();
-  // Triton 3.5 calls AMD's dialect `amdgpu`.
-  auto found = name.getDialectNamespace() == "amdgpu"
-                   ? kinds.find(("amdg." + name.stripDialect()).str())
-                   : kinds.find(name.getStringRef());
+  auto found = findByName(kinds, name);
   if (found != kinds.end())
     return found->second;
   // These dialects know nothing of threads or of shared memory.
@@ -155,15 +160,17 @@ Value triton::createConstant(OpBuilder &builder, Location loc,
 bool triton::hasUnknownAttribute(Operation *op) {
   static const llvm::StringMap<SmallVector<StringRef, 2>> known = {
       {"amdg.async_wait", {"num_inst"}},
+      {"ttg.async_commit_group", {}},
       {"ttg.async_wait", {"num"}},
       {"ttg.barrier", {"addrSpace"}},
       {"ttg.local_barrier", {}},
       {"ttng.async_tma_store_wait", {"pendings", "read_only"}},
       {"ttng.fence_async_shared", {"bCluster"}},
       {"ttng.inval_barrier", {}},
+      {"ttng.tc_gen5_commit", {"operandSegmentSizes", "two_ctas"}},
       {"ttng.wait_barrier", {"operandSegmentSizes"}},
       {"ttng.warp_group_dot_wait", {"pendings", "warpGroupLocal"}}};
-  auto names = known.find(op->getName().getStringRef());
+  auto names = findByName(known, op->getName());
   return names != known.end() &&
          llvm::any_of(getInherentAttributes(op), [&](NamedAttribute each) {
            // Warp specialisation puts this one on any op.

@@ -119,8 +119,8 @@ ArrayRef<int32_t> getArray(Operation *op, StringRef name);
 /// The value of an integer or boolean `arith.constant`.
 std::optional<int64_t> getConstant(Value value);
 
-/// Whether `op` is a barrier, fence or wait with an inherent attribute that no
-/// supported Triton has. It then orders nothing.
+/// Whether `op` is a barrier, fence, commit or wait with an inherent attribute
+/// that no supported Triton has. It then orders nothing.
 bool hasUnknownAttribute(Operation *op);
 
 /// Whether `op` is a barrier that orders the shared memory of all its warps.

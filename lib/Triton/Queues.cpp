@@ -74,6 +74,8 @@ struct MbarrierUse {
 /// The mbarrier that a TMA load or a tcgen05 op signals or that a wait is for.
 /// Nothing if it has none for certain, or lacks the form that we know.
 static std::optional<MbarrierUse> getMbarrierUse(Operation *op) {
+  if (hasUnknownAttribute(op))
+    return std::nullopt;
   ValueRange operands = op->getOperands();
   SmallVector<ValueRange> groups = getOperandGroups(op);
   switch (getKind(op)) {

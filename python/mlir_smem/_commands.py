@@ -12,7 +12,8 @@ def _call(main: Callable[[list[bytes]], int]) -> int:
     # Python's handlers would run only once the command has ended.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored, signal.SIG_DFL)
     return main(list(map(os.fsencode, sys.argv)))
 
 

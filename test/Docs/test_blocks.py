@@ -77,7 +77,7 @@ def test_python(page):
 def test_c_and_cpp(tmp_path):
     """All are one program, which the manual's own CMake lines build."""
     install(BUILD, tmp_path / "prefix")
-    (cmake,) = read_blocks(ROOT / "docs/embedding.md", "cmake")
+    cmake = read_blocks(ROOT / "docs/embedding.md", "cmake")[0]
     more = "target_link_libraries(my-compiler PRIVATE Smem::CAPISolver Smem::Execution)"
     (tmp_path / "CMakeLists.txt").write_text(CMAKE + cmake.code + more)
     parts, calls = [MAIN], []

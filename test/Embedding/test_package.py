@@ -116,6 +116,18 @@ def test_the_solver_needs_no_mlir(prefix, tmp_path):
         Project(CONSUMER, tmp_path / "b", *options, "-DCOMPONENT=Passes")
 
 
+def test_an_mlir_with_other_settings_is_refused(prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text("""
+cmake_minimum_required(VERSION 3.20)
+project(User LANGUAGES C CXX)
+find_package(MLIR CONFIG REQUIRED)
+set(LLVM_ENABLE_RTTI OFF)
+find_package(Smem REQUIRED COMPONENTS Passes)
+""")
+    with pytest.raises(ToolError, match=r"whose\s+RTTI\s+is"):
+        Project(tmp_path, tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
 def test_the_solver_builds_and_installs_alone(tmp_path):
     alone = ["-DSMEM_WITH_MLIR=OFF", *NO_MLIR]
     Project(ROOT, tmp_path / "smem", *alone).build("all")

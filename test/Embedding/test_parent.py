@@ -60,3 +60,24 @@ def test_a_newer_mlir_gets_a_warning(tmp_path):
 def test_an_older_mlir_is_refused(tmp_path):
     with pytest.raises(ToolError, match="needs MLIR 22 or later"):
         configure_with_version(21, tmp_path)
+
+
+@pytest.mark.parametrize("body", ["find_package(MLIR CONFIG REQUIRED)", ""])
+def test_a_package_that_is_found_in_another_scope_stays_shared(body, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+cmake_minimum_required(VERSION 3.20)
+project(Parent LANGUAGES C CXX)
+function(find_mlir)
+  {body}
+endfunction()
+find_mlir()
+add_subdirectory("{ROOT}" smem EXCLUDE_FROM_ALL)
+add_subdirectory("{ROOT}/examples/embed" embed)
+""")
+    project = Project(tmp_path, tmp_path / "build")
+    project.build("TileGenerated")
+    commands = run(["ninja", "-C", str(project.folder), "-t", "commands", "tilec"])
+    link = commands.stdout.splitlines()[-1]
+    assert "libMLIR.so" in link
+    assert "MLIRIR" not in link
+    assert "MLIRParser" not in link

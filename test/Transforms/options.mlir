@@ -8,6 +8,8 @@
 // RUN: not smem-opt %s --smem-allocate=space=nowhere 2>&1 | FileCheck %s -DSAYS="unknown space 'nowhere'"
 // RUN: not smem-opt %s --smem-insert-barriers=hazards=x 2>&1 | FileCheck %s -DSAYS="unknown hazards 'x'"
 // RUN: not smem-opt %s --smem-insert-barriers 2>&1 | FileCheck %s -DSAYS="run smem-allocate first"
+// RUN: echo --smem-pipeline=target=sm_1 > %t.flags
+// RUN: not smem-opt %s @%t.flags 2>&1 | FileCheck %s -DSAYS="unknown target 'sm_1'"
 // RUN: not smem-opt %s --smem-lower 2>&1 | FileCheck %s -DSAYS="run smem-allocate first"
 // CHECK: options.mlir:{{.*}} error: {{.*}}[[SAYS]]
 // CHECK-NOT: arena_size

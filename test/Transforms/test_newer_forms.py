@@ -96,6 +96,56 @@ def test_a_wait(start, wait, ends, tmp_path):
     assert relies_on_it(opt(kernel, tmp_path, *PLAN)) == ends
 
 
+def test_a_wait_may_still_end_what_unknown_code_has_started(tmp_path):
+    start = "func.call @start(%a) : (memref<64xf32, 3>) -> ()\n  gpu.barrier"
+    kernel = HAND_OVER.replace("BARRIER", start)
+    kernel = kernel.replace("return", "nvvm.cp.async.wait.group 0 {tag}\n  return")
+    kernel += "\nfunc.func private @start(memref<64xf32, 3>)"
+    assert "smem.arena_size = 512 " in opt(kernel, tmp_path, *PLAN)
+
+
+def test_spilling(tmp_path):
+    kernel = """
+    gpu.module @m {
+      gpu.func @k(%x: f32, %out: memref<32xf32>) workgroup(%a: memref<1024xf32, 3>)
+          kernel attributes {known_block_size = array<i32: 32, 1, 1>} {
+        %t = gpu.thread_id x
+        %c0 = arith.constant 0 : index
+        memref.store %x, %a[%t] : memref<1024xf32, 3>
+        gpu.barrier {ATTRIBUTES}
+        %y = memref.load %a[%c0] : memref<1024xf32, 3>
+        memref.store %y, %out[%t] : memref<32xf32>
+        gpu.return
+      }
+    }"""
+
+    def spill(attributes):
+        flag = "--smem-allocate=capacity=1024 spill=true"
+        return opt(kernel.replace("ATTRIBUTES", attributes), tmp_path, flag)
+
+    assert "gpu.barrier\n" in spill(f"address_spaces = [{SHARED}]")
+    with pytest.raises(ToolError, match="may not order accesses to buffers that are"):
+        spill(f"address_spaces = [{SHARED}], scope = #newer.barrier_scope<subgroup>")
+
+
+def test_the_barrier_of_a_group(tmp_path):
+    kernel = """
+    func.func @k() attributes {gpu.kernel} {
+      smem.concurrent [32, 32] { ^bb0(%own: index): BARRIER }, { ^bb0(%own: index): }
+      return
+    }"""
+
+    def lower(barrier):
+        text = kernel.replace("BARRIER", barrier)
+        return opt(text, tmp_path, "--smem-pipeline=target=sm_90")
+
+    lowered = lower(f"gpu.barrier {{address_spaces = [{GLOBAL}]}}")
+    assert "nvvm.barrier" in lowered
+    assert "gpu.barrier" not in lowered
+    with pytest.raises(ToolError, match="cannot be made the barrier of one group"):
+        lower("gpu.barrier {tag}")
+
+
 def test_the_runner_does_not_guess(tmp_path):
     kernel = HAND_OVER.replace("BARRIER", "gpu.barrier {address_spaces = []}")
     (tmp_path / "in.mlir").write_text(kernel)

@@ -17,6 +17,7 @@
 #include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Error.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/ToolOutputFile.h"
@@ -71,6 +72,17 @@ int smem::optMain(int argc, char **argv) {
   smem::registerDialects(registry);
   smem::allowUnregisteredMappings(registry);
   smem::triton::registerStandIns(registry);
+  // MLIR keeps pointers into a pass's options, which the parser frees if it has
+  // read them from a response file itself.
+  llvm::BumpPtrAllocator allocator;
+  llvm::SmallVector<const char *> words(argv, argv + argc);
+  llvm::cl::ExpansionContext files(allocator, llvm::cl::TokenizeGNUCommandLine);
+  if (llvm::Error error = files.expandResponseFiles(words)) {
+    llvm::errs() << llvm::toString(std::move(error)) << "\n";
+    return 1;
+  }
+  argc = static_cast<int>(words.size());
+  argv = const_cast<char **>(words.data());
   auto [input, output] = mlir::registerAndParseCLIOptions(
       argc, argv, "Plans the shared memory of GPU kernels\n", registry);
   smem::reserveFile(input == "-" ? "/dev/stdin" : input);

@@ -8,4 +8,5 @@ if(SMEM_LLVM_IS_SHARED AND type STREQUAL STATIC_LIBRARY)
   set_target_properties(smem-solve PROPERTIES SMEM_LINKS_MLIR_ITSELF ON)
   target_link_libraries(smem-solve PRIVATE $<TARGET_FILE:LLVMSupport>
                         $<TARGET_FILE:LLVMDemangle> ${CMAKE_DL_LIBS})
+  add_dependencies(smem-solve LLVMSupport LLVMDemangle)
 endif()

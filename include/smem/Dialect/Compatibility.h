@@ -44,7 +44,7 @@ inline constexpr llvm::StringLiteral kNumAttributionsAttr =
 /// The workgroup attributions of a `gpu.func` or a `gpu.launch`. After MLIR 22,
 /// the op's method of that name gives their number.
 template <typename Op>
-ArrayRef<BlockArgument> getWorkgroupBuffers(Op op) {
+ArrayRef<mlir::BlockArgument> getWorkgroupBuffers(Op op) {
   return op.getBody()
       .getArguments()
       .drop_back(op.getPrivateAttributions().size())
@@ -90,6 +90,16 @@ bool hasKnownForm(Operation *op);
 void weaken(SmallVectorImpl<AsyncEvent> &events, size_t first);
 /// Such an op may still hold some threads until others arrive.
 Sync weaken(Sync sync);
+
+/// Whether `op` is an upstream barrier or wait for other threads that has no
+/// known form. Its author may rely on it in ways that we cannot tell.
+bool waitsInUnknownForm(Operation *op);
+
+/// Whether `op` is, in its plain form, an upstream barrier of the whole block.
+bool isBlockBarrierByName(Operation *op);
+
+/// Whether `nvvm.barrier` has the reduction that `makeBarriersParsable` is for.
+bool hasAmbiguousBarrierSyntax();
 
 /// Whether `op` is a `gpu.barrier` at which all threads of the block wait, and
 /// that orders their accesses to `space`, such as "workgroup" or "global".

@@ -100,7 +100,7 @@ def find_advice(compiled: Any, limit: int, *, fit: bool) -> tuple[Advice, ...]:
                 yield Advice(name, smaller, size)
                 return
 
-    advice = [] if fit else list(try_values("num_stages", written))
+    advice = list(try_values("num_stages", written))
     for path, value in getattr(source, "constants", {}).items():
         if len(path) == 1:
             name = source.fn.arg_names[path[0]]

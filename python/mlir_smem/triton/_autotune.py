@@ -65,17 +65,18 @@ def _identify(tuner: Any, config: Any, args: Any, given: dict[str, Any]) -> Any:
 def time_each_kernel_once(bench: Callable[..., Any]) -> Callable[..., Any]:
     """Wraps `Autotuner._bench`."""
 
-    def bench_once(tuner: Any, *args: Any, config: Any, **kwargs: Any) -> Any:
+    def bench_once(tuner: Any, *args: Any, **kwargs: Any) -> Any:
         try:
-            identity = _identify(tuner, config, args, kwargs)
+            given = dict(kwargs)
+            identity = _identify(tuner, given.pop("config"), args, given)
         except Exception:
             # Which failures end the tuning is for Triton to say.
-            return bench(tuner, *args, config=config, **kwargs)
+            return bench(tuner, *args, **kwargs)
         if not isinstance(tuner.nargs, _Arguments):
             tuner.nargs = _Arguments(tuner.nargs)
         timings = tuner.nargs.timings
         if identity not in timings:
-            timings[identity] = bench(tuner, *args, config=config, **kwargs)
+            timings[identity] = bench(tuner, *args, **kwargs)
         return timings[identity]
 
     return bench_once

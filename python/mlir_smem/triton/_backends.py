@@ -78,8 +78,12 @@ class _Planning:
         return find_limit(self.target, self.settings.capacity)
 
     def hash(self) -> str:
+        from triton import knobs
+
         own = self.triton_backend.hash(self)
-        return f"{own}{get_cache_key(self.settings)}-{self.limit}"
+        # Triton 3.5 leaves this out of its key.
+        consan = getattr(knobs.compilation, "enable_experimental_consan", False)
+        return f"{own}{get_cache_key(self.settings)}-{self.limit}-{consan}"
 
     def _replan(self, module: Any, add: AddPass) -> tuple[str | None, Explanation]:
         settings = dataclasses.replace(self.settings, capacity=self.limit)

@@ -6,7 +6,12 @@ from typing import Any
 from mlir_smem.errors import InputError
 from mlir_smem.triton._backends import get_triton_backend, make_backend_class
 from mlir_smem.triton._limit import find_limit
-from mlir_smem.triton._pipeline import Pipeline, find_version, may_grow
+from mlir_smem.triton._pipeline import (
+    Pipeline,
+    UnsupportedTriton,
+    find_version,
+    may_grow,
+)
 from mlir_smem.triton._replan import Settings
 
 
@@ -163,6 +168,7 @@ def prune(
     """An `early_config_prune` that keeps the configurations which can launch.
 
     If none can, it keeps the smallest, so that the launch says how near that is.
+    Under a Triton that is not supported, it keeps all.
     """
     from triton import knobs
     from triton.errors import TritonError
@@ -170,7 +176,11 @@ def prune(
     if knobs.runtime.interpret:
         return configs
     kernel = _find_calling_autotuner().fn
-    backend = _get_backend(None)
+    try:
+        backend = _get_backend(None)
+        Pipeline(get_triton_backend(type(backend)))
+    except UnsupportedTriton:
+        return configs
     limit = getattr(backend, "limit", None) or find_limit(backend.target)
     if limit is None:
         return configs

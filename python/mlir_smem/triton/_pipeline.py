@@ -5,6 +5,7 @@ for those run first, on its own placement. Before 3.9 the one for barriers is a 
 the lowering, and there we add ops that it does not take for barriers.
 """
 
+import dis
 import re
 import sys
 import tempfile
@@ -109,8 +110,12 @@ class Pipeline:
             raise refuse("it has no function make_llir")
         self._function = function
         self._is_method = function.__code__.co_varnames[:1] == ("self",)
-        # A function's names come in the order of their first use.
-        names = [name for name in function.__code__.co_names if name.startswith("add_")]
+        names = [
+            instruction.argval
+            for instruction in dis.get_instructions(function)
+            if instruction.opcode in dis.hasname
+            and instruction.argval.startswith("add_")
+        ]
         found = [name for name in names if name in _ALLOCATION_PASSES]
         if len(found) != 1 or not any(
             _has_pass(module, found[0])

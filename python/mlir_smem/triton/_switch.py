@@ -78,7 +78,11 @@ class _Switch:
 
         key = get_cache_key(settings)
         Autotuner.cache = _autotune.make_choices_property(key)
-        self._wrap(jit, "compute_cache_key", lambda own: lambda *a: own(*a) + key)
+
+        def add_key(own: Callable[..., str]) -> Callable[..., str]:
+            return lambda *args, **kwargs: f"{own(*args, **kwargs)}{key}"
+
+        self._wrap(jit, "compute_cache_key", add_key)
         self._wrap(Autotuner, "_bench", _autotune.time_each_kernel_once)
         self._wrap(CompiledKernel, "_init_handles", explain_refusals)
 

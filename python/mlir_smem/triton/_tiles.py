@@ -33,6 +33,11 @@ def _is_tile(buffer: Buffer) -> bool:
     return buffer.purpose.startswith("tile,")
 
 
+def _get_other_bytes(candidate: Candidate) -> int:
+    """Those at the peak that no rewrite can save. A frame's buffers count singly."""
+    return sum(b.size for b in candidate.peak if not _is_tile(b) and b.op != "tt.call")
+
+
 def _list_steps(candidate: Candidate) -> list[_Step]:
     allocations = [b for b in candidate.buffers if b.op == "ttg.local_alloc"]
     tiles = [
@@ -89,7 +94,7 @@ def shrink_tiles(
     """A version that fits, or else the smallest that was found."""
     best, taken = start, list[_Step]()
     measurements = iter(range(_MAX_MEASUREMENTS))
-    while best.bytes > limit >= sum(b.size for b in best.peak if not _is_tile(b)):
+    while best.bytes > limit >= _get_other_bytes(best):
         options = [
             (spill, step, program)
             for step in _list_steps(best)

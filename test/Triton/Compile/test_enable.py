@@ -331,6 +331,13 @@ def make_llir_with_another_pass(self, module, metadata, options, capability):
     nvidia.add_to_llvmir()
 
 
+def make_llir_with_a_pass_again(self, module, metadata, options, capability):
+    nvidia.add_sink_loads()
+    nvidia.add_allocate_shared_memory_nv()
+    nvidia.add_sink_loads()
+    nvidia.add_to_llvmir()
+
+
 nvidia = triton._C.libtriton.nvidia
 
 
@@ -340,6 +347,7 @@ nvidia = triton._C.libtriton.nvidia
         (None, "no function make_llir"),
         (lambda *arguments: None, "no known allocation pass"),
         (make_llir_with_another_pass, "add_sink_loads may undo a plan"),
+        (make_llir_with_a_pass_again, "add_sink_loads may undo a plan"),
     ],
 )
 def test_an_unknown_pipeline_is_refused(monkeypatch, make_llir, message):

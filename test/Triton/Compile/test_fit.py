@@ -13,7 +13,14 @@ from ttgir_run import Hazard, run
 
 from mlir_smem import InputError, SmemWarning, _core
 from mlir_smem._bridge import read_reply
-from mlir_smem.triton import _backends, _candidates, _fit, enable, explain
+from mlir_smem.triton import (
+    _backends,
+    _candidates,
+    _fit,
+    _launch_error,
+    enable,
+    explain,
+)
 from mlir_smem.triton._measure import make_backend, make_context
 from mlir_smem.triton._pipeline import parse, print_generic
 from smem_dev import sentryward
@@ -166,6 +173,30 @@ def two_loops(a, b, c, N, K, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexp
 def test_a_loop_that_is_not_at_the_peak_keeps_its_stages():
     kernel = fit(replace(MATMUL, function=two_loops))
     assert get_depths(kernel) == {"c": 7, "a": 2, "b": 2}
+
+
+called_attention = triton.jit(kernels.attention_forward.fn, noinline=True)
+
+
+@triton.jit
+def calls_attention(
+    q, k, v, out, lse, scale, T, BM: tl.constexpr, BN: tl.constexpr, D: tl.constexpr
+):
+    called_attention(q, k, v, out, lse, scale, T, BM, BN, D)
+
+
+def test_a_tile_in_a_callee_is_rewritten():
+    kernel = fit(replace(OVERSIZED["tile_in_registers.sm86"], function=calls_attention))
+    assert "tt.call" in kernel.asm["ttgir"]
+    assert kernel.metadata.shared <= 101376
+
+
+def test_a_kernel_that_would_round_otherwise_gets_advice(monkeypatch):
+    monkeypatch.setattr(_fit.Search, "_rounds_alike", lambda _, c: c.stages == 4)
+    with stop_at("plan"), enable(capacity=100000):
+        message = _launch_error._describe_misfit(MATMUL.compile(), 100000)
+    assert "`num_stages=3` takes 98304 bytes and fits" in message
+    assert "may then round differently" in message
 
 
 def test_a_last_resort_is_said_to_spill():

@@ -161,6 +161,13 @@ def test_prune_keeps_what_can_launch(gpu, matmul):
         prune(tuned.configs, {})
 
 
+def test_prune_keeps_all_under_an_unknown_triton(gpu, matmul, monkeypatch):
+    monkeypatch.setattr("mlir_smem.triton._pipeline._BARRIER_OPS", {})
+    tuned = tune(matmul, prune_configs_by={"early_config_prune": prune})
+    tuned[(1,)](*ARGUMENTS)
+    assert tuned.best_config.num_stages == 3
+
+
 def test_advice_is_measured_and_buffers_are_named_after_their_arrays():
     found = explain(MATMUL.compile())
     assert found.advice == (
@@ -299,13 +306,17 @@ import triton
         'triton.__version__ = "9.9.0"',
         "del triton.runtime.Autotuner._bench",
         "compiler.make_llir = functools.partialmethod(compiler.make_llir)",
+        # This one shows only in a compile.
+        "from mlir_smem.triton import _pipeline; del _pipeline.Pipeline.allocate",
     ],
 )
 def test_the_variable_lowers_stages_under_an_unknown_triton(change, tmp_path):
     program = f"""
-import functools, pytest, triton, _mlir_smem_startup
+import functools, pytest, triton, warnings, _mlir_smem_startup
 compiler = triton.backends.backends["nvidia"].compiler
 {change}
+warnings.simplefilter("always")
+_mlir_smem_startup.start()
 _mlir_smem_startup.start()
 import stand_in_driver
 from smem_dev.triton import kernels
