@@ -189,6 +189,8 @@ private:
       Operation *before = insertion.before;
       Sync kind = insertion.kind;
       if (kind == Sync::Wait) {
+        while (before->hasAttr(kInsertedAttr) && before->getNextNode())
+          before = before->getNextNode();
         arena.notes.push_back(("a wait for the accesses of " + insertion.queue +
                                " is added before " + nameWithLine(before))
                                   .str());

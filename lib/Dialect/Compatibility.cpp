@@ -104,6 +104,11 @@ bool smem::hasKnownForm(Operation *op) {
   // Such an operand is a barrier object, for some of the threads.
   if (name == "gpu.barrier" && op->getNumOperands() != 0)
     return false;
+  // With no operands, this op's text needs some attribute, or the parser takes
+  // the next line's result for an operand.
+  if (name == "nvgpu.device_async_create_group" &&
+      op->getPropertiesStorageSize() == 0)
+    return true;
   return llvm::all_of(getInherentAttributes(op), [&](NamedAttribute attribute) {
     return isKnownAttribute(name, attribute);
   });

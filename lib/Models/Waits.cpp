@@ -135,7 +135,8 @@ bool smem::isAgreed(Model &model, Value value,
 
 bool Model::releasesTogether(Operation *wait, Sync sync,
                              function_ref<bool(Value)> isUniform) {
-  if (isWarpCollective(wait) || isa<ROCDL::SBarrierOp>(wait))
+  if (isWarpCollective(wait) || isa<ROCDL::SBarrierOp>(wait) ||
+      (isa<gpu::BarrierOp>(wait) && hasKnownForm(wait)))
     return true;
   auto isShared = [&](Value value) {
     return isAgreed(*this, value, isUniform);

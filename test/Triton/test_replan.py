@@ -173,7 +173,7 @@ def test_an_op_with_scratch_is_no_barrier():
     [
         ([COPY, COMMIT], APART),
         ([COPY, wait_for_copies(0)], APART),
-        ([COPY, COMMIT.replace("() :", "() {lazy} :"), wait_for_copies(0)], APART),
+        ([COPY, bare("ttg.async_commit_group", "lazy"), wait_for_copies(0)], APART),
         ([COPY, COMMIT, wait_for_copies(0)], SHARED),
         ([COPY, COMMIT, wait_for_copies(0).replace("num =", "lazy, num =")], APART),
         ([COPY, COMMIT, wait_for_copies(1)], APART),

@@ -65,8 +65,8 @@ namespace {
 
 struct Models {
   static Sync getSync(gpu::BarrierOp op) {
-    bool fencesOthers = hasKnownForm(op) && !isGpuBarrierFor(op, "workgroup");
-    return fencesOthers ? Sync::None : Sync::Barrier;
+    return isGpuBarrierFor(op, "workgroup") ? Sync::Barrier
+                                            : Sync::SignalAndWait;
   }
 
   // These look at a memref's shape, or only give a hint.

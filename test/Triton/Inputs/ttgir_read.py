@@ -76,6 +76,7 @@ def _read_type(text):
 
 def _read_op(found):
     result, count, name, operands, text = found.groups()
+    name = name.replace("amdgpu.", "amdg.")  # As it is called after Triton 3.5.
     results = [result] if result else []
     if count:
         results = [f"{result}#{index}" for index in range(int(count))]
