@@ -3,6 +3,7 @@
 #include "Steps.h"
 
 #include "Limits.h"
+#include "smem/Dialect/Compatibility.h"
 #include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
 
@@ -215,7 +216,9 @@ private:
       addReturn(index);
     if (!node.facts)
       return success();
-    if (node.facts->sync == Sync::Barrier && !uses.firstBarrier)
+    if (!uses.firstBarrier &&
+        (node.facts->sync == Sync::Barrier ||
+         (isWait(node.facts->sync) && isBlockBarrierByName(node.op))))
       uses.firstBarrier = node.op;
 
     for (const Site &site : node.facts->sites)

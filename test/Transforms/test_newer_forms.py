@@ -32,6 +32,7 @@ func.func @kernel(%in: memref<64xf32>, %i: index, %x: f32) attributes {gpu.kerne
   memref.store %x, %b[%i] : memref<64xf32, 3>
   return
 }"""
+CALL = "func.call @f() : () -> ()"
 SHARED, GLOBAL = "#gpu.address_space<workgroup>", "#gpu.address_space<global>"
 
 
@@ -144,6 +145,10 @@ def test_the_barrier_of_a_group(tmp_path):
     assert "gpu.barrier" not in lowered
     with pytest.raises(ToolError, match="cannot be made the barrier of one group"):
         lower("gpu.barrier {tag}")
+    for attribute in ("tag", "address_spaces = []"):
+        callee = f"func.func private @f() {{ gpu.barrier {{{attribute}}} \n return }}"
+        with pytest.raises(ToolError, match="cannot be called in a concurrent region"):
+            opt(callee + kernel.replace("BARRIER", CALL), tmp_path, "--smem-pipeline")
 
 
 def test_the_runner_does_not_guess(tmp_path):

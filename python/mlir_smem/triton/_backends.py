@@ -6,6 +6,7 @@ cache key and for the lowering. So the two agree, even if another thread calls
 """
 
 import abc
+import contextvars
 import dataclasses
 import functools
 import hashlib
@@ -26,6 +27,9 @@ from mlir_smem.triton._warnings import warn
 
 METADATA_KEY = "smem"
 """In a kernel's metadata: the settings that it was compiled with, and the gain."""
+
+is_bypassed = contextvars.ContextVar("is_bypassed", default=False)
+"""While it is set, this thread's compiles get Triton's own backends."""
 
 
 @functools.cache
@@ -72,6 +76,11 @@ class _Planning:
     """The text of TTGIR that fits, and its module after `Pipeline.allocate`."""
     _as_written: str | None = None
     """Triton's own TTGIR, if a fitted kernel has taken its place."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        if is_bypassed.get():
+            return cls.triton_backend(*args, **kwargs)
+        return super().__new__(cls)
 
     @functools.cached_property
     def limit(self) -> int | None:

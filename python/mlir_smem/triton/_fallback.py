@@ -8,18 +8,23 @@ Triton has made by itself.
 import contextlib
 import functools
 import inspect
+import threading
+import traceback
 from collections.abc import Callable
 from typing import Any
 
 from _mlir_smem_startup import tell
 
 from mlir_smem.errors import SmemWarning
+from mlir_smem.triton import _backends
 from mlir_smem.triton._limit import find_limit
-from mlir_smem.triton._switch import disable, enable, is_enabled
+from mlir_smem.triton._switch import enable
 from mlir_smem.triton._warnings import warn
 
-_MISMATCHES = (AttributeError, ImportError, LookupError, TypeError)
-"""How our backends fail in a Triton that has a known version, and other internals."""
+
+def _has_passed_our_backend(error: Exception) -> bool:
+    frames = traceback.walk_tb(error.__traceback__)
+    return any(frame.f_globals is vars(_backends) for frame, _ in frames)
 
 
 class _Compile:
@@ -27,11 +32,12 @@ class _Compile:
 
     def __init__(self, own: Callable[..., Any]) -> None:
         self._own = own
-        self._has_fallen_back = False
+        self.is_known = True
+        """Whether `enable` has accepted this Triton."""
+        self._first_time = threading.Lock()
 
-    def fall_back(self, cause: Exception) -> None:
-        if not self._has_fallen_back:
-            self._has_fallen_back = True
+    def announce(self, cause: Exception) -> None:
+        if self._first_time.acquire(blocking=False):
             action = "MLIR_SMEM only lowers num_stages of kernels that do not fit"
             tell(f"{action}: {cause}", SmemWarning)
 
@@ -57,21 +63,30 @@ class _Compile:
                 return fitted
         return kernel
 
-    def run(self, *args: Any, **kwargs: Any) -> Any:
+    def _run_without_us(self, *args: Any, **kwargs: Any) -> Any:
+        token = _backends.is_bypassed.set(True)
         try:
             kernel = self._own(*args, **kwargs)
-        except _MISMATCHES as error:
-            if not is_enabled():
-                raise
-            # If Triton fails without us too, the fault is not ours.
-            with disable():
-                kernel = self._own(*args, **kwargs)
-            disable()
-            self.fall_back(error)
-        if self._has_fallen_back and not is_enabled():
             with contextlib.suppress(Exception):
                 call = inspect.signature(self._own).bind(*args, **kwargs)
                 return self._lower_stages(kernel, call)
+            return kernel
+        finally:
+            _backends.is_bypassed.reset(token)
+
+    def run(self, *args: Any, **kwargs: Any) -> Any:
+        if not self.is_known:
+            return self._run_without_us(*args, **kwargs)
+        try:
+            return self._own(*args, **kwargs)
+        except Exception as error:
+            if isinstance(error, Warning) or not _has_passed_our_backend(error):
+                raise
+            cause = error
+        # A fork may have a known version and other internals. If Triton fails without
+        # us too, the fault is not ours.
+        kernel = self._run_without_us(*args, **kwargs)
+        self.announce(cause)
         return kernel
 
 
@@ -84,8 +99,11 @@ def enable_or_fall_back() -> None:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         return compile.run(*args, **kwargs)
 
+    # Where pickle will look for it.
+    wrapper.__module__ = "triton.compiler"
     triton.compile = triton.compiler.compile = wrapper
     try:
         enable()
     except Exception as error:
-        compile.fall_back(error)
+        compile.is_known = False
+        compile.announce(error)

@@ -335,6 +335,34 @@ with pytest.raises(triton.OutOfResources, match="Required: 65536"):
     assert done.stderr.count("num_stages goes from 5 to 3") == 1
 
 
+def test_the_variable_changes_nothing_for_other_threads_and_errors(tmp_path):
+    program = """
+import pickle, pytest, triton
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from mlir_smem.triton import _pipeline, is_enabled
+from smem_dev.triton.oversized import OVERSIZED
+case = OVERSIZED["fewer_stages.sm86"]
+assert pickle.loads(pickle.dumps(triton.compile)) is triton.compile
+
+def fail_once(**details):
+    triton.knobs.compilation.listener = None
+    raise KeyError("mine")
+
+small = replace(case, config=case.config | {"BM": 16, "BN": 16})
+triton.knobs.compilation.listener = fail_once
+with pytest.raises(KeyError, match="mine"):
+    small.compile()
+
+del _pipeline.Pipeline.lower
+cases = [replace(small, config=small.config | {"BK": size}) for size in (16, 32)]
+with ThreadPoolExecutor(2) as pool:
+    assert all(pool.map(lambda case: case.compile(), cases))
+assert is_enabled()
+"""
+    assert run_python(program, "1", tmp_path).stderr.count("MLIR_SMEM only") == 1
+
+
 def test_nothing_leaks_at_exit(tmp_path):
     program = f"""
 import triton
