@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
-# Under pip nobody picks the tools. clang takes half the time of g++, and lld a
-# tenth of that of GNU ld.
+# Under pip nobody picks the tools. clang takes half the time of g++, and lld
+# is quicker than GNU ld.
 if(SKBUILD AND NOT DEFINED ENV{CXX})
   find_program(SMEM_CLANG clang++-22)
   if(SMEM_CLANG)
