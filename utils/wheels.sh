@@ -61,7 +61,17 @@ use_system_tools() {
   say "Using this machine's MLIR, so the wheels will need its glibc"
   provide_tools python3-venv python3-dev
   wheel_python=python3
-  wheel_options=("MLIR_DIR=${mlir_dir:?}")
+  # Left to itself, pip takes the compiler that built Python, which may be missing.
+  local options option
+  choose_tools
+  wheel_options=()
+  for option in "${options[@]}"; do
+    case $option in
+    -DMLIR_DIR=* | -DCMAKE_*_COMPILER=* | -DCMAKE_*_LINKER_FLAGS=*)
+      wheel_options+=("${option#-D}")
+      ;;
+    esac
+  done
 }
 
 provide_wheel_tools() {
