@@ -23,7 +23,7 @@ from mlir_smem.triton._limit import find_limit, get_chip
 from mlir_smem.triton._passes import AddPass
 from mlir_smem.triton._pipeline import Pipeline, may_grow, parse, print_generic
 from mlir_smem.triton._replan import Settings, copy_module, replan_copy
-from mlir_smem.triton._warnings import warn
+from mlir_smem.triton._warnings import warn, warn_of_fit
 
 METADATA_KEY = "smem"
 """In a kernel's metadata: the settings that it was compiled with, and the gain."""
@@ -242,11 +242,8 @@ class _Planning:
             del metadata[METADATA_KEY]
             metadata["num_stages"] = options.num_stages
             return self._lower(parse(self._as_written, module.context), *arguments)
-        warn(
-            f"{name} needs {record['triton_bytes']} bytes of shared memory, and the "
-            f"limit is {self.limit}. It now takes {metadata['shared']}: "
-            f"{'; '.join(record['changes'])}."
-        )
+        needed, changes = record["triton_bytes"], record["changes"]
+        warn_of_fit(name, needed, self.limit, metadata["shared"], changes)
         return lowered
 
 

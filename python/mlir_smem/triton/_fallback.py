@@ -19,7 +19,7 @@ from mlir_smem.errors import SmemWarning
 from mlir_smem.triton import _backends
 from mlir_smem.triton._limit import find_limit
 from mlir_smem.triton._switch import enable
-from mlir_smem.triton._warnings import warn
+from mlir_smem.triton._warnings import warn_of_fit
 
 
 def _has_passed_our_backend(error: Exception) -> bool:
@@ -54,12 +54,9 @@ class _Compile:
             except Exception:
                 continue
             if (size := fitted.metadata.shared) <= limit:
+                change = f"num_stages goes from {written.num_stages} to {stages}"
                 with contextlib.suppress(Warning):
-                    warn(
-                        f"{written.name} needs {written.shared} bytes of shared "
-                        f"memory, and the limit is {limit}. It now takes {size}: "
-                        f"num_stages goes from {written.num_stages} to {stages}."
-                    )
+                    warn_of_fit(written.name, written.shared, limit, size, [change])
                 return fitted
         return kernel
 

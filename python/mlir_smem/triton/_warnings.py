@@ -17,3 +17,12 @@ def warn(message: str) -> None:
         traceback.walk_stack(inspect.currentframe()),
     )
     warnings.warn(message, SmemWarning, stacklevel=len(list(inner)) + 1)
+
+
+def warn_of_fit(
+    name: str, needed: int, limit: int | None, size: int, changes: list[str]
+) -> None:
+    warn(
+        f"{name} needs {needed} bytes of shared memory, and the limit is {limit}. "
+        f"It now takes {size}: {'; '.join(changes)}."
+    )
