@@ -246,7 +246,7 @@ FailureOr<FunctionGraph> FunctionGraph::build(Model &model, Operation *top,
     graph.components.push_back({function});
     return graph;
   }
-  if (!top->hasTrait<OpTrait::SymbolTable>())
+  if (scope == AnalysisScope::Module && !top->hasTrait<OpTrait::SymbolTable>())
     return emitError(top->getLoc())
            << "shared memory is planned for a whole module, not for '"
            << top->getName() << "'";

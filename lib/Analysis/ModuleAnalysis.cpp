@@ -93,7 +93,7 @@ LogicalResult ModuleAnalysis::analyze(const Function &function) {
   if (failed(findPendingAccesses(*this, function, *uses)))
     return failure();
   followEscapes(function.graph, *uses);
-  if ((scope == AnalysisScope::Module &&
+  if ((scope != AnalysisScope::Function &&
        failed(checkPlaceable(function, *uses))) ||
       failed(raiseAlignments(*this, function, *uses)))
     return failure();
@@ -164,7 +164,7 @@ std::unique_ptr<ModuleAnalysis> ModuleAnalysis::build(Model &model,
     return nullptr;
   std::unique_ptr<ModuleAnalysis> result(
       new ModuleAnalysis(model, std::move(*functions), scope));
-  result->canAddWaits = addsWaits && scope == AnalysisScope::Module;
+  result->canAddWaits = addsWaits && scope != AnalysisScope::Function;
   for (ArrayRef<Function *> component : result->functions.getComponents())
     if (failed(result->analyze(component)))
       return nullptr;

@@ -225,7 +225,7 @@ private:
   /// A client that analyses one function moves whole buffers, and may have
   /// other threads write them.
   bool plansModule() const {
-    return analysis.module.getScope() == AnalysisScope::Module;
+    return analysis.module.getScope() != AnalysisScope::Function;
   }
 
   bool isWhole(Value value, unsigned alias) const {
@@ -464,7 +464,7 @@ static std::vector<AliasAtNode>
 searchWithAllWarps(const FunctionAnalysis &analysis, const Target *target,
                    OverwriteSearch search) {
   OverwriteProofs proofs;
-  if (analysis.module.getScope() != AnalysisScope::Module)
+  if (analysis.module.getScope() == AnalysisScope::Function)
     return std::invoke(search, OverwriteFinder(analysis, proofs));
   SmallVector<int64_t, 2> sizes = getWarpSizes(analysis.function.op, target);
   proofs.warpSize = sizes.pop_back_val();

@@ -77,7 +77,7 @@ static bool mayHaveParts(const Buffer &buffer) {
 
 void smem::findParts(const ModuleAnalysis &module, const Function &function,
                      BufferUses &uses) {
-  if (module.getScope() != AnalysisScope::Module || function.isRecursive ||
+  if (module.getScope() == AnalysisScope::Function || function.isRecursive ||
       isConservative(function))
     return;
   // One buffer by itself shares with nothing.

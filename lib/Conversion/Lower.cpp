@@ -148,6 +148,7 @@ private:
 
   static void markLowered(Operation *function) {
     function->removeAttr(kPlacesAttr);
+    function->removeAttr(kRingsAttr);
     if (function->removeAttr(kAssignmentAttr))
       function->walk([](Operation *op) { op->removeAttr(kHomeAttr); });
     if (!function->hasAttr(kArenaSizeAttr))

@@ -6,6 +6,7 @@ smem_add_library(SmemDescribe
   LivenessReasons.cpp
   Moves.cpp
   Remarks.cpp
+  Rings.cpp
   Printers/Facts.cpp
   Printers/Hazards.cpp
   Printers/Interference.cpp

@@ -135,6 +135,7 @@ public:
     addFigures();
     arena.assignment = describeAssignment(
         analysis, locals, [&](unsigned node) { return getStep(node); });
+    arena.rings = describeRings(function.op);
     if (function.isRoot) {
       addLimits();
       addPoolNotes();

@@ -78,6 +78,18 @@ smem::verifyPlanAttribute(NamedAttribute attribute,
     return expect(table && llvm::all_of(table, isLevel),
                   R"(a dictionary of "blocks" or "threads")");
   }
+  if (name == kStagesAttr) {
+    auto stages = dyn_cast<IntegerAttr>(value);
+    return expect(stages && !stages.getType().isInteger(1) &&
+                      stages.getValue().isStrictlyPositive() &&
+                      stages.getValue().ule(kMaxStages),
+                  "an integer from 1 to 32");
+  }
+  if (name == kRingsAttr) {
+    auto rings = dyn_cast<ArrayAttr>(value);
+    return expect(rings && llvm::all_of(rings, llvm::IsaPred<DictionaryAttr>),
+                  "an array of dictionaries");
+  }
   if (name == kSlowOperandsAttr)
     return expect(isa<DenseI32ArrayAttr>(value), "an array<i32>");
   if (name == kAssignmentAttr)

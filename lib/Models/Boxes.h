@@ -3,9 +3,8 @@
 #ifndef SMEM_LIB_MODELS_BOXES_H
 #define SMEM_LIB_MODELS_BOXES_H
 
-#include "smem/Models/Model.h"
+#include "smem/Models/Footprints.h"
 
-#include "mlir/IR/AffineMap.h"
 #include "mlir/IR/BuiltinTypes.h"
 
 namespace smem {
@@ -19,12 +18,6 @@ struct Strides {
   SmallVector<int64_t> bytes;
 };
 std::optional<Strides> getStrides(Value memref, Operation *scope);
-
-/// The box of `extents` elements, in the last dimensions of `memref`, whose
-/// corner is `map` of `operands`, or without a map `operands` themselves.
-std::optional<Footprint> getBox(Operation *scope, Value memref,
-                                ValueRange operands, ArrayRef<int64_t> extents,
-                                mlir::AffineMap map = {});
 
 /// The box that a warp loads or stores with a matrix op of the `gpu` dialect.
 std::optional<Footprint> getMatrix(Operation *op, Value buffer);

@@ -205,6 +205,13 @@ Overlaps::Origin Overlaps::describe(Value root) {
     return global ? Origin{Origin::Global, root, global, global.getConstant()}
                   : Origin();
   }
+  // An attribution follows the arguments.
+  if (auto argument = dyn_cast<BlockArgument>(root)) {
+    Operation *owner = argument.getOwner()->getParentOp();
+    if (argument.getOwner()->isEntryBlock() && model.isFunction(owner) &&
+        !llvm::is_contained(model.getParameters(owner), root))
+      return {Origin::Allocation, root, nullptr, false, true};
+  }
   if (Value argument = getArgument(root))
     return {Origin::Argument, root, root.getDefiningOp(),
             getBufferAttr(argument, kConstantAttr) != nullptr,

@@ -96,6 +96,10 @@ std::optional<int64_t> smem::getRecordedSize(const Site &site) {
   return read(site, kSizeAttr, kSizesAttr);
 }
 
+std::optional<int64_t> smem::getFixedStages(const Site &site) {
+  return getByteCount(getSiteAttr(site, kStagesAttr));
+}
+
 std::optional<std::string> smem::getPlaceName(const Site &site) {
   if (site.kind == Site::Kind::Global)
     return SymbolTable::getSymbolName(site.op).str();

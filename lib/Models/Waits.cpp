@@ -341,6 +341,16 @@ bool Model::ordersWarps(Operation *op) {
   return isUnknown(op) || (!isPlainLoad(op) && isPoll(op));
 }
 
+bool Model::mayWaitForOtherBlocks(Operation *op) {
+  if (auto sync = dyn_cast<SyncOpInterface>(op))
+    return isWait(sync.getSync()) && !isWarpCollective(op) &&
+           !isa<NVVM::BarrierOp, ROCDL::BarrierWaitOp, ROCDL::SBarrierOp>(op);
+  return isUnknown(op) || isAtomicRead(op) ||
+         (isa<AtomicCASOp, smem::AtomicRMWOp>(op) && !op->use_empty()) ||
+         isa<LLVM::FenceOp, NVVM::GriddepcontrolOp, NVVM::MembarOp>(op) ||
+         isPoll(op);
+}
+
 static bool mayRunForUnknownCaller(Model &model, Operation *function,
                                    const DenseSet<Operation *> &callees) {
   if (model.isKernel(function) || !callees.contains(function))

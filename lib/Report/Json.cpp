@@ -194,6 +194,15 @@ private:
             [&](const Buffer &buffer) { write(arena, buffer); });
     if (arena.assignment)
       write(arena, *arena.assignment);
+    if (!arena.rings.empty())
+      objects("rings", arena.rings, [&](const Ring &ring) {
+        text("name", ring.name);
+        write(ring.location);
+        out.attribute("stages", ring.stages);
+        out.attribute("stage_bytes", ring.stageBytes);
+        out.attribute("next_stage_bytes", ring.nextStageBytes);
+        text("limited_by", ring.limitedBy);
+      });
     objects("unplanned", arena.unplanned, [&](const Unplanned &memory) {
       text("op", memory.op.name);
       write(memory.op.location);

@@ -87,7 +87,13 @@ void report::addSourceText(
     for (Buffer &buffer : arena.buffers) {
       sources.quote(buffer.location);
       addName(buffer, buffer.kind);
+      // A ring is an allocation, and may stand for an attribution.
+      if (!arena.rings.empty() && buffer.kind == Kind::Allocation)
+        addName(buffer, Kind::Attribution);
     }
+    for (Ring &ring : arena.rings)
+      for (Kind kind : {Kind::Allocation, Kind::Attribution})
+        addName(ring, kind);
     if (!arena.assignment)
       continue;
     for (Assigned &buffer : arena.assignment->buffers) {

@@ -230,6 +230,16 @@ static std::string describe(const Occupancy &occupancy) {
                  *occupancy.bytesToNext, occupancy.nextBlocks);
 }
 
+static std::string describe(const Ring &ring) {
+  std::string text = formatv(
+      "{0}: {1} {2} of {3} bytes, limited by {4}",
+      ring.name.empty() ? getPlace(ring.location) : ring.name, ring.stages,
+      ring.stages == 1 ? "stage" : "stages", ring.stageBytes, ring.limitedBy);
+  if (ring.nextStageBytes)
+    text += formatv("; one more would cost {0}", *ring.nextStageBytes);
+  return text;
+}
+
 std::vector<std::pair<std::string, std::string>>
 report::summarize(const Arena &arena, bool isCallee) {
   std::vector<std::pair<std::string, std::string>> lines;
@@ -265,6 +275,8 @@ report::summarize(const Arena &arena, bool isCallee) {
                                doubt.bytesWithout, explain(doubt.assumption),
                                doubt.needsOthers ? " and the other doubts" : "",
                                describe(doubt.op)));
+  for (const Ring &ring : arena.rings)
+    lines.emplace_back("ring", describe(ring));
   if (!arena.op.empty())
     addNumber("barriers added", arena.barriersAdded);
   if (arena.fencesAdded != 0)

@@ -98,7 +98,9 @@ static std::vector<Figure> getFigures(const Target &target) {
       {"registers.granule", file.granule, 1, kMaxCount},
       {"registers.maxPerThread", file.maxPerThread, 1, kMaxCount},
       {"hasClusters", target.hasClusters, 0, target.vendor == Vendor::Nvidia},
-      {"hasCpAsync", target.hasCpAsync, 0, target.vendor == Vendor::Nvidia}};
+      {"hasCpAsync", target.hasCpAsync, 0, target.vendor == Vendor::Nvidia},
+      {"ldsLoadBytes", target.ldsLoadBytes, 0,
+       target.vendor == Vendor::Amd && target.warpSize == 64 ? 16 : 0}};
 }
 
 std::optional<std::string> smem::registerTarget(const Target &target) {

@@ -52,6 +52,11 @@ static Target makeAmd(std::string_view name, int64_t kibPerProcessor,
           registers};
 }
 
+static Target withLdsLoads(int64_t bytes, Target target) {
+  target.ldsLoadBytes = bytes;
+  return target;
+}
+
 const std::vector<Target> &smem::getTargets() {
   constexpr RegisterFile kCdna = {4, 512, 8, 512};
   constexpr RegisterFile kRdna = {4, 1024, 16, 256};
@@ -73,10 +78,11 @@ const std::vector<Target> &smem::getTargets() {
       withClusters(makeNvidia("sm_120", 100, 1024, 128, 24, 1536)),
       withClusters(makeNvidia("sm_121", 100, 1024, 128, 24, 1536)),
       // KiB, KiB for one block, granule, blocks, warp size, threads.
-      makeAmd("gfx908", 64, 64, 512, 16, 64, {4, 256, 4, 256}, 2560),
-      makeAmd("gfx90a", 64, 64, 512, 16, 64, kCdna),
-      makeAmd("gfx942", 64, 64, 512, 16, 64, kCdna),
-      makeAmd("gfx950", 160, 160, 1280, 16, 64, kCdna),
+      withLdsLoads(
+          4, makeAmd("gfx908", 64, 64, 512, 16, 64, {4, 256, 4, 256}, 2560)),
+      withLdsLoads(4, makeAmd("gfx90a", 64, 64, 512, 16, 64, kCdna)),
+      withLdsLoads(4, makeAmd("gfx942", 64, 64, 512, 16, 64, kCdna)),
+      withLdsLoads(16, makeAmd("gfx950", 160, 160, 1280, 16, 64, kCdna)),
       makeAmd("gfx1030", 128, 64, 1024, 32, 32, kRdna),
       makeAmd("gfx1100", 128, 64, 1024, 32, 32, kLargeRdna),
       makeAmd("gfx1101", 128, 64, 1024, 32, 32, kLargeRdna),

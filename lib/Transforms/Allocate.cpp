@@ -7,6 +7,7 @@
 #include "smem/Models/Linkage.h"
 #include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
+#include "smem/MultiBuffer/MultiBuffer.h"
 #include "smem/Planner/BlockShapes.h"
 #include "smem/Planner/Request.h"
 #include "smem/Report/Assumptions.h"
@@ -253,6 +254,8 @@ struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
     registerDialects(registry);
     if (spill)
       insertBlockOpDialects(registry);
+    if (multiBuffer)
+      multibuffer::insertDialects(registry);
   }
 
   LogicalResult plan() {
@@ -272,8 +275,19 @@ struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
       return emitError(getOperation()->getLoc(),
                        "spill is for the workgroup space; "
                        "for another, use smem-assign-spaces");
+    if (multiBuffer && !isWorkgroupSpace(planned))
+      return emitError(getOperation()->getLoc(),
+                       "multi-buffer is for the workgroup space");
+    if (!multiBuffer && (maxStages != SmemAllocateOptions().maxStages ||
+                         minBlocks != SmemAllocateOptions().minBlocks))
+      return emitError(getOperation()->getLoc(),
+                       "max-stages and min-blocks need multi-buffer=true");
     if (isWorkgroupSpace(planned) &&
         failed(splitPools(getOperation(), *options, spill)))
+      return failure();
+    if (multiBuffer &&
+        failed(multibuffer::multiBuffer(getOperation(), *options,
+                                        {maxStages, minBlocks, spill})))
       return failure();
     auto &cache = getAnalysis<AnalysisCache>();
     LogicalResult result =

@@ -3,6 +3,7 @@ smem_add_library(SmemTransforms
   AssignSpaces.cpp
   Export.cpp
   InsertBarriers.cpp
+  MultiBuffer.cpp
   Pipeline.cpp
   PlanHost.cpp
   PrintAnalysis.cpp
@@ -10,4 +11,5 @@ smem_add_library(SmemTransforms
   Report.cpp
   SplitPools.cpp
   Verify.cpp
-  LINK SmemDescribe SmemConversion SmemHost SmemSpaces SmemVerify)
+  LINK SmemDescribe SmemConversion SmemHost SmemMultiBuffer SmemSpaces
+    SmemVerify)

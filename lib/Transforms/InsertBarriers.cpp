@@ -33,10 +33,7 @@ static SmallVector<Operation *, 2> create(const Insertion &insertion) {
     return createDrain(builder, builder.getLoc(), insertion.queue,
                        insertion.commits);
   if (insertion.kind == Sync::ProxyFence)
-    return {NVVM::FenceProxyOp::create(
-        builder, NVVM::ProxyKind::async_shared,
-        NVVM::SharedSpaceAttr::get(builder.getContext(),
-                                   NVVM::SharedSpace::shared_cta))};
+    return {createProxyFence(builder, builder.getLoc())};
   Value id = arith::ConstantIntOp::create(builder, insertion.namedBarrier, 32);
   Value count = arith::ConstantIntOp::create(builder, insertion.numThreads, 32);
   createNamedBarrier(builder, builder.getLoc(), id, count);

@@ -8,8 +8,8 @@
 
 #include "Allocate.h"
 #include "RaisePointers.h"
-#include "Silence.h"
 #include "smem/Dialect/Attributes.h"
+#include "smem/Dialect/Silence.h"
 #include "smem/Models/Attributions.h"
 #include "smem/Models/Pools.h"
 #include "smem/Models/Spaces.h"

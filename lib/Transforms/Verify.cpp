@@ -1,8 +1,8 @@
 //===- Verify.cpp - The smem-verify pass ----------------------------------===//
 
-#include "Silence.h"
 #include "smem/Describe/Remarks.h"
 #include "smem/Dialect/Attributes.h"
+#include "smem/Dialect/Silence.h"
 #include "smem/Models/Model.h"
 #include "smem/Transforms/Passes.h"
 #include "smem/Verify/Verdict.h"

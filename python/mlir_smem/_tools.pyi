@@ -19,6 +19,9 @@ class AllocateOptions:
     objective: str
     effort: int
     registers: int
+    multi_buffer: bool
+    max_stages: int
+    min_blocks: int
 
 def plan(text: str, name: str, options: AllocateOptions, /) -> str: ...
 def run_passes(

@@ -15,7 +15,7 @@ from mlir_smem._bridge import (
     read_source,
 )
 from mlir_smem._optional import tools
-from mlir_smem.errors import Location
+from mlir_smem.errors import Diagnostic, Location
 from mlir_smem.reports import Report
 
 Objective = Literal["bytes", "occupancy"]
@@ -54,6 +54,8 @@ class Plan:
     """The annotated IR, with its barriers, verified and ready for `smem-lower`."""
     functions: tuple[FunctionPlan, ...]
     """In the order of the text."""
+    remarks: tuple[Diagnostic, ...] = ()
+    """With `multi_buffer`, why each buffer that keeps one stage does so."""
 
 
 def _read_function(entry: dict[str, Any]) -> FunctionPlan:
@@ -94,6 +96,9 @@ def plan(
     objective: Objective = "bytes",
     effort: int = 1,
     registers: int | None = None,
+    multi_buffer: bool = False,
+    max_stages: int = 4,
+    min_blocks: int = 1,
 ) -> Plan:
     """Allocates, inserts barriers and verifies, with the options of `smem-allocate`.
 
@@ -102,8 +107,15 @@ def plan(
     options = _make_options(
         target, capacity, space, strategy, objective, effort, registers
     )
-    result, _ = read_reply(tools.plan(*read_source(source), options))
-    return Plan(result["text"], tuple(map(_read_function, result["functions"])))
+    options.multi_buffer = multi_buffer
+    options.max_stages = check_integer("max_stages", max_stages, 1, MAX_UINT32)
+    options.min_blocks = check_integer("min_blocks", min_blocks, 1, MAX_UINT32)
+    result, diagnostics = read_reply(tools.plan(*read_source(source), options))
+    return Plan(
+        result["text"],
+        tuple(map(_read_function, result["functions"])),
+        tuple(entry for entry in diagnostics if entry.severity == "remark"),
+    )
 
 
 def report(

@@ -39,6 +39,9 @@ struct Function {
 enum class AnalysisScope {
   /// All that is to be planned. A buffer that no arena can hold is an error.
   Module,
+  /// The same for one kernel that calls nothing, whose plan the rest of its
+  /// module cannot change.
+  Kernel,
   /// One function, for a model that knows of no calls. Such a buffer is no
   /// error, so that the client can ask which buffers to leave out of its plan.
   Function,

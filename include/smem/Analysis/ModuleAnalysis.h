@@ -39,7 +39,7 @@ struct FunctionAnalysis {
 /// `HazardAnalysis` build on it.
 class ModuleAnalysis {
 public:
-  /// `top` is a module, or with `AnalysisScope::Function` a function. Null
+  /// `top` is a module, or in the other scopes a function. Null
   /// after an error. `addsWaits` says that the client can add missing waits,
   /// and named barriers.
   static std::unique_ptr<ModuleAnalysis>

@@ -44,6 +44,9 @@ std::optional<report::Assignment>
 describeAssignment(const FunctionAnalysis &analysis, ArrayRef<unsigned> locals,
                    function_ref<int64_t(unsigned node)> getStep);
 
+/// What `smem-multi-buffer` has recorded.
+std::vector<report::Ring> describeRings(Operation *kernel);
+
 } // namespace smem
 
 #endif // SMEM_DESCRIBE_DESCRIPTION_H

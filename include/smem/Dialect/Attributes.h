@@ -63,6 +63,12 @@ inline constexpr llvm::StringLiteral kBufferAttr = "smem.buffer";
 inline constexpr llvm::StringLiteral kWorkspaceAttr = "smem.workspace";
 inline constexpr llvm::StringLiteral kFirstCallAttr = "smem.first_call";
 
+// Set by users for smem-multi-buffer, on a buffer.
+inline constexpr llvm::StringLiteral kStagesAttr = "smem.stages";
+inline constexpr int64_t kMaxStages = 32;
+// Set by it, on a kernel.
+inline constexpr llvm::StringLiteral kRingsAttr = "smem.rings";
+
 // On the arguments that smem-plan-host adds.
 inline constexpr llvm::StringLiteral kSlabAttr = "smem.slab";
 inline constexpr llvm::StringLiteral kSlabAlignmentAttr = "smem.slab_alignment";

@@ -10,7 +10,15 @@
 
 #include "smem/Models/Model.h"
 
+#include "mlir/IR/AffineMap.h"
+
 namespace smem {
+
+/// The box of `extents` elements, in the last dimensions of `memref`, whose
+/// corner is `map` of `operands`, or without a map `operands` themselves.
+std::optional<Footprint> getBox(Operation *scope, Value memref,
+                                ValueRange operands, ArrayRef<int64_t> extents,
+                                mlir::AffineMap map = {});
 
 /// A *team* is a number of threads with consecutive linear ids, the first of
 /// which is a multiple of that number.

@@ -249,6 +249,9 @@ public:
   /// those of a role cannot be counted, all that could be in it.
   std::optional<int64_t> countThreads(Operation *op);
   Channel getChannel(Operation *op) const;
+  /// Whether a thread may learn from `op` that another block has written
+  /// something, and so go on to read it.
+  bool mayWaitForOtherBlocks(Operation *op);
   /// Whether one thread that has passed `wait` shows that the others can pass
   /// it too. All threads of its block, group or role must run it.
   bool releasesTogether(Operation *wait, Sync sync,

@@ -16,6 +16,9 @@ namespace smem {
 std::optional<int64_t> getOffset(const Site &site);
 std::optional<int64_t> getRecordedSize(const Site &site);
 
+/// The depth that users have asked of `smem-multi-buffer`.
+std::optional<int64_t> getFixedStages(const Site &site);
+
 /// The offset that `root`, a function that nobody calls, gives to a global or
 /// to a callee's buffer that outlives its function.
 std::optional<int64_t> getPlace(Operation *root, const Site &site);

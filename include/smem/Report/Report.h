@@ -187,6 +187,18 @@ struct Assignment {
   std::vector<Assigned> buffers;
 };
 
+/// The depth that `smem-multi-buffer` has given to a buffer of a loop.
+struct Ring {
+  std::string name;
+  Location location;
+  int64_t stages = 1;
+  int64_t stageBytes = 0;
+  /// How many more bytes the kernel would take with one more stage.
+  std::optional<int64_t> nextStageBytes;
+  /// Why it has no more stages.
+  std::string limitedBy;
+};
+
 /// The memory of a kernel or of a problem, or the frame of a callee.
 struct Arena {
   std::string name;
@@ -222,6 +234,7 @@ struct Arena {
   bool hasAllSavings = true;
   std::vector<std::string> notes;
   std::optional<Assignment> assignment;
+  std::vector<Ring> rings;
 
   bool isProvenLeast() const { return bytes == lowerBound && doubts.empty(); }
   int64_t getUnplannedBytes() const;

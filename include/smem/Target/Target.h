@@ -43,6 +43,9 @@ struct Target {
   bool hasClusters = false;
   /// NVIDIA's `cp.async`.
   bool hasCpAsync = false;
+  /// The most bytes that a lane of AMD's loads straight to LDS: 4 or 16, or 0
+  /// if it cannot. Only for waves of 64 lanes.
+  int64_t ldsLoadBytes = 0;
 };
 
 /// The built-in ones.

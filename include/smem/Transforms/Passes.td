@@ -5,12 +5,15 @@
 
 include "mlir/Pass/PassBase.td"
 
-defvar planningOptions = [
+defvar limitOptions = [
   Option<"target", "target", "std::string", [{""}],
          "The GPU whose limit applies, such as sm_90 or gfx942. Default: the "
          "targets of the gpu.module">,
   Option<"capacity", "capacity", "std::string", [{""}],
          "A limit in bytes, which replaces the target's limit">,
+];
+
+defvar planningOptions = limitOptions # [
   Option<"space", "space", "std::string", [{"workgroup"}],
          "The memory space to plan: workgroup (default), private, global, a "
          "number or an attribute">,
@@ -31,6 +34,35 @@ defvar planningOptions = [
          "Free a buffer between its last read and a proven complete "
          "overwrite. Default: true">,
 ];
+
+defvar depthOptions = [
+  Option<"maxStages", "max-stages", "unsigned", "4",
+         "The most stages that multi-buffering gives a buffer, up to 32. "
+         "Default: 4">,
+  Option<"minBlocks", "min-blocks", "unsigned", "1",
+         "The resident blocks that multi-buffering leaves room for. More than "
+         "1 needs a target. Default: 1">,
+];
+
+def SmemMultiBuffer : Pass<"smem-multi-buffer"> {
+  let summary = "Load the tiles of later iterations early, as deep as fits";
+  let description = [{
+    Finds the loops that fill a workgroup buffer from global memory, pass a
+    barrier, and compute. It gives each such buffer a ring of several stages,
+    makes the fill asynchronous, and starts it in an earlier iteration. It then
+    removes the barriers that the loop no longer needs.
+
+    Each buffer gets a depth of its own. Of the depths with which
+    `smem-allocate` would fit the kernel, the pass takes those that keep the
+    most bytes in flight. `smem.stages` on an allocation fixes its depth. With
+    no target and no capacity, the limit is 48 KiB.
+
+    A buffer that keeps one stage gets a remark with the reason. On an error,
+    the pass leaves the IR unchanged. Run `smem-pipeline` after it, with the
+    same target and capacity.
+  }];
+  let options = limitOptions # depthOptions;
+}
 
 def SmemAllocate : Pass<"smem-allocate"> {
   let summary = "Give every shared-memory buffer an offset";
@@ -62,7 +94,9 @@ def SmemAllocate : Pass<"smem-allocate"> {
     Option<"spill", "spill", "bool", "false",
            "If a kernel does not fit, move some of its buffers to global "
            "memory. Default: false">,
-  ];
+    Option<"multiBuffer", "multi-buffer", "bool", "false",
+           "First do what smem-multi-buffer does. Default: false">,
+  ] # depthOptions;
 }
 
 def SmemInsertBarriers : Pass<"smem-insert-barriers"> {

@@ -57,6 +57,13 @@ struct AmdModels {
   static void describe(amdgpu::TransposeLoadOp op, Alignments &alignments) {
     alignments.push_back({op.getSrc(), 8});
   }
+
+  /// The bare instruction orders no memory, unless LDS has been waited for.
+  static Sync getSync(ROCDL::SBarrierOp op) {
+    auto wait =
+        dyn_cast_if_present<amdgpu::MemoryCounterWaitOp>(op->getPrevNode());
+    return wait && wait.getDs() == 0 ? Sync::Barrier : Sync::SignalAndWait;
+  }
 };
 
 } // namespace
@@ -70,7 +77,7 @@ void upstream::registerAmdModels(DialectRegistry &registry) {
     attach<SyncOpInterface, Always<Sync::Signal>, BarrierSignalIsfirstOp,
            BarrierSignalOp, BarrierSignalVarOp>(context);
     attach<SyncOpInterface, Always<Sync::Wait>, BarrierWaitOp>(context);
-    attach<SyncOpInterface, Always<Sync::SignalAndWait>, SBarrierOp>(context);
+    attach<SyncOpInterface, AmdModels, SBarrierOp>(context);
   });
   registry.addExtension(+[](MLIRContext *context, amdgpu::AMDGPUDialect *) {
     using namespace amdgpu;

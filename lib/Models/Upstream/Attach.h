@@ -12,6 +12,7 @@
 
 #include "smem/Dialect/Compatibility.h"
 #include "smem/Dialect/Interfaces.h"
+#include "smem/Models/Drains.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -20,11 +21,6 @@ namespace smem::upstream {
 using Effects = SmallVectorImpl<BufferEffect>;
 using Alignments = SmallVectorImpl<Alignment>;
 using Events = SmallVectorImpl<AsyncEvent>;
-
-inline constexpr llvm::StringLiteral kCopyQueue = "cp.async";
-inline constexpr llvm::StringLiteral kBulkStoreQueue = "tma.store";
-inline constexpr llvm::StringLiteral kMmaQueue = "wgmma";
-inline constexpr llvm::StringLiteral kAmdLoadQueue = "amdgpu.load";
 
 /// Only the method that `Interface` calls is instantiated.
 template <typename Interface, typename Models, typename Op>

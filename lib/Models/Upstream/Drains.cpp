@@ -2,14 +2,11 @@
 
 #include "smem/Models/Drains.h"
 
-#include "Attach.h"
-
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 using namespace mlir;
 using namespace smem;
-using namespace smem::upstream;
 
 bool smem::canDrain(StringRef queue) {
   return llvm::is_contained(
@@ -38,4 +35,10 @@ SmallVector<Operation *, 2> smem::createDrain(OpBuilder &builder, Location loc,
         builder.getNamedAttr("load", zero)));
   }
   return ops;
+}
+
+Operation *smem::createProxyFence(OpBuilder &builder, Location loc) {
+  return NVVM::FenceProxyOp::create(
+      builder, loc, NVVM::ProxyKind::async_shared,
+      builder.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
 }

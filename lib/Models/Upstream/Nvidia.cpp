@@ -54,11 +54,13 @@ static MBarrierGetOp getInvalidated(NVVM::MBarrierInvalOp op) {
   return pointer ? pointer.getArg().getDefiningOp<MBarrierGetOp>() : nullptr;
 }
 
-static bool isOnlyInvalidated(MBarrierGetOp op) {
-  return llvm::all_of(op->getUsers(), [](Operation *user) {
-    return isa<LLVM::IntToPtrOp>(user) &&
-           llvm::all_of(user->getUsers(), llvm::IsaPred<NVVM::MBarrierInvalOp>);
-  });
+bool smem::isOnlyInvalidated(Operation *op) {
+  return isa<MBarrierGetOp>(op) &&
+         llvm::all_of(op->getUsers(), [](Operation *user) {
+           return isa<LLVM::IntToPtrOp>(user) &&
+                  llvm::all_of(user->getUsers(),
+                               llvm::IsaPred<NVVM::MBarrierInvalOp>);
+         });
 }
 
 namespace {

@@ -71,6 +71,12 @@ static bool isSupportedGpuOp(Operation *op) {
     return isGpuBarrierFor(op, "workgroup");
   if (isa<NVVM::BarrierOp>(op) || isBarrier0(op))
     return op->getNumResults() == 0 && hasKnownForm(op);
+  // The bare instruction is a barrier for LDS once that has been waited for.
+  if (isa<ROCDL::SBarrierOp>(op)) {
+    auto wait =
+        dyn_cast_if_present<amdgpu::MemoryCounterWaitOp>(op->getPrevNode());
+    return wait && wait.getDs() == 0;
+  }
   // The two halves of a cluster's barrier only run as one.
   if (isa<NVVM::ClusterArriveOp>(op))
     return isa_and_present<NVVM::ClusterWaitOp>(op->getNextNode());
@@ -100,7 +106,7 @@ static bool isSupported(Operation *op) {
   StringRef dialect = op->getName().getDialectNamespace();
   if (dialect == "llvm")
     return isa<LLVM::LoadOp, LLVM::StoreOp, LLVM::AtomicRMWOp, LLVM::AllocaOp,
-               LLVM::AddressOfOp>(op) ||
+               LLVM::AddressOfOp, LLVM::FenceOp>(op) ||
            (isMemoryEffectFree(op) &&
             !isa<SymbolUserOpInterface, LLVM::InlineAsmOp>(op) &&
             !op->hasTrait<OpTrait::IsTerminator>());

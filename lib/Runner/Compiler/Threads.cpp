@@ -310,7 +310,8 @@ void ThreadRewriter::rewrite(Operation *op) {
   emitter.moveTo(op);
   if (Value value = getQuery(op))
     return replace(op, value);
-  if (isa<gpu::BarrierOp, amdgpu::LDSBarrierOp, ROCDL::BarrierOp>(op) ||
+  if (isa<gpu::BarrierOp, amdgpu::LDSBarrierOp, ROCDL::BarrierOp,
+          ROCDL::SBarrierOp>(op) ||
       isBarrier0(op)) {
     emitter.call(Hook::Barrier);
     return op->erase();
@@ -335,8 +336,8 @@ void ThreadRewriter::rewrite(Operation *op) {
             emitter.call(Hook::MapToBlock, {map.getA(), map.getB()});
         replace(op, emitter.fromWord(address, map.getType()));
       })
-      // Proxies are not told apart.
-      .Case<NVVM::FenceProxyOp, NVVM::ClusterArriveOp>(
+      // Proxies are not told apart, and every write is seen at once.
+      .Case<NVVM::FenceProxyOp, NVVM::ClusterArriveOp, LLVM::FenceOp>(
           [&](Operation *) { op->erase(); });
 }
 

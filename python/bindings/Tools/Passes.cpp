@@ -154,7 +154,10 @@ void python::bindPasses(nb::module_ &module) {
       .def_rw("strategy", &SmemAllocateOptions::strategy)
       .def_rw("objective", &SmemAllocateOptions::objective)
       .def_rw("effort", &SmemAllocateOptions::effort)
-      .def_rw("registers", &SmemAllocateOptions::registers);
+      .def_rw("registers", &SmemAllocateOptions::registers)
+      .def_rw("multi_buffer", &SmemAllocateOptions::multiBuffer)
+      .def_rw("max_stages", &SmemAllocateOptions::maxStages)
+      .def_rw("min_blocks", &SmemAllocateOptions::minBlocks);
   module.def("run_passes", runPasses);
   module.def("plan", plan);
   module.def("describe_module", describeText);

@@ -1,7 +1,7 @@
 //===- Silence.h - Trials whose errors are not shown ------------*- C++ -*-===//
 
-#ifndef SMEM_LIB_TRANSFORMS_SILENCE_H
-#define SMEM_LIB_TRANSFORMS_SILENCE_H
+#ifndef SMEM_DIALECT_SILENCE_H
+#define SMEM_DIALECT_SILENCE_H
 
 #include "mlir/IR/Diagnostics.h"
 
@@ -29,4 +29,4 @@ public:
 
 } // namespace smem
 
-#endif // SMEM_LIB_TRANSFORMS_SILENCE_H
+#endif // SMEM_DIALECT_SILENCE_H
