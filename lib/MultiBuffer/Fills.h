@@ -83,6 +83,9 @@ struct Fill {
   Operation *expectation = nullptr;
   /// On AMD: how many loads each wave starts at least.
   int64_t loadsPerWave = 0;
+  /// On AMD: the loops of the fill that all threads run equally often, inner
+  /// ones first.
+  SmallVector<std::pair<Operation *, int64_t>, 0> tripCounts;
   /// TMA or wgmma reads the buffer.
   bool isReadByProxy = false;
   /// Memory that the slice reads may be written before or after the loop.
@@ -106,7 +109,7 @@ struct Refusal {
   Operation *loop;
   Location buffer;
   std::string reason;
-  /// The op that the reason calls "this op", if any.
+  /// The op that the reason speaks of, if any.
   std::optional<Location> culprit;
 };
 

@@ -63,7 +63,6 @@ private:
   StringRef findLimit(size_t ring, const FilledLoop &loop, const Fill &fill);
   DictionaryAttr describe(size_t ring, const FilledLoop &loop,
                           const Fill &fill);
-  void remark(const Refusal &refusal, bool hasRings) const;
 
   Operation *kernel;
   const Options &options;
@@ -226,14 +225,27 @@ LogicalResult KernelPipeliner::choose() {
   return success();
 }
 
-void KernelPipeliner::remark(const Refusal &refusal, bool hasRings) const {
-  InFlightDiagnostic remark = emitRemark(refusal.loop->getLoc());
-  remark << (hasRings ? "a buffer of this loop keeps one stage: "
-                      : "this loop is not multi-buffered: ")
-         << refusal.reason;
-  if (refusal.culprit)
-    remark.attachNote(*refusal.culprit) << "the op is here";
-  remark.attachNote(refusal.buffer) << "the buffer is here";
+/// Buffers of one loop with the same reason share a remark.
+static void remarkOn(ArrayRef<Refusal> refusals,
+                     const DenseSet<Operation *> &changed) {
+  llvm::MapVector<std::pair<Operation *, StringRef>,
+                  SmallVector<const Refusal *>>
+      groups;
+  for (const Refusal &refusal : refusals)
+    groups[{refusal.loop, refusal.reason}].push_back(&refusal);
+  for (const auto &[key, group] : groups) {
+    InFlightDiagnostic remark = emitRemark(key.first->getLoc());
+    remark << (changed.contains(key.first)
+                   ? "a buffer of this loop keeps one stage: "
+                   : "this loop is not multi-buffered: ")
+           << key.second;
+    DenseSet<Location> named;
+    for (const Refusal *refusal : group) {
+      if (refusal->culprit && named.insert(*refusal->culprit).second)
+        remark.attachNote(*refusal->culprit) << "this is the op";
+      remark.attachNote(refusal->buffer) << "this is the buffer";
+    }
+  }
 }
 
 void KernelPipeliner::apply() {
@@ -243,8 +255,7 @@ void KernelPipeliner::apply() {
     for (size_t count = loop.fills.size(); count != 0; --count)
       if (*depth++ > 1)
         changed.insert(loop.op);
-  for (const Refusal &refusal : found.refusals)
-    remark(refusal, changed.contains(refusal.loop));
+  remarkOn(found.refusals, changed);
   if (changed.empty())
     return;
   const MemoryLayout &layout = trials.measure(depths)->layout;

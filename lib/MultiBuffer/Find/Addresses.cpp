@@ -302,3 +302,10 @@ FillAddresses::countWaveRuns(const FillWrite &write,
     return std::nullopt;
   return *llvm::min_element(counts);
 }
+
+std::optional<int64_t> FillAddresses::getFixedTripCount(scf::ForOp loop) {
+  Entry entry = getEntry(loop.getBody());
+  if (!knownSize || !entry.condition.isKnown || entry.condition.low != 1)
+    return std::nullopt;
+  return getAlgebra().getAtom(entry.iterations.front()).high + 1;
+}

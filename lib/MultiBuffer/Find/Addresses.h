@@ -6,6 +6,8 @@
 #include "Fills.h"
 #include "smem/Models/Footprints.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 namespace smem::multibuffer {
 
 /// Proves facts about the bytes that the writes of one fill reach in one
@@ -33,6 +35,9 @@ public:
   /// one before it.
   std::optional<int64_t> countWaveRuns(const FillWrite &write,
                                        std::optional<int64_t> laneBytes);
+
+  /// How often every thread runs the body of `loop`.
+  std::optional<int64_t> getFixedTripCount(mlir::scf::ForOp loop);
 
 private:
   /// A write for all threads, and all iterations of the loops around it.

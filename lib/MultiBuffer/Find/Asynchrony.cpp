@@ -87,14 +87,14 @@ static MaybeObjection planTma(const LoopContext &context, Fill &fill) {
   }
   if (!isSimple || !isWaitedFor || !fill.expectation)
     return Objection{
-        "this op is not part of the plain form of a fill by TMA, in which one "
+        "an op is not part of the plain form of a fill by TMA, in which one "
         "thread announces the bytes and starts the loads, and all threads then "
         "wait for that mbarrier",
         first};
   auto isOtherWrite = [&](Operation *op) { return !isa<TmaAsyncLoadOp>(op); };
   if (Operation *write = context.dependences.findWrite(
           context.loop, first.getDst(), isOtherWrite))
-    return Objection{"this op writes a buffer that TMA fills", write};
+    return Objection{"an op writes a buffer that TMA fills", write};
   return std::nullopt;
 }
 
@@ -169,7 +169,7 @@ static int64_t getWidestCopy(const FillWrite &write) {
 }
 
 static Objection objectToNoCopy(Operation *write) {
-  return {"this op is no plain copy of numbers from global memory, and only "
+  return {"an op is no plain copy of numbers from global memory, and only "
           "such a copy can be asynchronous",
           write};
 }
@@ -179,7 +179,7 @@ static MaybeObjection checkCpAsync(const Fill &fill) {
   for (const FillWrite &write : fill.writes) {
     auto isCommit = llvm::IsaPred<nvgpu::DeviceAsyncCreateGroupOp>;
     if (!llvm::all_of(write.op->getUsers(), isCommit))
-      return Objection{"the result of this op goes elsewhere than to "
+      return Objection{"the result of an op goes elsewhere than to "
                        "nvgpu.device_async_create_group",
                        write.op};
     if (isa<AsyncOpInterface>(write.op) && getWidestCopy(write) == 0)
@@ -190,7 +190,7 @@ static MaybeObjection checkCpAsync(const Fill &fill) {
   if (getWidestCopy(*widest) == 0)
     return objectToNoCopy(widest->op);
   if (getWidestCopy(*widest) < kMinCopyBytes)
-    return Objection{"this op is not proven to write aligned runs of 4 bytes, "
+    return Objection{"an op is not proven to write aligned runs of 4 bytes, "
                      "and cp.async copies no fewer",
                      widest->op};
   return std::nullopt;
@@ -253,6 +253,14 @@ static std::optional<int64_t> countLdsLoads(const LoopContext &context,
 
 static MaybeObjection planLdsLoads(const LoopContext &context,
                                    FillAddresses &addresses, Fill &fill) {
+  context.getBody()->walk([&](scf::ForOp loop) {
+    auto isWithin = [&](const FillWrite &write) {
+      return loop->isAncestor(write.op);
+    };
+    if (llvm::any_of(fill.writes, isWithin))
+      if (std::optional<int64_t> count = addresses.getFixedTripCount(loop))
+        fill.tripCounts.emplace_back(loop, *count);
+  });
   for (const FillWrite &write : fill.writes) {
     std::optional<int64_t> loads = countLdsLoads(context, addresses, write);
     fill.loadsPerWave += loads.value_or(0);
@@ -263,7 +271,7 @@ static MaybeObjection planLdsLoads(const LoopContext &context,
     return Objection{
         context.analysis.function.blockSize
             ? "a load to LDS needs all 64 lanes of a wave to copy aligned "
-              "words to adjacent places, and this op is not proven to do so"
+              "words to adjacent places, and an op is not proven to do so"
             : "loads to LDS are counted for each wave, so the kernel must "
               "declare known_block_size",
         context.analysis.function.blockSize ? write.op : nullptr};
@@ -312,7 +320,7 @@ static MaybeObjection checkOrder(const LoopContext &context,
   for (const FillWrite &write : fill.writes) {
     Operation *statement = context.getStatement(write.op);
     if (containsOp(statement, isBlockBarrier))
-      return Objection{"this op of the fill contains a barrier", statement};
+      return Objection{"an op of the fill contains a barrier", statement};
     if (previous && previous != statement &&
         (hasBarrierBetween(previous, statement) || write.isCooperative)) {
       if (start->isBeforeInBlock(statement))

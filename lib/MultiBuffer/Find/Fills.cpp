@@ -40,7 +40,7 @@ static MaybeObjection checkUses(const LoopContext &context, unsigned buffer,
     return WalkResult(success(!culprit));
   });
   if (culprit)
-    return Objection{"this op gets the buffer other than as a plain view, or "
+    return Objection{"an op gets the buffer other than as a plain view, or "
                      "passes it on",
                      culprit};
   return std::nullopt;
@@ -57,7 +57,7 @@ static MaybeObjection findWrites(const LoopContext &context,
     Operation *op = getOp(access);
     bool isCall = access->kind == Access::Kind::Call;
     if (isCall && fill.root.global)
-      return Objection{"this op calls a function that may name the buffer", op};
+      return Objection{"an op calls a function that may name the buffer", op};
     Operation *statement = context.getStatement(op);
     if ((access->reads || isCall) &&
         (!fill.firstUse || statement->isBeforeInBlock(fill.firstUse)))
@@ -74,7 +74,7 @@ static MaybeObjection findWrites(const LoopContext &context,
       fill.writes.push_back({op, target});
   });
   if (fill.writes.empty())
-    return Objection{"this op reads the buffer, and no separate fill comes "
+    return Objection{"an op reads the buffer, and no separate fill comes "
                      "before it in each iteration",
                      fill.firstUse};
   return std::nullopt;

@@ -11,7 +11,7 @@
 
 namespace smem::multibuffer {
 
-/// A reason for a `Refusal`, with the op that it calls "this op".
+/// A reason for a `Refusal`, with the op that it speaks of.
 struct Objection {
   std::string reason;
   Operation *culprit = nullptr;

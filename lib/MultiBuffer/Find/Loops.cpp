@@ -140,11 +140,11 @@ static MaybeObjection checkLoop(const FunctionAnalysis &analysis,
         auto sync = dyn_cast<SyncOpInterface>(op);
         return sync && sync.getSync() == Sync::Exit;
       }))
-    return Objection{"this op may end it early", exit};
+    return Objection{"an op may end it early", exit};
   if (Operation *wait = findReached(model, loop, [&](Operation *op) {
         return model.mayWaitForOtherBlocks(op) && !waitsForOwnLoads(op);
       }))
-    return Objection{"this op may wait for another block to write the source",
+    return Objection{"an op may wait for another block to write the source",
                      wait};
   return std::nullopt;
 }

@@ -112,7 +112,7 @@ static MaybeObjection checkSource(const LoopContext &context, Value source,
   Dependences &dependences = context.dependences;
   if (Operation *write = dependences.findWrite(context.loop, source))
     return Objection{
-        std::string("this op may write what the fill reads") +
+        std::string("an op may write what the fill reads") +
             (!source || isInGlobalMemory(source)
                  ? "; if it cannot, mark the kernel's arguments llvm.noalias"
                  : ""),
@@ -123,7 +123,7 @@ static MaybeObjection checkSource(const LoopContext &context, Value source,
                             ? dependences.findWrite(kernel, source, isAsync)
                             : nullptr;
       copy && containsOp(context.loop, isAsync))
-    return Objection{"this op may still be writing what the fill reads", copy};
+    return Objection{"an op may still be writing what the fill reads", copy};
   auto precedes = [&](Operation *op) {
     return !context.getStatement(op) && mayPrecede(op, context.loop);
   };
@@ -152,7 +152,7 @@ MaybeObjection multibuffer::addSlice(const LoopContext &context, Fill &fill) {
     if (makesBuffer(fill, op))
       continue;
     if (!isWrite && !onlyReads(op))
-      return Objection{"the fill depends on this op, which cannot run in an "
+      return Objection{"the fill depends on an op, which cannot run in an "
                        "earlier iteration",
                        op};
     if (auto load = dyn_cast<nvgpu::TmaAsyncLoadOp>(op)) {
@@ -161,7 +161,7 @@ MaybeObjection multibuffer::addSlice(const LoopContext &context, Fill &fill) {
     }
     for (const MemoryAccess &access : context.dependences.getAccesses(op)) {
       if (access.writes && (!access.value || !fill.root.holds(access.value)))
-        return Objection{"this op of the fill may also write other memory", op};
+        return Objection{"an op of the fill may also write other memory", op};
       if (access.reads)
         sources.insert(access.value);
     }

@@ -25,6 +25,7 @@ static Fill remap(Fill fill, const IRMapping &mapping) {
   llvm::for_each(slice, update);
   fill.slice.insert_range(slice);
   llvm::for_each(fill.afterBarrier, update);
+  llvm::for_each(llvm::make_first_range(fill.tripCounts), update);
   update(fill.firstUse);
   update(fill.expectation);
   return fill;

@@ -18,6 +18,9 @@ using namespace mlir;
 using namespace smem;
 using namespace smem::multibuffer;
 
+/// The most loads that a wait can leave in flight.
+static constexpr int64_t kMaxCounted = 63;
+
 /// Only the target of the wave's first lane counts.
 static void gather(RingBuilder &builder, Element from, const Element &to,
                    int64_t bytes) {
@@ -72,7 +75,6 @@ static void gatherStored(RingBuilder &builder, const BoxAccess &store,
   }
 }
 
-/// LLVM counts the loads in flight too, so they stand in no loop.
 static void gatherView(RingBuilder &builder, const ViewCopy &copy,
                        int64_t alignment, int64_t widestLoad) {
   int64_t width = getLdsLoadBytes(copy.getCopyBytes(alignment), widestLoad);
@@ -111,11 +113,25 @@ void multibuffer::convertToLdsLoads(Operation *op, const FillWrite &write,
   op->erase();
 }
 
+void multibuffer::unrollLoads(scf::ForOp loop, int64_t count) {
+  if (count > kMaxCounted || loop.getNumResults() != 0)
+    return;
+  RingBuilder builder(loop);
+  Value variable = loop.getLowerBound();
+  for (; count != 0; --count) {
+    IRMapping mapping;
+    mapping.map(loop.getInductionVar(), variable);
+    for (Operation &op : loop.getBody()->without_terminator())
+      builder.clone(op, mapping);
+    variable = builder.add(variable, loop.getStep());
+  }
+  loop.erase();
+}
+
 /// At a fence for LDS, which `gpu.barrier` has, LLVM waits for all loads to it.
 /// So these fences are for global memory alone, and the wait serves LDS.
 Operation *multibuffer::createLdsBarrier(RingBuilder &builder,
                                          int64_t pending) {
-  constexpr int64_t kMaxCounted = 63;
   auto fence = [&](LLVM::AtomicOrdering ordering) {
     LLVM::FenceOp::create(builder, ordering, "workgroup")
         ->setDiscardableAttr(LLVM::LLVMDialect::getMmraAttrName(),

@@ -123,7 +123,7 @@ void LoopPipeliner::allocate(const RingChoice &choice) {
   for (unsigned position : ring.fill.carried)
     ring.ahead.push_back(old.getInits()[position]);
   if (ring.fill.expectation)
-    ring.mbarriers.emplace(builder, ring.depth);
+    ring.mbarriers.emplace(builder, ring.fill.loc, ring.depth);
   result.period = std::lcm<int64_t>(result.period, ring.buffers.size());
 }
 
@@ -183,6 +183,8 @@ SmallVector<Value> LoopPipeliner::copyFill(const Ring &ring, Value iteration,
   for (auto [op, write] : llvm::zip(writes, fill.writes))
     isAmd() ? convertToLdsLoads(op, write, engine.ldsLoadBytes)
             : convertToCpAsync(op, write);
+  for (auto [loop, count] : fill.tripCounts)
+    unrollLoads(cast<scf::ForOp>(mapping.lookup(loop)), count);
   return llvm::map_to_vector(fill.carried, [&](unsigned position) {
     return mapping.lookupOrDefault(body.getTerminator()->getOperand(position));
   });

@@ -42,6 +42,10 @@ void convertToCpAsync(Operation *op, const FillWrite &write);
 void convertToLdsLoads(Operation *op, const FillWrite &write,
                        int64_t widestLoad);
 
+/// LLVM counts the loads to LDS too, and waits for more of them if some stand
+/// in a loop. Every thread runs `loop` exactly `count` times.
+void unrollLoads(mlir::scf::ForOp loop, int64_t count);
+
 /// A barrier that leaves the latest `pending` loads to LDS in flight.
 Operation *createLdsBarrier(RingBuilder &builder, int64_t pending);
 
@@ -49,7 +53,7 @@ Operation *createLdsBarrier(RingBuilder &builder, int64_t pending);
 class SlotBarriers {
 public:
   /// A barrier must follow.
-  SlotBarriers(RingBuilder &builder, int64_t depth);
+  SlotBarriers(RingBuilder &builder, Location ring, int64_t depth);
 
   /// Makes `loads`, the copies of a fill's, signal that of `iteration`.
   void takeOver(ArrayRef<Operation *> loads, Value iteration) const;

@@ -22,10 +22,12 @@ static int64_t getLoadedBytes(Operation *load) {
   return getMemRefType(tile).getNumElements() * getElementBytes(tile);
 }
 
-SlotBarriers::SlotBarriers(RingBuilder &builder, int64_t depth) : depth(depth) {
+SlotBarriers::SlotBarriers(RingBuilder &builder, Location ring, int64_t depth)
+    : depth(depth) {
   group = MBarrierCreateOp::create(
-      builder, builder.getType<MBarrierGroupType>(
-                   getWorkgroupSpace(builder.getContext()), depth));
+      builder, NameLoc::get(builder.getStringAttr("mbarriers"), ring),
+      builder.getType<MBarrierGroupType>(
+          getWorkgroupSpace(builder.getContext()), depth));
   isLeader = builder.compare(arith::CmpIPredicate::eq, builder.getThreadIndex(),
                              builder.getIndex(0));
   builder.branch(isLeader, [&] {
