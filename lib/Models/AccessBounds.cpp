@@ -223,5 +223,11 @@ std::optional<CutFootprint> smem::getCutRead(Model &model, Operation *op,
   };
   if (tryAccessBounds(model, op, buffer, keep))
     return smallest;
-  return keepsToElements(op) ? getCutView(op, buffer) : std::nullopt;
+  // A subview stays within its source.
+  while (keepsToElements(op) && buffer.getDefiningOp<memref::SubViewOp>()) {
+    if (std::optional<CutFootprint> view = getCutView(op, buffer))
+      return view;
+    buffer = buffer.getDefiningOp()->getOperand(0);
+  }
+  return std::nullopt;
 }

@@ -1,6 +1,7 @@
 smem_add_library(SmemMultiBuffer
   Dependences.cpp
   Depths.cpp
+  Divisors.cpp
   MultiBuffer.cpp
   Transfers.cpp
   Trials.cpp

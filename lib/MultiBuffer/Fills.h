@@ -35,6 +35,8 @@ struct CopyEngine {
   bool hasCpAsync = false;
   /// As in `Target`.
   int64_t ldsLoadBytes = 0;
+  /// Those of a block, if the kernel declares them.
+  int64_t threads = 0;
 };
 
 /// A workgroup buffer, as the IR names it.

@@ -25,7 +25,8 @@ using namespace smem::multibuffer;
 static constexpr int64_t kBytesWithoutTarget = 48 << 10;
 
 /// What all targets of `kernel` have. With none, its ops show the vendor.
-static CopyEngine getEngine(Operation *kernel, const Target *given) {
+static CopyEngine getEngine(const Function &function, const Target *given) {
+  Operation *kernel = function.op;
   SmallVector<const Target *, 2> targets = getAllTargets(kernel, given);
   if (targets.empty()) {
     bool isAmd = containsOp(kernel, [](Operation *op) {
@@ -34,7 +35,8 @@ static CopyEngine getEngine(Operation *kernel, const Target *given) {
     });
     targets.push_back(lookupTarget(isAmd ? "gfx942" : "sm_80"));
   }
-  CopyEngine engine{true, INT64_MAX};
+  CopyEngine engine{true, INT64_MAX,
+                    function.blockSize ? *function.getThreads() : 0};
   for (const Target *target : targets) {
     engine.hasCpAsync &= target->hasCpAsync;
     engine.ldsLoadBytes = std::min(engine.ldsLoadBytes, target->ldsLoadBytes);
@@ -60,6 +62,7 @@ private:
     return result && result->layout.fits(bytes);
   }
   void addRanges();
+  void warnOfLaunchSize();
   StringRef findLimit(size_t ring, const FilledLoop &loop, const Fill &fill);
   DictionaryAttr describe(size_t ring, const FilledLoop &loop,
                           const Fill &fill);
@@ -84,7 +87,7 @@ KernelPipeliner::KernelPipeliner(const FunctionAnalysis &analysis,
                                  const Options &options)
     : kernel(analysis.function.op), options(options),
       planning(getOptionsFor(kernel, analysis.model.getSpace(), given)),
-      engine(getEngine(kernel, given.target)),
+      engine(getEngine(analysis.function, given.target)),
       found(findLoops(analysis, engine, planning.overwrites, planning.target)),
       trials(kernel, analysis.function.callees.empty() ? kernel : top, given,
              [this](const Depths &tried, const IRMapping &mapping) {
@@ -248,6 +251,19 @@ static void remarkOn(ArrayRef<Refusal> refusals,
   }
 }
 
+/// The launches in the module get their size from smem-lower.
+void KernelPipeliner::warnOfLaunchSize() {
+  const MemoryLayout &layout = trials.measure(depths)->layout;
+  const Measurement *before = trials.measure(Depths(depths.size(), 1));
+  if (!layout.needsLauncher || !before || before->layout.needsLauncher)
+    return;
+  emitWarning(kernel->getLoc())
+      << "the rings are too large for static shared memory, so whoever "
+         "launches this kernel must now pass "
+      << layout.arenaBytes << " bytes of dynamic shared memory; capacity="
+      << layout.staticLimit.value_or(kBytesWithoutTarget) << " avoids that";
+}
+
 void KernelPipeliner::apply() {
   DenseSet<Operation *> changed;
   const int64_t *depth = depths.begin();
@@ -258,14 +274,7 @@ void KernelPipeliner::apply() {
   remarkOn(found.refusals, changed);
   if (changed.empty())
     return;
-  const MemoryLayout &layout = trials.measure(depths)->layout;
-  if (const Measurement *before = trials.measure(Depths(depths.size(), 1));
-      layout.needsLauncher && before && !before->layout.needsLauncher)
-    emitWarning(kernel->getLoc())
-        << "the rings are too large for static shared memory, so whoever "
-           "launches this kernel must now pass "
-        << layout.arenaBytes << " bytes of dynamic shared memory; capacity="
-        << layout.staticLimit.value_or(kBytesWithoutTarget) << " avoids that";
+  warnOfLaunchSize();
   rewriteKernel(kernel, found.loops, depths, engine, IRMapping());
   kernel->setAttr(kRingsAttr, ArrayAttr::get(kernel->getContext(), records));
 }

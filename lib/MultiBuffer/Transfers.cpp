@@ -2,6 +2,7 @@
 
 #include "Transfers.h"
 
+#include "Divisors.h"
 #include "Fills.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Spaces.h"
@@ -117,7 +118,7 @@ static std::optional<BoxAccess> makeBox(Operation *op, Value memref,
     llvm::copy(vector.getShape(), box.extents.end() - vector.getRank());
   auto stated = dyn_cast<AlignmentAttrOpInterface>(op);
   box.alignment = std::max<int64_t>(
-      getElementBytes(memref),
+      getKnownAlignment(memref, operands, map),
       stated ? static_cast<int64_t>(stated.getMaybeAlign().valueOrOne().value())
              : 1);
   return box;
@@ -164,7 +165,8 @@ static std::optional<BoxAccess> matchElement(vector::ExtractOp op) {
     return std::nullopt;
   llvm::copy(position, box->shift.end() - position.size());
   llvm::fill(box->extents, 1);
-  box->alignment = getElementBytes(box->memref);
+  box->alignment =
+      std::min(box->alignment, getStepAlignment(box->memref, box->shift));
   return box;
 }
 
@@ -250,4 +252,11 @@ int64_t ViewCopy::getCopyBytes(int64_t alignment) const {
   int64_t row = getMemRefType(target).getShape().back();
   int64_t widest = std::gcd(kMaxCopyBytes, alignment);
   return ShapedType::isDynamic(row) ? widest : std::gcd(widest, row * element);
+}
+
+int64_t ViewCopy::getSourceAlignment() const {
+  SmallVector<int64_t> steps(getMemRefType(source).getRank(), 1);
+  if (hasAdjacentElements(source))
+    steps.back() = 0;
+  return std::min(getKnownAlignment(source), getStepAlignment(source, steps));
 }

@@ -55,7 +55,7 @@ struct BoxAccess {
   SmallVector<bool> mayExceed;
   /// From the indices to the corner.
   SmallVector<int64_t> shift;
-  /// Of the corner's address, as the op or its elements promise it.
+  /// Of the corner's address, as far as it is promised or proven.
   int64_t alignment = 1;
 
   /// Whether it accesses all of its box.
@@ -82,6 +82,8 @@ struct ViewCopy {
   ViewCopy getWhole() const;
   /// The bytes of one `cp.async`, if the target's rows have this alignment.
   int64_t getCopyBytes(int64_t alignment) const;
+  /// Of each run of adjacent elements.
+  int64_t getSourceAlignment() const;
 };
 /// Only for a copy from global memory.
 std::optional<ViewCopy> matchViewCopy(Operation *op);

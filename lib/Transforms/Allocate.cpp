@@ -7,7 +7,6 @@
 #include "smem/Models/Linkage.h"
 #include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
-#include "smem/MultiBuffer/MultiBuffer.h"
 #include "smem/Planner/BlockShapes.h"
 #include "smem/Planner/Request.h"
 #include "smem/Report/Assumptions.h"
@@ -285,9 +284,8 @@ struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
     if (isWorkgroupSpace(planned) &&
         failed(splitPools(getOperation(), *options, spill)))
       return failure();
-    if (multiBuffer &&
-        failed(multibuffer::multiBuffer(getOperation(), *options,
-                                        {maxStages, minBlocks, spill})))
+    if (multiBuffer && failed(multiBufferModule(getOperation(), *options,
+                                                {maxStages, minBlocks, spill})))
       return failure();
     auto &cache = getAnalysis<AnalysisCache>();
     LogicalResult result =

@@ -4,6 +4,7 @@
 #define SMEM_LIB_TRANSFORMS_ALLOCATE_H
 
 #include "smem/Analysis/AnalysisCache.h"
+#include "smem/MultiBuffer/MultiBuffer.h"
 #include "smem/Planner/Planner.h"
 #include "smem/Spaces/Assign.h"
 
@@ -27,6 +28,17 @@ LogicalResult allocateModule(Operation *top, Attribute space,
 /// unless the caller `spills`.
 FailureOr<bool> splitPools(Operation *top, const AllocationOptions &options,
                            bool spills);
+
+/// Also splits those that save no bytes, in the functions for whose copies
+/// `isWorthIt` holds once `tryOut` has run on a copy of `top` with them split.
+void splitPoolsIf(Operation *top, const AllocationOptions &options,
+                  function_ref<void(Operation *top)> tryOut,
+                  function_ref<bool(Operation *function)> isWorthIt);
+
+/// What `smem-multi-buffer` does.
+LogicalResult multiBufferModule(Operation *top,
+                                const AllocationOptions &planning,
+                                const multibuffer::Options &options);
 
 /// Writes the problem of each root, and of each callee with buffers of its own,
 /// to a file of `folder`, whether or not it fits.

@@ -1,7 +1,7 @@
 //===- MultiBuffer.cpp - The smem-multi-buffer pass -----------------------===//
 
-#include "smem/MultiBuffer/MultiBuffer.h"
-
+#include "Allocate.h"
+#include "smem/Dialect/Attributes.h"
 #include "smem/Models/Spaces.h"
 #include "smem/Planner/Request.h"
 #include "smem/Transforms/Passes.h"
@@ -13,6 +13,19 @@ namespace smem {
 
 using namespace mlir;
 using namespace smem;
+
+LogicalResult smem::multiBufferModule(Operation *top,
+                                      const AllocationOptions &planning,
+                                      const multibuffer::Options &options) {
+  // The tiles in hand-carved memory need allocations of their own for a ring.
+  splitPoolsIf(
+      top, planning,
+      [&](Operation *copy) {
+        (void)multibuffer::multiBuffer(copy, planning, options);
+      },
+      [](Operation *function) { return function->hasAttr(kRingsAttr); });
+  return multibuffer::multiBuffer(top, planning, options);
+}
 
 namespace {
 
@@ -31,7 +44,7 @@ struct MultiBufferPass : smem::impl::SmemMultiBufferBase<MultiBufferPass> {
     if (failed(options) ||
         failed(
             checkPlannable(top, *options, getWorkgroupSpace(&getContext()))) ||
-        failed(multibuffer::multiBuffer(top, *options, {maxStages, minBlocks})))
+        failed(multiBufferModule(top, *options, {maxStages, minBlocks})))
       signalPassFailure();
   }
 };

@@ -202,24 +202,38 @@ static std::vector<Candidate> findCandidates(Operation *top) {
   return candidates;
 }
 
+namespace {
+
+/// A copy of a module in which some pools are split.
+struct SplitCopy {
+  SplitCopy(Operation *original, ArrayRef<Candidate> chosen)
+      : holder(ModuleOp::create(original->getLoc())),
+        top(original->clone(mapping)) {
+    holder->push_back(top);
+    Model model(getWorkgroupSpace(top->getContext()));
+    for (auto [op, image] : mapping.getOperationMap())
+      if (model.isFunction(op))
+        originals[image] = op;
+    for (const Candidate &candidate : chosen)
+      splitPool(candidate, mapping);
+  }
+
+  IRMapping mapping;
+  /// The data layout of a `gpu.module` is looked up through a module around it.
+  OwningOpRef<ModuleOp> holder;
+  Operation *top;
+  /// For each function.
+  DenseMap<Operation *, Operation *> originals;
+};
+
+} // namespace
+
 /// Plans a copy of `top` in which `chosen` are split.
 static FailureOr<Demands> planCopy(Operation *top, ArrayRef<Candidate> chosen,
                                    const AllocationOptions &options) {
-  IRMapping mapping;
-  // The data layout of a `gpu.module` is looked up through a module around it.
-  OwningOpRef<ModuleOp> holder = ModuleOp::create(top->getLoc());
-  Operation *copy = top->clone(mapping);
-  holder->push_back(copy);
+  SplitCopy copy(top, chosen);
   Attribute space = getWorkgroupSpace(top->getContext());
-  Model model(space);
-  DenseMap<Operation *, Operation *> originals;
-  for (auto [original, image] : mapping.getOperationMap())
-    if (model.isFunction(original))
-      originals[image] = original;
-  for (const Candidate &candidate : chosen)
-    splitPool(candidate, mapping);
-
-  AnalysisCache cache(copy);
+  AnalysisCache cache(copy.top);
   const ModuleAnalysis *module = cache.getForPlanning(space);
   if (!module || failed(checkBlockShapes(*module, options.target)))
     return failure();
@@ -229,7 +243,7 @@ static FailureOr<Demands> planCopy(Operation *top, ArrayRef<Candidate> chosen,
   Surroundings surroundings(module->getModel());
   Demands demands;
   for (const auto &[function, own] : *allocation) {
-    Demand &demand = demands[originals.at(function->op)];
+    Demand &demand = demands[copy.originals.at(function->op)];
     demand.layout.bytes = own.size;
     if (!function->isRoot)
       continue;
@@ -363,4 +377,23 @@ FailureOr<bool> smem::splitPools(Operation *top,
   for (const Candidate &candidate : chosen)
     splitPool(candidate, IRMapping());
   return !chosen.empty();
+}
+
+void smem::splitPoolsIf(Operation *top, const AllocationOptions &options,
+                        function_ref<void(Operation *)> tryOut,
+                        function_ref<bool(Operation *)> isWorthIt) {
+  SilencedDiagnostics silence(top->getContext());
+  std::vector<Candidate> chosen = findCandidates(top);
+  // A launcher outside the module would go on passing the pool's bytes.
+  llvm::erase_if(chosen, [](const Candidate &candidate) {
+    return candidate.pool.isDynamic && candidate.launches.empty();
+  });
+  choosePools(top, chosen, options, /*mustGain=*/false);
+  if (chosen.empty())
+    return;
+  SplitCopy copy(top, chosen);
+  tryOut(copy.top);
+  for (const Candidate &candidate : chosen)
+    if (isWorthIt(copy.mapping.lookup(candidate.pool.function)))
+      splitPool(candidate, IRMapping());
 }

@@ -209,37 +209,41 @@ static bool hasOneBase(const LoopContext &context, Value memref) {
   return true;
 }
 
-/// How many loads to LDS each wave makes at least for `write`.
+/// How many loads to LDS each wave makes at least for `store`.
+static std::optional<int64_t> countLdsLoads(const LoopContext &context,
+                                            FillAddresses &addresses,
+                                            const FillWrite &write,
+                                            const BoxAccess &store) {
+  std::optional<BoxAccess> load = matchSource(store, store.data);
+  int64_t elements = llvm::product_of(store.extents);
+  int64_t bytes = elements * getElementBytes(write.target);
+  int64_t aligned = std::gcd(bytes, write.alignment);
+  int64_t width = getLdsLoadBytes(aligned, context.engine.ldsLoadBytes);
+  if (!load || !load->isWhole() || !store.isWhole() ||
+      getCommonRun(*load, store) != elements ||
+      !hasOneBase(context, load->memref) || aligned < kMinCopyBytes ||
+      width < getElementBytes(write.target))
+    return std::nullopt;
+  std::optional<int64_t> runs = addresses.countWaveRuns(write, bytes);
+  return runs ? std::optional(*runs * bytes / width) : std::nullopt;
+}
+
 static std::optional<int64_t> countLdsLoads(const LoopContext &context,
                                             FillAddresses &addresses,
                                             const FillWrite &write) {
   if (isa<amdgpu::GatherToLDSOp>(write.op))
     return addresses.countWaveRuns(write, std::nullopt).value_or(0);
-  int64_t widest = context.engine.ldsLoadBytes;
-  if (std::optional<BoxAccess> store = matchStore(write.op)) {
-    std::optional<BoxAccess> load = matchSource(*store, store->data);
-    int64_t elements = llvm::product_of(store->extents);
-    int64_t bytes = elements * getElementBytes(write.target);
-    if (!load || !load->isWhole() || !store->isWhole() ||
-        getCommonRun(*load, *store) != elements ||
-        !hasOneBase(context, load->memref) ||
-        std::gcd(bytes, std::min(load->alignment, write.alignment)) <
-            kMinCopyBytes)
-      return std::nullopt;
-    int64_t width = getLdsLoadBytes(std::gcd(bytes, write.alignment), widest);
-    std::optional<int64_t> runs = addresses.countWaveRuns(write, bytes);
-    if (!runs || width < getElementBytes(write.target))
-      return std::nullopt;
-    return *runs * bytes / width;
-  }
-  if (!matchViewCopy(write.op) || !write.isCooperative)
+  if (std::optional<BoxAccess> store = matchStore(write.op))
+    return countLdsLoads(context, addresses, write, *store);
+  if (!write.isCooperative)
     return std::nullopt;
   ViewCopy copy = getCopied(write);
   MemRefType type = getMemRefType(copy.target);
   int64_t element = getElementBytes(copy.target);
-  int64_t width = getLdsLoadBytes(copy.getCopyBytes(write.alignment), widest);
+  int64_t aligned = copy.getCopyBytes(write.alignment);
+  int64_t width = getLdsLoadBytes(aligned, context.engine.ldsLoadBytes);
   std::optional<int64_t> runs = addresses.countWaveRuns(write, std::nullopt);
-  if (!runs || !type.hasStaticShape() || element < kMinCopyBytes ||
+  if (!runs || !type.hasStaticShape() || aligned < kMinCopyBytes ||
       width < element)
     return std::nullopt;
   int64_t bytes = type.getNumElements() * element;
@@ -248,7 +252,15 @@ static std::optional<int64_t> countLdsLoads(const LoopContext &context,
                          : type.getShape().back() * element;
   if (adjacent % (kWaveLanes * width) != 0)
     return std::nullopt;
-  return *runs * (bytes / width / *context.analysis.function.getThreads());
+  return *runs * (bytes / width / context.engine.threads);
+}
+
+/// A test at run time would leave the number of loads unknown.
+static bool readsAlignedWords(const FillWrite &write) {
+  if (std::optional<BoxAccess> store = matchStore(write.op))
+    return matchSource(*store, store->data)->alignment >= kMinCopyBytes;
+  return !write.isCooperative ||
+         getCopied(write).getSourceAlignment() >= kMinCopyBytes;
 }
 
 static MaybeObjection planLdsLoads(const LoopContext &context,
@@ -264,14 +276,18 @@ static MaybeObjection planLdsLoads(const LoopContext &context,
   for (const FillWrite &write : fill.writes) {
     std::optional<int64_t> loads = countLdsLoads(context, addresses, write);
     fill.loadsPerWave += loads.value_or(0);
+    if (loads && !readsAlignedWords(write))
+      return Objection{"a load to LDS reads aligned words, and an op is not "
+                       "proven to; promise that with memref.assume_alignment",
+                       write.op};
     if (loads)
       continue;
     if (getWidestCopy(write) == 0)
       return objectToNoCopy(write.op);
     return Objection{
         context.analysis.function.blockSize
-            ? "a load to LDS needs all 64 lanes of a wave to copy aligned "
-              "words to adjacent places, and an op is not proven to do so"
+            ? "a load to LDS needs all 64 lanes of a wave to write "
+              "adjacent words, and an op is not proven to do so"
             : "loads to LDS are counted for each wave, so the kernel must "
               "declare known_block_size",
         context.analysis.function.blockSize ? write.op : nullptr};

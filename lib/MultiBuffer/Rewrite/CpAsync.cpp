@@ -1,11 +1,12 @@
 //===- CpAsync.cpp - Fill a slot with NVIDIA's cp.async -------------------===//
 //
 // `cp.async` faults on an address that is no multiple of its size, and a plain
-// load promises much less. The slot's side is proven. Where the source's is not
-// promised, each copy tests its address, which LLVM folds if it knows better.
+// load promises much less. The slot's side is proven. Where the source's is
+// not, each copy tests its address, which LLVM folds if it knows better.
 //
 //===----------------------------------------------------------------------===//
 
+#include "Divisors.h"
 #include "Rewrite/Rewrite.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -125,7 +126,8 @@ static void storeLoaded(RingBuilder &builder, const BoxAccess &store,
       };
       copyRun(builder, builder.advance(from, getShift(*load)),
               builder.advance(to, getShift(store)), run, width,
-              done == 0 ? load->alignment : getElementBytes(store.memref));
+              std::min(load->alignment,
+                       getStepAlignment(load->memref, getShift(*load))));
     }
   };
   builder.branch(isWhole, copyRuns, [&] {
@@ -171,7 +173,7 @@ static void copyView(RingBuilder &builder, const ViewCopy &copy,
     Value column = indices.back() = builder.multiply(indices.back(), run);
     auto copyWhole = [&] {
       copyRun(builder, {copy.source, indices}, {copy.target, indices}, run,
-              width, element);
+              width, copy.getSourceAlignment());
     };
     auto copyEndOfRow = [&] {
       builder.repeat(column, row, builder.getIndex(1), [&](Value rest) {

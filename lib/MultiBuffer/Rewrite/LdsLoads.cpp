@@ -76,14 +76,14 @@ static void gatherStored(RingBuilder &builder, const BoxAccess &store,
 }
 
 static void gatherView(RingBuilder &builder, const ViewCopy &copy,
-                       int64_t alignment, int64_t widestLoad) {
-  int64_t width = getLdsLoadBytes(copy.getCopyBytes(alignment), widestLoad);
+                       int64_t alignment, CopyEngine engine) {
+  int64_t width =
+      getLdsLoadBytes(copy.getCopyBytes(alignment), engine.ldsLoadBytes);
   int64_t run = width / getElementBytes(copy.target);
   int64_t count = getMemRefType(copy.target).getNumElements() / run;
-  int64_t threads = *getConstantIntValue(builder.getNumThreads());
   Value thread = builder.getThreadIndex();
   SmallVector<Value> extents = builder.getExtents(copy.target);
-  for (int64_t done = 0; done < count; done += threads) {
+  for (int64_t done = 0; done < count; done += engine.threads) {
     Value piece = builder.add(thread, done);
     auto gatherPiece = [&] {
       SmallVector<Value> indices =
@@ -92,7 +92,7 @@ static void gatherView(RingBuilder &builder, const ViewCopy &copy,
       gather(builder, builder.getRun(copy.source, offset, run),
              {copy.target, indices}, width);
     };
-    if (done + threads <= count)
+    if (done + engine.threads <= count)
       gatherPiece();
     else
       builder.branch(builder.isLess(piece, builder.getIndex(count)),
@@ -101,13 +101,13 @@ static void gatherView(RingBuilder &builder, const ViewCopy &copy,
 }
 
 void multibuffer::convertToLdsLoads(Operation *op, const FillWrite &write,
-                                    int64_t widestLoad) {
+                                    CopyEngine engine) {
   RingBuilder builder(op);
   if (std::optional<BoxAccess> store = matchStore(op))
-    gatherStored(builder, *store, write.alignment, widestLoad);
+    gatherStored(builder, *store, write.alignment, engine.ldsLoadBytes);
   else if (std::optional<ViewCopy> copy = matchViewCopy(op))
     gatherView(builder, write.isDistributed ? copy->getWhole() : *copy,
-               write.alignment, widestLoad);
+               write.alignment, engine);
   else
     return;
   op->erase();

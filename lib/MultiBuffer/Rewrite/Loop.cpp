@@ -181,7 +181,7 @@ SmallVector<Value> LoopPipeliner::copyFill(const Ring &ring, Value iteration,
   if (ring.mbarriers)
     ring.mbarriers->takeOver(writes, iteration);
   for (auto [op, write] : llvm::zip(writes, fill.writes))
-    isAmd() ? convertToLdsLoads(op, write, engine.ldsLoadBytes)
+    isAmd() ? convertToLdsLoads(op, write, engine)
             : convertToCpAsync(op, write);
   for (auto [loop, count] : fill.tripCounts)
     unrollLoads(cast<scf::ForOp>(mapping.lookup(loop)), count);

@@ -40,7 +40,7 @@ void eraseIfUnused(Value buffer);
 /// These replace `op`, a copy of the op of `write`, by asynchronous copies.
 void convertToCpAsync(Operation *op, const FillWrite &write);
 void convertToLdsLoads(Operation *op, const FillWrite &write,
-                       int64_t widestLoad);
+                       CopyEngine engine);
 
 /// LLVM counts the loads to LDS too, and waits for more of them if some stand
 /// in a loop. Every thread runs `loop` exactly `count` times.
