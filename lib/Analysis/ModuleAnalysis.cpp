@@ -17,6 +17,10 @@ bool smem::isConservative(const Function &function) {
   return op != nullptr;
 }
 
+bool smem::isConservative(const Buffer &buffer) {
+  return buffer.site && buffer.site->op->hasAttr(kConservativeAttr);
+}
+
 static bool outlivesCall(const Buffer &buffer) {
   return buffer.site->kind == Site::Kind::Global || buffer.isFromCallee ||
          buffer.escapes || buffer.isExposed || !buffer.results.empty() ||

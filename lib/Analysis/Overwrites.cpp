@@ -278,6 +278,7 @@ private:
       }
       std::optional<TeamWrite> written = getWritten(*access);
       if (seeksEdgeTiles && alias < uses.buffers.size() &&
+          !isConservative(uses.buffers[alias]) &&
           mayWriteEdgeTile(analysis, indices, *access,
                            written ? &written->footprint : nullptr,
                            reads[alias]))

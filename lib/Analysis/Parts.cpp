@@ -93,7 +93,7 @@ void smem::findParts(const ModuleAnalysis &module, const Function &function,
 
   for (auto [index, buffer] : llvm::enumerate(uses.buffers)) {
     ArrayRef<Access *> own = accesses[index];
-    if (!mayHaveParts(buffer) || isMerged[index] ||
+    if (!mayHaveParts(buffer) || isConservative(buffer) || isMerged[index] ||
         own.size() > kMaxDividedAccesses)
       continue;
     SmallVector<ByteRange> ranges;

@@ -10,6 +10,8 @@ namespace smem {
 
 /// Whether `function`, or an op around it, is marked `smem.conservative`.
 bool isConservative(const Function &function);
+/// Whether its allocation is.
+bool isConservative(const Buffer &buffer);
 
 // Each gets the analysis of the module so far, in which callees come first. The
 // uses of a recursive callee are empty until it has been visited.

@@ -8,6 +8,7 @@
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -30,6 +31,9 @@ Dependences::Dependences(Model &model, Operation *kernel)
 bool Dependences::reachesUnnamedMemory(Operation *op) {
   if (model.isUnknown(op) || isa<CallOpInterface>(op) ||
       getInlineAssembly(op) || isa<NVVM::CpAsyncBulkWaitGroupOp>(op))
+    return true;
+  // These take the descriptor of a buffer as a vector of integers.
+  if (op->getName().getStringRef().starts_with("rocdl.raw.buffer"))
     return true;
   if (isa<nvgpu::TmaAsyncLoadOp, nvgpu::WarpgroupGenerateDescriptorOp>(op))
     return false;
@@ -55,7 +59,15 @@ bool Dependences::mayOverlap(Value a, Value b) {
            (isPrivateSpace(getSpaceOf(onChip.getType())) ||
             isInWorkgroup(onChip));
   };
-  return !isApart(a, b) && !isApart(b, a) && overlaps.mayOverlap(a, b);
+  // All globals of size 0 are the dynamic shared memory.
+  auto isDynamicMemory = [](Value value) {
+    auto use = value ? stripViews(value).getDefiningOp<memref::GetGlobalOp>()
+                     : nullptr;
+    return use && use.getType().getNumElements() == 0;
+  };
+  return !isApart(a, b) && !isApart(b, a) &&
+         ((isDynamicMemory(a) && isDynamicMemory(b)) ||
+          overlaps.mayOverlap(a, b));
 }
 
 Operation *Dependences::findWrite(Operation *top, Value memory,

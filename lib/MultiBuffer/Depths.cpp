@@ -14,23 +14,23 @@ static constexpr size_t kMaxFailures = 128;
 
 /// All choices for `ranges`, best first.
 static std::vector<Depths> listChoices(ArrayRef<DepthRange> ranges) {
-  // (bytes in flight, depths in rising order, depths)
-  std::vector<std::tuple<int64_t, Depths, Depths>> ranked(1);
+  // (bytes in flight, least depth, greatest depth negated, depths)
+  std::vector<std::tuple<int64_t, int64_t, int64_t, Depths>> ranked = {
+      {0, INT64_MAX, 0, {}}};
   for (const DepthRange &range : ranges) {
-    for (const auto &[bytes, sorted, depths] : std::exchange(ranked, {})) {
+    for (const auto &[bytes, least, most, depths] : std::exchange(ranked, {})) {
       for (int64_t depth = range.least; depth <= range.most; ++depth) {
-        auto &longer = ranked.emplace_back(
-            bytes + (depth - 1) * range.tileBytes, sorted, depths);
-        Depths &rising = std::get<1>(longer);
-        rising.insert(llvm::lower_bound(rising, depth), depth);
-        std::get<2>(longer).push_back(depth);
+        ranked.emplace_back(bytes + (depth - 1) * range.tileBytes,
+                            std::min(least, depth), std::min(most, -depth),
+                            depths);
+        std::get<Depths>(ranked.back()).push_back(depth);
       }
     }
   }
   llvm::sort(ranked, std::greater<>());
   std::vector<Depths> choices;
   for (auto &entry : ranked)
-    choices.push_back(std::move(std::get<2>(entry)));
+    choices.push_back(std::move(std::get<Depths>(entry)));
   return choices;
 }
 

@@ -27,8 +27,8 @@ struct Trial {
 };
 
 /// The depths that keep the most bytes in flight, and that `measure` finds to
-/// fit. Among equals, the shallowest ring is deepest, then the next, and so on.
-/// If nothing fits, the least.
+/// fit. Among equals, the most even ones, since waits end copies in order. If
+/// nothing fits, the least.
 Depths chooseDepths(ArrayRef<DepthRange> ranges,
                     function_ref<Trial(const Depths &)> measure);
 

@@ -24,6 +24,8 @@ using namespace smem::multibuffer;
 /// Every target gives a block this much.
 static constexpr int64_t kBytesWithoutTarget = 48 << 10;
 
+static constexpr int64_t kMBarrierBytes = 8;
+
 /// What all targets of `kernel` have. With none, its ops show the vendor.
 static CopyEngine getEngine(const Function &function, const Target *given) {
   Operation *kernel = function.op;
@@ -134,9 +136,11 @@ void KernelPipeliner::addRanges() {
     int64_t most = std::clamp<int64_t>(loop.tripCount.value_or(INT64_MAX), 1,
                                        options.maxStages);
     for (const Fill &fill : loop.fills)
-      ranges.push_back({fill.fixedStages.value_or(1),
-                        fill.fixedStages.value_or(most), fill.bytes,
-                        fill.getSlotBytes(), nest});
+      ranges.push_back(
+          {fill.fixedStages.value_or(1), fill.fixedStages.value_or(most),
+           fill.bytes,
+           fill.getSlotBytes() + (fill.expectation ? kMBarrierBytes : 0),
+           nest});
   }
 }
 

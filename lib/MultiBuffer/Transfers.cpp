@@ -51,8 +51,10 @@ static bool comesFromOutside(Value root, Operation *user) {
   Operation *home = root.getParentBlock()->getParentOp();
   if (auto launch = user->getParentOfType<gpu::LaunchOp>())
     return !launch->isAncestor(home);
-  return isa<BlockArgument>(root) && root.getParentBlock()->isEntryBlock() &&
-         isa<FunctionOpInterface>(home);
+  auto function = dyn_cast<FunctionOpInterface>(home);
+  return function && llvm::is_contained(function.getArguments().take_front(
+                                            function.getArgumentTypes().size()),
+                                        root);
 }
 
 bool multibuffer::isInGlobalMemory(Value memref) {

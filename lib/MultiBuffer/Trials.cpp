@@ -35,8 +35,9 @@ std::optional<Measurement> Trials::plan() {
   const Target *target =
       getOptionsFor(kernel, model.getSpace(), options).target;
   Surroundings surroundings(model);
-  return Measurement{surroundings.layOut(kernel, own.size, target),
-                     surroundings.layOut(kernel, own.lowerBound, target).bytes};
+  MemoryLayout layout = surroundings.layOut(kernel, own.size, target);
+  return Measurement{layout,
+                     layout.bytes - layout.padding - own.size + own.lowerBound};
 }
 
 const Measurement *Trials::measure(const Depths &depths) {

@@ -38,10 +38,11 @@ class Example:
     runs_on_amd: bool = True
     is_upstream: bool = True
     """Stock MLIR can compile it without us."""
+    folder: Path = FOLDER
 
     @property
     def source(self) -> Path:
-        return FOLDER / f"{self.name}.mlir"
+        return self.folder / f"{self.name}.mlir"
 
     def make_inputs(self) -> Arrays:
         """Seeded data, with NaN where the kernel must write and never read."""
@@ -180,3 +181,30 @@ _ALL = (
     ),
 )
 EXAMPLES = {example.name: example for example in _ALL}
+
+_ONE_STAGE = (
+    Example(
+        "tiled-matmul",
+        (
+            Argument("a", (128, 512)),
+            Argument("b", (512, 128)),
+            Argument("c", (128, 128), is_read=False),
+        ),
+        _matmul,
+        folder=FOLDER / "multi-buffer",
+    ),
+    Example(
+        "tma-matmul",
+        (
+            Argument("a", (128, 512), "float16", tensor_map_box=(64, 64)),
+            Argument("b", (512, 128), "float16", tensor_map_box=(64, 64)),
+            Argument("c", (128, 128), is_read=False),
+        ),
+        _matmul,
+        target="sm_90a",
+        runs_on_amd=False,
+        folder=FOLDER / "multi-buffer",
+    ),
+)
+ONE_STAGE_EXAMPLES = {example.name: example for example in _ONE_STAGE}
+"""The kernels that show `--smem-multi-buffer`."""

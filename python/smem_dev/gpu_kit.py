@@ -7,15 +7,24 @@ from pathlib import Path
 
 from smem_dev import launcher
 from smem_dev.cli import exit_status
-from smem_dev.examples import EXAMPLES, Example
+from smem_dev.examples import EXAMPLES, ONE_STAGE_EXAMPLES, Example
 from smem_dev.kit_data import describe_data
 from smem_dev.lowering import lower, plan
 from smem_dev.measure import find_launch, shared_bytes
 from smem_dev.tools import ToolError, require_unused, write_folder
 
+# For each set of examples, the option of `--smem-pipeline` that makes each variant.
+_COMPARISONS = (
+    (EXAMPLES, {"reuse": "strategy=auto", "no-reuse": "strategy=no-reuse"}),
+    (
+        ONE_STAGE_EXAMPLES,
+        {"rings": "multi-buffer=true", "no-rings": "multi-buffer=false"},
+    ),
+)
 
-def _compile(example: Example, strategy: str) -> tuple[str, launcher.Variant]:
-    planned = plan(example.source, f"target={example.target}", f"strategy={strategy}")
+
+def _compile(example: Example, option: str) -> tuple[str, launcher.Variant]:
+    planned = plan(example.source, f"target={example.target}", option)
     lowered = lower(planned, example.target)
     [((module, kernel), size)] = shared_bytes(lowered).items()
     ptx = lowered.assembly[module]
@@ -35,10 +44,10 @@ def _compile(example: Example, strategy: str) -> tuple[str, launcher.Variant]:
     }
 
 
-def _example_files(example: Example) -> dict[str, bytes]:
+def _example_files(example: Example, options: dict[str, str]) -> dict[str, bytes]:
     files, manifest = describe_data(example)
-    for variant, strategy in (("reuse", "auto"), ("no-reuse", "no-reuse")):
-        ptx, manifest["variants"][variant] = _compile(example, strategy)
+    for variant, option in options.items():
+        ptx, manifest["variants"][variant] = _compile(example, option)
         files[f"{variant}.ptx"] = ptx.encode()
     files["manifest.json"] = json.dumps(manifest, indent=2).encode() + b"\n"
     return files
@@ -48,9 +57,10 @@ def write_kit(folder: Path, *, with_triton: bool = False) -> None:
     """Fills an unused folder. Nothing is written until everything has compiled."""
     require_unused(folder)
     files = {"launcher.py": Path(launcher.__file__).read_bytes()}
-    for example in EXAMPLES.values():
-        for name, contents in _example_files(example).items():
-            files[f"{example.name}/{name}"] = contents
+    for examples, options in _COMPARISONS:
+        for example in examples.values():
+            for name, contents in _example_files(example, options).items():
+                files[f"{example.name}/{name}"] = contents
     if with_triton:
         from smem_dev.triton.kit import make_files
 

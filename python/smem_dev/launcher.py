@@ -1,4 +1,4 @@
-"""Runs the kernels beside this file on a GPU, with and without our reuse.
+"""Runs the kernels beside this file on a GPU, with and without smem's changes.
 
 Both variants must match the expected outputs, and each other bit for bit.
 Exits with 0 if they do, 1 if not, and 2 if nothing could be run.

@@ -14,7 +14,7 @@ import pytest
 from fake_cupy import FakeCupy
 
 from smem_dev import launcher
-from smem_dev.examples import EXAMPLES
+from smem_dev.examples import EXAMPLES, ONE_STAGE_EXAMPLES
 from smem_dev.gpu_kit import write_kit
 from smem_dev.tools import ToolError
 
@@ -71,16 +71,19 @@ def test_a_used_folder_is_refused(kit):
 def test_hopper_runs_both_variants_of_everything(kit, plug_in, capsys):
     cupy = plug_in("90")
     assert launcher.check_kit(kit, repeats=2) == 0
-    assert len(cupy.launches) == len(EXAMPLES) * 2 * 3
+    count = len(EXAMPLES) + len(ONE_STAGE_EXAMPLES)
+    assert len(cupy.launches) == count * 2 * 3
+    assert ("tiled-matmul", "rings", 65536) in cupy.launches
+    assert ("tiled-matmul", "no-rings", 0) in cupy.launches
     assert ("large-tiles", "reuse", 57792) in cupy.launches
-    assert capsys.readouterr().out.count("250.0 us  ok") == len(EXAMPLES) * 2
+    assert capsys.readouterr().out.count("250.0 us  ok") == count * 2
 
 
 @pytest.mark.parametrize("capability", ["80", "100"])
-def test_other_gpus_skip_the_hopper_example(kit, plug_in, capsys, capability):
+def test_other_gpus_skip_the_hopper_examples(kit, plug_in, capsys, capability):
     plug_in(capability)
     assert launcher.check_kit(kit, repeats=0) == 0
-    assert capsys.readouterr().out.count("skipped: needs sm_90a") == 1
+    assert capsys.readouterr().out.count("skipped: needs sm_90a") == 2
 
 
 def test_a_gpu_that_runs_nothing_is_no_success(kit, plug_in):

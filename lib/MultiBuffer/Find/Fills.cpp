@@ -77,6 +77,11 @@ static MaybeObjection findWrites(const LoopContext &context,
     return Objection{"an op reads the buffer, and no separate fill comes "
                      "before it in each iteration",
                      fill.firstUse};
+  if (context.analysis.divergent.contains(
+          context.analysis.graph.getSpan(fill.firstUse).first))
+    return Objection{"threads may be waiting for each other when an op first "
+                     "reads the buffer, so no barrier can go there",
+                     fill.firstUse};
   return std::nullopt;
 }
 

@@ -133,6 +133,10 @@ static MaybeObjection checkLoop(const FunctionAnalysis &analysis,
       analysis.graph[analysis.graph.getStart(body)].group)
     return Objection{"not all threads of the block are proven to run it "
                      "together"};
+  auto [first, last] = analysis.graph.getSpan(loop);
+  if (analysis.divergent.contains(first) || analysis.divergent.contains(last))
+    return Objection{"threads may be waiting for each other around it, so no "
+                     "barrier can go there"};
   if (llvm::none_of(llvm::make_pointer_range(*body), isBlockBarrier))
     return Objection{"its body has no barrier that every iteration passes"};
   // It would read the tiles of iterations that never come.

@@ -8,11 +8,13 @@
 
 #include "Dependences.h"
 #include "Rewrite/Rewrite.h"
+#include "smem/Dialect/Compatibility.h"
 #include "smem/Models/Drains.h"
 #include "smem/Models/Linkage.h"
 #include "smem/Models/Spaces.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 
 using namespace mlir;
 using namespace smem;
@@ -40,6 +42,7 @@ public:
   void removeBarriers();
 
 private:
+  bool ordersAll(Operation *op) const;
   void add(Operation *statement, Interval &interval);
   Interval getBefore(Operation *op);
   Interval getAfter(Operation *op);
@@ -55,6 +58,14 @@ private:
 };
 
 } // namespace
+
+/// Some barriers order shared memory alone, and so cannot stand for others.
+bool SyncRemover::ordersAll(Operation *op) const {
+  return op == loop.barrier ||
+         (isBlockBarrier(op) &&
+          !isa<amdgpu::LDSBarrierOp, ROCDL::SBarrierOp>(op) &&
+          (!isa<gpu::BarrierOp>(op) || isGpuBarrierFor(op, "global")));
+}
 
 void SyncRemover::add(Operation *statement, Interval &interval) {
   if (loop.added.contains(statement))
@@ -75,7 +86,7 @@ void SyncRemover::add(Operation *statement, Interval &interval) {
 /// Anything may have come before the loop.
 Interval SyncRemover::getBefore(Operation *op) {
   Interval interval;
-  while ((op = op->getPrevNode()) && !isBlockBarrier(op))
+  while ((op = op->getPrevNode()) && !ordersAll(op))
     add(op, interval);
   interval.isOpaque |= !op;
   return interval;
@@ -83,8 +94,7 @@ Interval SyncRemover::getBefore(Operation *op) {
 
 Interval SyncRemover::getAfter(Operation *op) {
   Interval interval;
-  while (!isBlockBarrier(op = op->getNextNode() ? op->getNextNode()
-                                                : &body.front()))
+  while (!ordersAll(op = op->getNextNode() ? op->getNextNode() : &body.front()))
     add(op, interval);
   return interval;
 }
@@ -92,9 +102,9 @@ Interval SyncRemover::getAfter(Operation *op) {
 Interval SyncRemover::getAfterLoop() {
   Interval interval;
   Operation *op = loop.end;
-  while (op->getNextNode() && !isBlockBarrier(op))
+  while (op->getNextNode() && !ordersAll(op))
     add(op = op->getNextNode(), interval);
-  interval.isOpaque |= !isBlockBarrier(op) && !model.isReturn(op);
+  interval.isOpaque |= !ordersAll(op) && !model.isReturn(op);
   return interval;
 }
 
@@ -115,10 +125,12 @@ void SyncRemover::removeBarriers() {
   for (Operation &op : llvm::make_early_inc_range(body)) {
     if (!isBlockBarrier(&op))
       continue;
-    isLastRemoved =
-        &op != loop.barrier && !conflict(getBefore(&op), getAfter(&op));
-    if (isLastRemoved)
+    if (&op != loop.barrier && !conflict(getBefore(&op), getAfter(&op))) {
       op.erase();
+      isLastRemoved = true;
+    } else if (ordersAll(&op)) {
+      isLastRemoved = false;
+    }
   }
   // That one also stood between the last iteration and what follows.
   if (isLastRemoved && conflict(getBefore(&body.back()), getAfterLoop())) {

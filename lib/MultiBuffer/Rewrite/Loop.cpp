@@ -16,6 +16,7 @@
 #include "smem/Models/Drains.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -224,10 +225,17 @@ void LoopPipeliner::startFills(function_ref<bool(Ring &)> start) {
 
 /// The steps of the iterations before the first, without their waits.
 void LoopPipeliner::buildPrologue() {
+  // One of these may show earlier writes of the source to TMA.
+  auto copyProxyFences = [&] {
+    body.walk([&](NVVM::FenceProxyOp fence) { builder.clone(*fence); });
+  };
   if (llvm::any_of(rings, [](const Ring &ring) {
         return ring.mbarriers || ring.fill.isSourceWrittenBefore;
-      }))
+      })) {
+    copyProxyFences();
     gpu::BarrierOp::create(builder);
+    copyProxyFences();
+  }
   auto getAhead = [&] {
     SmallVector<Value> all;
     for (const Ring &ring : rings)
@@ -301,6 +309,11 @@ void LoopPipeliner::eraseFill(const Fill &fill) {
   if (fill.expectation)
     releaseMBarrier(fill);
   for (const FillWrite &write : fill.writes) {
+    // The author's waits may have counted this load to end earlier ones.
+    if (isa<amdgpu::GatherToLDSOp>(write.op)) {
+      OpBuilder after(body.findAncestorOpInBlock(*write.op)->getNextNode());
+      createDrain(after, write.op->getLoc(), kAmdLoadQueue, /*commits=*/false);
+    }
     while (!write.op->use_empty()) {
       OpOperand &token = *write.op->use_begin();
       token.getOwner()->eraseOperand(token.getOperandNumber());

@@ -1,6 +1,7 @@
 //===- Slots.cpp - Put a slot in the place of a buffer --------------------===//
 
 #include "Rewrite/Rewrite.h"
+#include "smem/Dialect/Attributes.h"
 #include "smem/Models/Attributions.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -13,8 +14,11 @@ Value multibuffer::allocateSlots(RingBuilder &builder, const Fill &fill,
                                  int64_t count) {
   auto type = MemRefType::get(count * fill.getSlotBytes(), builder.getI8Type(),
                               AffineMap(), fill.type.getMemorySpace());
-  return memref::AllocOp::create(builder, fill.loc, type,
-                                 builder.getI64IntegerAttr(fill.alignment));
+  auto slots = memref::AllocOp::create(
+      builder, fill.loc, type, builder.getI64IntegerAttr(fill.alignment));
+  // Some slot is always in use, so a search for gaps would only cost time.
+  slots->setAttr(kConservativeAttr, builder.getUnitAttr());
+  return slots;
 }
 
 /// A view of `slot` with the type and the sizes of `buffer`.

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from smem_dev.examples import EXAMPLES
+from smem_dev.examples import EXAMPLES, ONE_STAGE_EXAMPLES
 
 
 class DeviceArray:
@@ -84,7 +84,7 @@ class Kernel:
         assert shared_mem <= self.max_dynamic_shared_size_bytes
         assert (shared_mem > 0) == (".extern .shared" in self.ptx)
 
-        example = EXAMPLES[self.path.parent.name]
+        example = (EXAMPLES | ONE_STAGE_EXAMPLES)[self.path.parent.name]
         words = iter(map(int, args))
         arrays = {each.name: self.unpack(each, words) for each in example.arguments}
         outputs = example.compute_outputs(arrays)
