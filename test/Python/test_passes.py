@@ -184,3 +184,12 @@ def test_names_stay_text_in_an_explanation():
     table = str(mlir_smem.triton.replan(text)[1])
     assert r"a\x1b[2J\n.py:1" in table
     assert "\x1b" not in table
+
+
+def test_plan_multi_buffers_on_request():
+    source = EXAMPLES["attention"].source
+    result = plan(source, target="sm_86", multi_buffer=True, max_stages=2)
+    assert (result.functions[0].size, result.remarks) == (45056, ())
+    assert "2 stages of 8192 bytes" in str(mlir_smem.report(result.text))
+    [remark] = plan(source, capacity=20480, multi_buffer=True).remarks
+    assert "the limit is 20480" in remark.message
