@@ -1,0 +1,1 @@
+"""Random kernels that load tiles in a loop, to test multi-buffering."""
