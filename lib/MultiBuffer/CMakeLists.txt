@@ -3,13 +3,17 @@ smem_add_library(SmemMultiBuffer
   Depths.cpp
   Divisors.cpp
   MultiBuffer.cpp
+  Remarks.cpp
   Transfers.cpp
   Trials.cpp
   Find/Addresses.cpp
   Find/Asynchrony.cpp
   Find/Fills.cpp
+  Find/LdsLoads.cpp
   Find/Loops.cpp
+  Find/Order.cpp
   Find/Slices.cpp
+  Find/Tma.cpp
   Rewrite/Barriers.cpp
   Rewrite/CpAsync.cpp
   Rewrite/Kernel.cpp

@@ -13,7 +13,7 @@ static constexpr size_t kMaxChoices = 1 << 16;
 static constexpr size_t kMaxFailures = 128;
 
 /// All choices for `ranges`, best first.
-static std::vector<Depths> listChoices(ArrayRef<DepthRange> ranges) {
+static SmallVector<Depths, 0> listChoices(ArrayRef<DepthRange> ranges) {
   // (bytes in flight, least depth, greatest depth negated, depths)
   std::vector<std::tuple<int64_t, int64_t, int64_t, Depths>> ranked = {
       {0, INT64_MAX, 0, {}}};
@@ -28,10 +28,8 @@ static std::vector<Depths> listChoices(ArrayRef<DepthRange> ranges) {
     }
   }
   llvm::sort(ranked, std::greater<>());
-  std::vector<Depths> choices;
-  for (auto &entry : ranked)
-    choices.push_back(std::move(std::get<Depths>(entry)));
-  return choices;
+  return llvm::map_to_vector<0>(
+      ranked, [](const auto &entry) { return std::get<Depths>(entry); });
 }
 
 /// Where the same buffers have rings, the lifetimes are the same too. A slot

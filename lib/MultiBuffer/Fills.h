@@ -27,9 +27,6 @@
 
 namespace smem::multibuffer {
 
-/// The lanes of the AMD chips that load to LDS.
-inline constexpr int64_t kWaveLanes = 64;
-
 /// How a kernel's threads copy asynchronously.
 struct CopyEngine {
   bool hasCpAsync = false;
@@ -124,6 +121,13 @@ struct FoundLoops {
 /// `provesOverwrites` and `target` are as for `Interference`.
 FoundLoops findLoops(const FunctionAnalysis &analysis, CopyEngine engine,
                      bool provesOverwrites, const Target *target);
+
+/// The `changed` loops have rings for other buffers.
+void remarkOnRefusals(ArrayRef<Refusal> refusals,
+                      const DenseSet<Operation *> &changed);
+/// Speaks of those that no loop fills, where users may have expected one to.
+void remarkOnOtherBuffers(const FunctionAnalysis &analysis,
+                          const FoundLoops &found);
 
 /// `depths` has an entry for each fill of each loop. If `kernel` has a copy of
 /// the body that `loops` describe, `mapping` leads there.

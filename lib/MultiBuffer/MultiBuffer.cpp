@@ -7,7 +7,6 @@
 #include "Trials.h"
 #include "smem/Dialect/Attributes.h"
 #include "smem/Models/Linkage.h"
-#include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
 #include "smem/Models/Targets.h"
 #include "smem/Planner/Request.h"
@@ -51,10 +50,9 @@ namespace {
 class KernelPipeliner {
 public:
   KernelPipeliner(const FunctionAnalysis &analysis, Operation *top,
-                  const AllocationOptions &planning, const Options &options);
+                  const AllocationOptions &given, const Options &options);
 
-  /// These change nothing, and `choose` needs no analysis any more.
-  void warnOfUnusedStages(const FunctionAnalysis &analysis) const;
+  /// Leaves the IR as it is.
   LogicalResult choose();
   void apply();
 
@@ -96,33 +94,8 @@ KernelPipeliner::KernelPipeliner(const FunctionAnalysis &analysis,
                rewriteKernel(kernel, found.loops, tried, engine, mapping);
              }),
       limit(planning.getLimit().value_or(kBytesWithoutTarget)),
-      budget(planning.target ? planning.getRoom(options.minBlocks) : limit) {}
-
-void KernelPipeliner::warnOfUnusedStages(
-    const FunctionAnalysis &analysis) const {
-  DenseSet<Location> seen;
-  for (const Refusal &refusal : found.refusals)
-    seen.insert(refusal.buffer);
-  for (const FilledLoop &loop : found.loops)
-    for (const Fill &fill : loop.fills)
-      seen.insert(fill.loc);
-  bool hasBuffers = false;
-  for (const Buffer &buffer : analysis.uses.buffers) {
-    if (!buffer.site || !buffer.isLocal ||
-        buffer.site->kind == Site::Kind::Frame ||
-        buffer.site->kind == Site::Kind::Scratch)
-      continue;
-    hasBuffers = true;
-    if (getFixedStages(*buffer.site).value_or(1) > 1 &&
-        !seen.contains(buffer.site->loc))
-      emitWarning(buffer.site->loc)
-          << "'" << kStagesAttr << "' has no effect, since no loop fills this "
-          << "buffer from global memory and reads it";
-  }
-  if (hasBuffers && seen.empty() && analysis.model.isKernel(kernel))
-    emitRemark(kernel->getLoc(),
-               "no structured loop of this kernel fills a buffer from global "
-               "memory and reads it, so nothing is multi-buffered");
+      budget(planning.target ? planning.getRoom(options.minBlocks) : limit) {
+  remarkOnOtherBuffers(analysis, found);
 }
 
 void KernelPipeliner::addRanges() {
@@ -232,29 +205,6 @@ LogicalResult KernelPipeliner::choose() {
   return success();
 }
 
-/// Buffers of one loop with the same reason share a remark.
-static void remarkOn(ArrayRef<Refusal> refusals,
-                     const DenseSet<Operation *> &changed) {
-  llvm::MapVector<std::pair<Operation *, StringRef>,
-                  SmallVector<const Refusal *>>
-      groups;
-  for (const Refusal &refusal : refusals)
-    groups[{refusal.loop, refusal.reason}].push_back(&refusal);
-  for (const auto &[key, group] : groups) {
-    InFlightDiagnostic remark = emitRemark(key.first->getLoc());
-    remark << (changed.contains(key.first)
-                   ? "a buffer of this loop keeps one stage: "
-                   : "this loop is not multi-buffered: ")
-           << key.second;
-    DenseSet<Location> named;
-    for (const Refusal *refusal : group) {
-      if (refusal->culprit && named.insert(*refusal->culprit).second)
-        remark.attachNote(*refusal->culprit) << "this is the op";
-      remark.attachNote(refusal->buffer) << "this is the buffer";
-    }
-  }
-}
-
 /// The launches in the module get their size from smem-lower.
 void KernelPipeliner::warnOfLaunchSize() {
   const MemoryLayout &layout = trials.measure(depths)->layout;
@@ -275,7 +225,7 @@ void KernelPipeliner::apply() {
     for (size_t count = loop.fills.size(); count != 0; --count)
       if (*depth++ > 1)
         changed.insert(loop.op);
-  remarkOn(found.refusals, changed);
+  remarkOnRefusals(found.refusals, changed);
   if (changed.empty())
     return;
   warnOfLaunchSize();
@@ -298,11 +248,8 @@ LogicalResult multibuffer::multiBuffer(Operation *top,
     std::unique_ptr<ModuleAnalysis> module = ModuleAnalysis::build(model, top);
     if (!module)
       return failure();
-    for (const Function *function : module->getFunctions().getInTextOrder()) {
-      const FunctionAnalysis &analysis = module->get(*function);
-      kernels.emplace_back(analysis, top, planning, options)
-          .warnOfUnusedStages(analysis);
-    }
+    for (const Function *function : module->getFunctions().getInTextOrder())
+      kernels.emplace_back(module->get(*function), top, planning, options);
   }
   for (KernelPipeliner &kernel : kernels)
     if (failed(kernel.choose()))

@@ -262,3 +262,66 @@ int64_t ViewCopy::getSourceAlignment() const {
     steps.back() = 0;
   return std::min(getKnownAlignment(source), getStepAlignment(source, steps));
 }
+
+//===--- Loads to LDS -----------------------------------------------------===//
+
+static BoxAccess getWholeBox(Operation *op, Value view) {
+  MemRefType type = getMemRefType(view);
+  MLIRContext *context = op->getContext();
+  SmallVector<AffineExpr> origin(type.getRank(),
+                                 getAffineConstantExpr(0, context));
+  BoxAccess box{op, view, {}, AffineMap::get(0, 0, origin, context)};
+  box.extents.assign(type.getShape().begin(), type.getShape().end());
+  box.alignment = getKnownAlignment(view);
+  return box;
+}
+
+std::optional<RunCopy> multibuffer::matchRunCopy(Operation *op) {
+  std::optional<BoxAccess> load, store = matchStore(op);
+  if (store) {
+    load = matchSource(*store, store->data);
+  } else if (std::optional<ViewCopy> copy = matchViewCopy(op);
+             copy && getMemRefType(copy->target).hasStaticShape()) {
+    load = getWholeBox(op, copy->source);
+    store = getWholeBox(op, copy->target);
+    load->extents = store->extents;
+  }
+  if (!load || !load->isWhole() || !store->isWhole() ||
+      getCommonRun(*load, *store) != llvm::product_of(store->extents))
+    return std::nullopt;
+  return RunCopy{*load, *store};
+}
+
+/// `divisible` is a multiple of each size that will do.
+static int64_t chooseLdsLoad(Value target, int64_t divisible, int64_t widest) {
+  for (int64_t bytes : {kMaxCopyBytes, kMinCopyBytes})
+    if (bytes <= widest && bytes >= getElementBytes(target) &&
+        divisible % bytes == 0)
+      return bytes;
+  return 0;
+}
+
+int64_t multibuffer::getLdsLoadBytes(const RunCopy &copy, int64_t alignment,
+                                     int64_t widest) {
+  Value target = copy.target.memref;
+  return chooseLdsLoad(
+      target,
+      std::gcd(copy.getNumElements() * getElementBytes(target), alignment),
+      widest);
+}
+
+int64_t multibuffer::getLdsLoadBytes(const ViewCopy &copy, int64_t alignment,
+                                     int64_t widest) {
+  MemRefType type = getMemRefType(copy.target);
+  if (!type.hasStaticShape())
+    return 0;
+  int64_t adjacent =
+      getElementBytes(copy.target) *
+      (type.areTrailingDimsContiguous(type.getRank()) ? type.getNumElements()
+                                                      : type.getShape().back());
+  if (adjacent % kWaveLanes != 0)
+    return 0;
+  return chooseLdsLoad(
+      copy.target,
+      std::gcd(copy.getCopyBytes(alignment), adjacent / kWaveLanes), widest);
+}

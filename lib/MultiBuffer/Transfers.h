@@ -18,13 +18,6 @@ namespace smem::multibuffer {
 /// The sizes of one asynchronous copy, which must be aligned to its size.
 inline constexpr int64_t kMinCopyBytes = 4, kMaxCopyBytes = 16;
 
-/// The bytes that each lane loads to LDS at once, out of aligned runs of
-/// `runBytes`, on a chip whose widest load has `widest`.
-inline int64_t getLdsLoadBytes(int64_t runBytes, int64_t widest) {
-  return widest == kMaxCopyBytes && runBytes % widest == 0 ? widest
-                                                           : kMinCopyBytes;
-}
-
 inline mlir::MemRefType getMemRefType(Value memref) {
   return llvm::cast<mlir::MemRefType>(memref.getType());
 }
@@ -87,6 +80,26 @@ struct ViewCopy {
 };
 /// Only for a copy from global memory.
 std::optional<ViewCopy> matchViewCopy(Operation *op);
+
+//===--- Loads to LDS -----------------------------------------------------===//
+
+/// The lanes of the AMD chips that have them.
+inline constexpr int64_t kWaveLanes = 64;
+
+/// A thread's copy of adjacent elements, by a load and a store or as a view.
+struct RunCopy {
+  BoxAccess source;
+  BoxAccess target;
+
+  int64_t getNumElements() const { return target.extents.back(); }
+};
+std::optional<RunCopy> matchRunCopy(Operation *op);
+
+/// The bytes that each lane loads at once, if the target has this `alignment`
+/// and the chip's loads have up to `widest` bytes. 0 if no size will do.
+int64_t getLdsLoadBytes(const RunCopy &copy, int64_t alignment, int64_t widest);
+int64_t getLdsLoadBytes(const ViewCopy &copy, int64_t alignment,
+                        int64_t widest);
 
 } // namespace smem::multibuffer
 

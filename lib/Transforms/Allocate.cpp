@@ -297,8 +297,14 @@ struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
   }
 
   void runOnOperation() override {
-    if (failed(plan()))
-      signalPassFailure();
+    // A kernel may still fail to fit after others have got their rings.
+    OwningOpRef<Operation *> before =
+        multiBuffer ? getOperation()->clone() : nullptr;
+    if (succeeded(plan()))
+      return;
+    if (before && before.get()->getNumRegions() == 1)
+      getOperation()->getRegion(0).takeBody(before.get()->getRegion(0));
+    signalPassFailure();
   }
 };
 

@@ -8,6 +8,9 @@ import re
 import pytest
 from rings import check, multi_buffer, optimize
 
+CONSTANTS = "".join(
+    f"%c{n} = arith.constant {n} : index\n" for n in (0, 1, 2, 4, 16, 32, 63)
+)
 COPY = """
   %x = memref.load %in[%k, %t] : !in
   memref.store %x, %tile[%t] : !tile"""
@@ -37,7 +40,7 @@ def kernel(fill=COPY, compute="", before="", after="", **changes):
       func.func private @outside()
       gpu.func @k(%in: !in {{llvm.noalias}}, %out: !out {{llvm.noalias}},
           %flag: memref<1xi32> {{llvm.noalias}}, %n: index) kernel {parts["size"]} {{
-        {"".join(f"%c{n} = arith.constant {n} : index " for n in (0, 1, 2, 4, 16, 32, 63))}
+        {CONSTANTS}
         %zero = arith.constant 0.0 : f32
         %one = arith.constant 1 : i32
         %t = gpu.thread_id x
@@ -326,3 +329,13 @@ def test_a_barrier_for_lds_does_not_stand_for_a_full_one():
       memref.store %bits, %flag[%c0] : memref<1xi32>"""
     result = multi_buffer(kernel(compute=compute), "target=gfx942 max-stages=2")
     assert re.search(r"memref.store.*\n +gpu.barrier", result.text)
+
+
+@pytest.mark.parametrize("target", ["gfx942", "gfx950"])
+def test_copies_of_views_become_loads_to_lds(target):
+    word = "memref<1xf32, strided<[1], offset: ?>"
+    own = f"""%from = memref.subview %in[%k, %t] [1, 1] [1, 1] : !in to {word}>
+      %to = memref.subview %tile[%t] [1] [1] : !tile to {word}, 3>
+      memref.copy %from, %to : {word}> to {word}, 3>"""
+    for fill in (own, FILLS["copy"]):
+        assert run_check(kernel(fill), f"target={target}").depths == [4]

@@ -5,6 +5,7 @@
 
 #include "Dependences.h"
 #include "Fills.h"
+#include "Transfers.h"
 #include "smem/Analysis/Liveness.h"
 
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -51,8 +52,27 @@ bool writesSameBytes(const LoopContext &context, const Fill &fill);
 /// records how.
 MaybeObjection planCopies(const LoopContext &context, Fill &fill);
 
+//===--- The parts of `planCopies` ----------------------------------------===//
+
+class FillAddresses;
+
+MaybeObjection planTma(const LoopContext &context, Fill &fill);
 /// Whether `op` waits for an mbarrier that only this block's TMA loads signal.
 bool waitsForOwnLoads(Operation *op);
+
+MaybeObjection planLdsLoads(const LoopContext &context,
+                            FillAddresses &addresses, Fill &fill);
+
+/// Some write of `fill` must be asynchronous.
+MaybeObjection checkOrder(const LoopContext &context, FillAddresses &addresses,
+                          Fill &fill);
+
+/// For a write that copies a view: what all threads copy together.
+ViewCopy getCopied(const FillWrite &write);
+/// The bytes of the widest copy that can stand for a part of `write`. 0 if it
+/// copies nothing from global memory.
+int64_t getWidestCopy(const FillWrite &write);
+Objection objectToNoCopy(Operation *write);
 
 } // namespace smem::multibuffer
 

@@ -12,8 +12,6 @@
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
-#include <numeric>
-
 using namespace mlir;
 using namespace smem;
 using namespace smem::multibuffer;
@@ -38,13 +36,12 @@ static void gather(RingBuilder &builder, Element from, const Element &to,
                                 to.indices, TypeAttr::get(type));
 }
 
-static void gatherStored(RingBuilder &builder, const BoxAccess &store,
-                         int64_t alignment, int64_t widestLoad) {
-  BoxAccess load = *matchSource(store, store.data);
+static void gatherRun(RingBuilder &builder, const RunCopy &copy,
+                      int64_t alignment, CopyEngine engine) {
+  const BoxAccess &load = copy.source, &store = copy.target;
   int64_t element = getElementBytes(store.memref);
-  int64_t elements = llvm::product_of(store.extents);
-  int64_t width =
-      getLdsLoadBytes(std::gcd(elements * element, alignment), widestLoad);
+  int64_t elements = copy.getNumElements();
+  int64_t width = getLdsLoadBytes(copy, alignment, engine.ldsLoadBytes);
   int64_t run = width / element, parts = elements / run;
   Value source = builder.getOffset(builder.getCorner(load));
   Element to = builder.getCorner(store);
@@ -77,8 +74,7 @@ static void gatherStored(RingBuilder &builder, const BoxAccess &store,
 
 static void gatherView(RingBuilder &builder, const ViewCopy &copy,
                        int64_t alignment, CopyEngine engine) {
-  int64_t width =
-      getLdsLoadBytes(copy.getCopyBytes(alignment), engine.ldsLoadBytes);
+  int64_t width = getLdsLoadBytes(copy, alignment, engine.ldsLoadBytes);
   int64_t run = width / getElementBytes(copy.target);
   int64_t count = getMemRefType(copy.target).getNumElements() / run;
   Value thread = builder.getThreadIndex();
@@ -103,14 +99,15 @@ static void gatherView(RingBuilder &builder, const ViewCopy &copy,
 void multibuffer::convertToLdsLoads(Operation *op, const FillWrite &write,
                                     CopyEngine engine) {
   RingBuilder builder(op);
-  if (std::optional<BoxAccess> store = matchStore(op))
-    gatherStored(builder, *store, write.alignment, engine.ldsLoadBytes);
-  else if (std::optional<ViewCopy> copy = matchViewCopy(op))
-    gatherView(builder, write.isDistributed ? copy->getWhole() : *copy,
+  if (write.isCooperative) {
+    ViewCopy copy = *matchViewCopy(op);
+    gatherView(builder, write.isDistributed ? copy.getWhole() : copy,
                write.alignment, engine);
-  else
-    return;
-  op->erase();
+  } else if (std::optional<RunCopy> copy = matchRunCopy(op)) {
+    gatherRun(builder, *copy, write.alignment, engine);
+  }
+  if (!isa<amdgpu::GatherToLDSOp>(op))
+    op->erase();
 }
 
 void multibuffer::unrollLoads(scf::ForOp loop, int64_t count) {
