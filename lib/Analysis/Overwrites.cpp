@@ -92,7 +92,7 @@ public:
     if (seeksEdgeTiles && !cutShort.empty()) {
       EdgeTiles tiles(analysis, proofs.warpSize, proofs.budget);
       for (unsigned alias : cutShort)
-        if (alias < uses.buffers.size())
+        if (alias < uses.buffers.size() && !isConservative(uses.buffers[alias]))
           tiles.addOverwrites(alias, reads[alias], writes[alias], found);
       proofs.dependsOnWarpSize |= tiles.dependsOnWarpSize();
     }
@@ -278,7 +278,6 @@ private:
       }
       std::optional<TeamWrite> written = getWritten(*access);
       if (seeksEdgeTiles && alias < uses.buffers.size() &&
-          !isConservative(uses.buffers[alias]) &&
           mayWriteEdgeTile(analysis, indices, *access,
                            written ? &written->footprint : nullptr,
                            reads[alias]))

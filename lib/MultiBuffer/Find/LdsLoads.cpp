@@ -79,8 +79,8 @@ MaybeObjection multibuffer::planLdsLoads(const LoopContext &context,
       return objectToNoCopy(write.op);
     return Objection{
         context.analysis.function.blockSize
-            ? "a load to LDS needs all 64 lanes of a wave to write "
-              "adjacent words, and an op is not proven to do so"
+            ? "a load to LDS needs all 64 lanes of a wave to write adjacent "
+              "words, with no mask or guard, and an op is not proven to do so"
             : "loads to LDS are counted for each wave, so the kernel must "
               "declare known_block_size",
         context.analysis.function.blockSize ? write.op : nullptr};
