@@ -5,6 +5,7 @@
 #include "Transfers.h"
 #include "smem/Dialect/Attributes.h"
 
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -99,8 +100,18 @@ static int64_t getBaseAlignment(Value memref) {
                                              [](OpFoldResult offset) {
                                                return getDivisor(offset);
                                              })));
-  if (isa_and_present<memref::CastOp, memref::CollapseShapeOp,
-                      memref::ExpandShapeOp, memref::MemorySpaceCastOp>(op))
+  // Its offset counts from the aligned pointer, and not from the first element.
+  if (auto recast = dyn_cast_if_present<memref::ReinterpretCastOp>(op)) {
+    auto source = dyn_cast<MemRefType>(recast.getSource().getType());
+    if (!source || !source.isStrided() ||
+        source.getStridesAndOffset().second != 0)
+      return 1;
+    return std::min(ofSource(), getDivisor(recast.getMixedOffsets().front()) *
+                                    getElementBytes(memref));
+  }
+  if (isa_and_present<amdgpu::FatRawBufferCastOp, memref::CastOp,
+                      memref::CollapseShapeOp, memref::ExpandShapeOp,
+                      memref::MemorySpaceCastOp>(op))
     return ofSource();
   auto declared =
       dyn_cast_if_present<IntegerAttr>(getBufferAttr(memref, "llvm.align"));

@@ -34,7 +34,12 @@ struct CopyEngine {
   int64_t ldsLoadBytes = 0;
   /// Those of a block, if the kernel declares them.
   int64_t threads = 0;
+  /// The code after a loop may not reuse its slots.
+  bool keepsSlotsApart = false;
 };
+
+/// On AMD, the most iterations that are unrolled to tell a loop's slots apart.
+inline constexpr int64_t kMaxUnrolled = 32;
 
 /// A workgroup buffer, as the IR names it.
 struct BufferRoot {
@@ -69,6 +74,8 @@ struct Fill {
 
   /// In the order of the text.
   SmallVector<FillWrite, 1> writes;
+  /// Earlier writes whose bytes those all replace.
+  SmallVector<Operation *, 0> deadWrites;
   /// The writes, the ops of the loop that they depend on, and those around.
   llvm::SetVector<Operation *> slice;
   /// The positions of the loop-carried values that the slice needs.

@@ -16,6 +16,8 @@
 #include "mlir/IR/IRMapping.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace smem;
 using namespace smem::multibuffer;
@@ -61,6 +63,9 @@ private:
     const Measurement *result = trials.measure(tried);
     return result && result->layout.fits(bytes);
   }
+  bool isAmd() const { return engine.ldsLoadBytes != 0; }
+  Operation *findRolledLoop(ArrayRef<int64_t> tried) const;
+  void keepSlotsApart();
   void addRanges();
   void warnOfLaunchSize();
   StringRef findLimit(size_t ring, const FilledLoop &loop, const Fill &fill);
@@ -130,6 +135,8 @@ StringRef KernelPipeliner::findLimit(size_t ring, const FilledLoop &loop,
     return "max-stages";
   if (!trials.measure(deeper))
     return "planner";
+  if (fits(deeper, budget) && findRolledLoop(deeper))
+    return "unrolling";
   return fits(deeper, limit) && budget < limit ? "min-blocks" : "capacity";
 }
 
@@ -170,6 +177,42 @@ DictionaryAttr KernelPipeliner::describe(size_t ring, const FilledLoop &loop,
   return builder.getDictionaryAttr(entries);
 }
 
+/// A loop that would have to be unrolled too far, for LLVM to tell its slots
+/// apart.
+Operation *KernelPipeliner::findRolledLoop(ArrayRef<int64_t> tried) const {
+  for (const FilledLoop &loop : found.loops) {
+    int64_t period = 1;
+    for (size_t count = loop.fills.size(); count != 0; --count)
+      period =
+          std::min(std::lcm(period, tried.consume_front()), int64_t{INT32_MAX});
+    if (isAmd() &&
+        std::min(period, loop.tripCount.value_or(period)) > kMaxUnrolled)
+      return loop.op;
+  }
+  return nullptr;
+}
+
+/// On AMD, that is worth the bytes if the chosen depths still fit.
+void KernelPipeliner::keepSlotsApart() {
+  auto areJoined = [&] { return trials.measure(depths)->joinsSlots; };
+  if (areJoined()) {
+    engine.keepsSlotsApart = true;
+    trials.forget();
+    engine.keepsSlotsApart = fits(depths, budget) && !areJoined();
+    trials.forget();
+  }
+  if (Operation *loop = findRolledLoop(depths))
+    emitWarning(loop->getLoc())
+        << "LLVM will wait for all loads in each iteration, since the least "
+           "common multiple of the depths is above "
+        << kMaxUnrolled;
+  else if (areJoined())
+    emitRemark(kernel->getLoc(),
+               "another buffer reuses several slots, so LLVM cannot tell those "
+               "apart, and will wait for some loads early; a lower max-stages "
+               "may leave room to avoid that");
+}
+
 LogicalResult KernelPipeliner::choose() {
   if (found.loops.empty())
     return success();
@@ -183,6 +226,8 @@ LogicalResult KernelPipeliner::choose() {
            << planning.target->blocksPerProcessor << " blocks";
   addRanges();
   depths = chooseDepths(ranges, [&](const Depths &tried) {
+    if (findRolledLoop(tried))
+      return Trial{false, 0};
     const Measurement *result = trials.measure(tried);
     return Trial{fits(tried, budget), result ? result->leastBytes - budget : 0};
   });
@@ -202,6 +247,8 @@ LogicalResult KernelPipeliner::choose() {
   for (const FilledLoop &loop : found.loops)
     for (const Fill &fill : loop.fills)
       records.push_back(describe(records.size(), loop, fill));
+  if (isAmd() && *llvm::max_element(depths) > 1)
+    keepSlotsApart();
   return success();
 }
 

@@ -7,6 +7,7 @@
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Spaces.h"
 
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
@@ -62,6 +63,8 @@ bool multibuffer::isInGlobalMemory(Value memref) {
     Attribute space = getSpaceOf(value.getType());
     if (auto named = dyn_cast_if_present<gpu::AddressSpaceAttr>(space))
       return named.getValue() == gpu::AddressSpace::Global ? 1 : -1;
+    if (auto named = dyn_cast_if_present<amdgpu::AddressSpaceAttr>(space))
+      return named.getValue() == amdgpu::AddressSpace::FatRawBuffer ? 1 : -1;
     return space ? getConstantIntValue(space) : 0;
   };
   if (!isa<BaseMemRefType>(memref.getType()) || memref.use_empty())
@@ -100,6 +103,10 @@ bool BufferRoot::holds(Value other) const {
 
 //===--- Loads and stores -------------------------------------------------===//
 
+Operation *multibuffer::getWithMask(Operation *op) {
+  return isa<vector::MaskOp>(op->getParentOp()) ? op->getParentOp() : op;
+}
+
 static std::optional<BoxAccess> makeBox(Operation *op, Value memref,
                                         ValueRange operands, Value data,
                                         Value mask = {}, AffineMap map = {}) {
@@ -107,10 +114,11 @@ static std::optional<BoxAccess> makeBox(Operation *op, Value memref,
   auto vector = dyn_cast<VectorType>(data.getType());
   if (!type || type.getRank() == 0 || !type.isStrided() ||
       getElementBytes(memref) == 0 ||
-      (vector && (vector.isScalable() || vector.getRank() == 0)) ||
-      isa<vector::MaskOp>(op->getParentOp()))
+      (vector && (vector.isScalable() || vector.getRank() == 0)))
     return std::nullopt;
-  BoxAccess box{op, memref, operands, map, data, mask};
+  if (auto masking = dyn_cast<vector::MaskOp>(op->getParentOp()))
+    mask = masking.getMask();
+  BoxAccess box{getWithMask(op), memref, operands, map, data, mask};
   box.extents.assign(type.getRank(), 1);
   box.mayExceed.assign(type.getRank(), false);
   box.shift.assign(type.getRank(), 0);
@@ -191,6 +199,11 @@ static std::optional<BoxAccess> matchLoad(Value data) {
       })
       .Case(
           [](vector::ShapeCastOp cast) { return matchLoad(cast.getSource()); })
+      .Case([](vector::MaskOp masking) {
+        auto load = dyn_cast_if_present<vector::TransferReadOp>(
+            masking.getMaskableOp());
+        return load ? makeBox(load) : std::nullopt;
+      })
       .Case([](vector::ExtractOp element) { return matchElement(element); })
       .Default(std::nullopt);
 }

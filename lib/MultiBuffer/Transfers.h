@@ -35,6 +35,7 @@ mlir::OpOperand *getViewed(Value value);
 
 /// A load or a store of a box of elements.
 struct BoxAccess {
+  /// With its `vector.mask`.
   Operation *op;
   Value memref;
   /// The indices of the corner, or the operands of `map`.
@@ -55,6 +56,8 @@ struct BoxAccess {
   bool isWhole() const { return !mask && !llvm::is_contained(mayExceed, true); }
 };
 std::optional<BoxAccess> matchStore(Operation *op);
+/// The `vector.mask` around `op`, or else `op`.
+Operation *getWithMask(Operation *op);
 
 /// The load from global memory that gives `store` the value `data`.
 std::optional<BoxAccess> matchSource(const BoxAccess &store, Value data);

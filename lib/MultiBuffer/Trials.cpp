@@ -2,6 +2,7 @@
 
 #include "Trials.h"
 
+#include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/Silence.h"
 #include "smem/Models/Spaces.h"
 #include "smem/Planner/Planner.h"
@@ -18,6 +19,29 @@ Trials::Trials(Operation *kernel, Operation *scope, AllocationOptions options,
     : kernel(kernel), scope(scope), options(std::move(options)),
       rewrite(std::move(rewrite)) {
   this->options.enforcesLimit = false;
+}
+
+/// Only the allocations of rings are marked as conservative by this pass.
+static bool joinsSlots(const BufferUses &uses, ArrayRef<Extent> extents) {
+  // (begin, end, is a slot)
+  SmallVector<std::tuple<int64_t, int64_t, bool>> placed;
+  for (auto [buffer, extent] : llvm::zip(uses.buffers, extents))
+    if (buffer.isLocal)
+      placed.emplace_back(extent.begin, extent.end,
+                          buffer.site->op->hasAttr(kConservativeAttr) &&
+                              buffer.site->kind == Site::Kind::Allocation);
+  llvm::sort(placed);
+  int64_t partEnd = 0, slotEnd = 0;
+  for (auto [begin, end, isSlot] : placed) {
+    if (begin >= partEnd)
+      slotEnd = 0;
+    if (isSlot && slotEnd != 0 && begin >= slotEnd)
+      return true;
+    if (isSlot && (slotEnd == 0 || end < slotEnd))
+      slotEnd = end;
+    partEnd = std::max(partEnd, end);
+  }
+  return false;
 }
 
 std::optional<Measurement> Trials::plan() {
@@ -37,7 +61,8 @@ std::optional<Measurement> Trials::plan() {
   Surroundings surroundings(model);
   MemoryLayout layout = surroundings.layOut(kernel, own.size, target);
   return Measurement{layout,
-                     layout.bytes - layout.padding - own.size + own.lowerBound};
+                     layout.bytes - layout.padding - own.size + own.lowerBound,
+                     joinsSlots(module->get(kernel).uses, own.extents)};
 }
 
 const Measurement *Trials::measure(const Depths &depths) {

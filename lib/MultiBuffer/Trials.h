@@ -16,6 +16,8 @@ struct Measurement {
   MemoryLayout layout;
   /// No placement makes `layout.bytes` lower than this.
   int64_t leastBytes;
+  /// Other buffers span slots, which lowering then makes into one object.
+  bool joinsSlots;
 };
 
 /// During a trial, the kernel has a rewritten copy of its body. So the planner
@@ -30,6 +32,8 @@ public:
 
   /// Null if the planner refuses the kernel.
   const Measurement *measure(const Depths &depths);
+  /// For a rewriting that has changed.
+  void forget() { results.clear(); }
   /// What the planner has then said.
   StringRef getError(const Depths &depths) const {
     return results.at(depths).error;

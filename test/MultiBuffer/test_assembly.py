@@ -56,14 +56,14 @@ def test_tma():
 )
 def test_loads_to_lds(target, load, per_stage):
     """LLVM adds waits of its own, and must find that it needs none."""
-    text, _ = assemble("tiled-matmul", target, "max-stages=3", "strategy=no-reuse")
+    text, _ = assemble("tiled-matmul", target, "max-stages=3")
     assert text[: text.index("s_barrier")].count(load) == 2 * per_stage
     loop = text[text.index("s_barrier") : text.index("vmcnt(0)")]
     assert loop.count("s_barrier") >= 3
     assert set(re.findall(r"vmcnt\((\d+)\)", loop)) == {str(per_stage)}
 
 
-def test_loads_to_lds_stay_in_flight_beside_an_epilogue():
+def test_loads_to_lds_stay_in_flight_if_the_epilogue_must_reuse_their_slots():
     text, size = assemble("tiled-matmul", "gfx942")
     assert size == 65536
     assert text[: text.index("vmcnt(0)")].count("vmcnt(32)") == 4

@@ -208,3 +208,15 @@ def test_bad_options(flag, message):
 def test_bad_depths(stages):
     with pytest.raises(ToolError, match="must be an integer from 1 to 32"):
         multi_buffer(fix(TILED, stages))
+
+
+def test_amd_gets_no_depths_that_it_cannot_unroll():
+    long = MATMUL.replace("%c320 = arith.constant 320", "%c320 = arith.constant 3200")
+    options = f"max-stages=7 capacity={13 * 8192}"
+    assert multi_buffer(long, f"target=sm_80 {options}").depths == [7, 6]
+    assert multi_buffer(long, f"target=gfx950 {options}").depths == [6, 6]
+
+
+def test_amd_says_when_slots_become_one_object():
+    assert "reuses several slots" in multi_buffer(TILED, "target=gfx942").messages
+    assert not multi_buffer(TILED, "target=gfx950").messages

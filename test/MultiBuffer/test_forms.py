@@ -104,6 +104,19 @@ FILLS = {
         %x = vector.transfer_read %in[%k, %far], %zero : !in, vector<4xf32>
         vector.transfer_write %x, %tile[%at] {in_bounds = [true]} : vector<4xf32>, !tile
       }""",
+    "masked": QUARTER
+    + """scf.if %is_low {
+        %mask = vector.create_mask %k : vector<4xi1>
+        %all = vector.create_mask %c4 : vector<4xi1>
+        %x = vector.mask %mask {
+          vector.transfer_read %in[%k, %at], %zero {in_bounds = [true]}
+              : !in, vector<4xf32>
+        } : vector<4xi1> -> vector<4xf32>
+        vector.mask %all {
+          vector.transfer_write %x, %tile[%at] {in_bounds = [true]}
+              : vector<4xf32>, !tile
+        } : vector<4xi1>
+      }""",
     "misaligned": QUARTER
     + """scf.if %is_low {
         %far = arith.remui %t, %c4 : index
@@ -143,8 +156,28 @@ def test_nothing_is_read_beyond_the_last_iteration(target, trips):
     assert run_check(module, f"target={target}", trips).depths == [4]
 
 
-def test_the_same_bytes_are_filled_whatever_the_block_size():
-    assert run_check(kernel(size="")).depths == [4]
+EDGE = """%far = arith.muli %k, %c16 : index
+  %inside = arith.cmpi uge, %t, %far : index
+"""
+CLEAR = "memref.store %zero, %tile[%t] : !tile\n"
+
+
+@pytest.mark.parametrize(
+    ("fill", "depths"),
+    [
+        (COPY, [4]),
+        (f"{EDGE} scf.if %inside {{ {COPY} }} else {{ {CLEAR} }}", [4]),
+        (f"{EDGE} {CLEAR} scf.if %inside {{ {COPY} }}", [4]),
+        (f"{EDGE} scf.if %inside {{ {COPY} }}", []),
+        (
+            f"{EDGE} {GUARD} scf.if %inside {{ {COPY} }}"
+            f" else {{ scf.if %near {{ {CLEAR} }} }}",
+            [],
+        ),
+    ],
+)
+def test_the_same_bytes_are_filled_whatever_the_block_size(fill, depths):
+    assert run_check(kernel(fill, size="")).depths == depths
 
 
 def test_a_tile_in_carved_memory():
@@ -339,3 +372,63 @@ def test_copies_of_views_become_loads_to_lds(target):
       memref.copy %from, %to : {word}> to {word}, 3>"""
     for fill in (own, FILLS["copy"]):
         assert run_check(kernel(fill), f"target={target}").depths == [4]
+
+
+def test_an_outer_iteration_may_leave_contents_to_the_next():
+    """The second run of the inner loop fills half of the tile, and reads it all."""
+    guard = "%low = arith.cmpi ult, %t, %end : index"
+    module = kernel(
+        f"{guard} scf.if %low {{ {COPY} }}",
+        before="""%c64 = arith.constant 64 : index
+          scf.for %j = %c1 to %c4 step %c2 {
+          %end = arith.divui %c64, %j : index""",
+        after="}",
+    )
+    assert run_check(module).depths == []
+
+
+def test_a_tile_that_is_cleared_and_then_copied_whole_is_only_copied():
+    fill = "linalg.fill ins(%zero : f32) outs(%tile : !tile) gpu.barrier\n"
+    result = multi_buffer(kernel(fill + FILLS["copy"]))
+    assert "linalg.fill" not in result.text
+    assert result.text.count("gpu.barrier") == 1
+
+
+def test_a_tile_that_is_read_late_adds_no_barrier():
+    result = run_check(
+        kernel(
+            before="%other = memref.alloc() {smem.stages = 1} : !tile",
+            fill=COPY
+            + """ memref.store %x, %other[%t] : !tile
+              gpu.barrier
+              %y = memref.load %other[%mirror] : !tile
+              memref.store %y, %out[%t] : !out""",
+        ).replace("gpu.barrier\n          %read", "%read")
+    )
+    assert result.count_in_loop("gpu.barrier") == 2
+
+
+def test_a_gather_whose_place_is_only_known_to_be_fixed():
+    fill = """%mask = arith.constant -64 : index
+      %first = arith.andi %t, %mask : index
+      amdgpu.gather_to_lds %in[%k, %t], %tile[%first] : f32, !in, !tile
+      amdgpu.memory_counter_wait load(0)"""
+    result = run_check(kernel(fill), "target=gfx942")
+    assert result.depths == [4]
+    assert "load(2)" in result.text
+
+
+def test_a_promise_of_alignment_spares_the_test_of_each_address():
+    fill = (
+        QUARTER
+        + """scf.if %is_low {
+        %x = vector.load %source[%k, %at] : !in, vector<4xf32>
+        vector.store %x, %tile[%at] : !tile, vector<4xf32>
+      }"""
+    )
+    recast = """%source = memref.reinterpret_cast %promised to offset: [0],
+      sizes: [6, 64], strides: [64, 1] : !in to !in"""
+    for bytes_, is_tested in ((16, False), (8, True)):
+        promise = f"%promised = memref.assume_alignment %in, {bytes_} : !in\n"
+        result = run_check(kernel(fill, before=promise + recast))
+        assert ("extract_aligned_pointer" in result.text) == is_tested

@@ -54,9 +54,6 @@ std::optional<Footprint> FillAddresses::getFootprint(const FillWrite &write) {
   else if (std::optional<BoxAccess> store = matchStore(write.op))
     footprint = getBox(write.op, write.target, store->operands, store->extents,
                        store->map);
-  else if (std::optional<TeamWrite> team =
-               getTeamWrite(model, write.op, write.target))
-    footprint = team->footprint;
   return footprint && root.is(footprint->root) ? footprint : std::nullopt;
 }
 
@@ -116,12 +113,13 @@ static bool isArm(Block *block) {
 }
 
 std::optional<FillAddresses::Nest>
-FillAddresses::getNest(const FillWrite &write) {
-  std::optional<Footprint> footprint = getFootprint(write);
+FillAddresses::getNest(const FillWrite &write, bool needsStart) {
+  std::optional<Footprint> footprint =
+      needsStart ? getFootprint(write) : Footprint();
   if (!footprint)
     return std::nullopt;
-  Nest nest{*footprint, getStart(*footprint)};
-  for (Block *block = write.op->getBlock(); block != body;
+  Nest nest{*footprint, needsStart ? getStart(*footprint) : 0};
+  for (Block *block = getWithMask(write.op)->getBlock(); block != body;
        block = block->getParentOp()->getBlock()) {
     if (isArm(block))
       nest.branchConditions.push_back(getEntry(block).condition);
@@ -271,7 +269,8 @@ bool FillAddresses::covers(const FillWrite &write, int64_t bytes) {
 std::optional<int64_t>
 FillAddresses::countWaveRuns(const FillWrite &write,
                              std::optional<int64_t> laneBytes) {
-  std::optional<Nest> nest = getNest(write);
+  std::optional<Nest> nest =
+      getNest(write, /*needsStart=*/laneBytes.has_value());
   Index id = getLinearThreadId();
   if (!knownSize || (id.high + 1) % kWaveLanes != 0 || !nest ||
       !nest->isExact ||

@@ -56,7 +56,7 @@ private:
 
   Index refine(Value value, Index index) override;
   std::optional<Footprint> getFootprint(const FillWrite &write);
-  std::optional<Nest> getNest(const FillWrite &write);
+  std::optional<Nest> getNest(const FillWrite &write, bool needsStart = true);
   bool addLoop(Block *block, Nest &nest);
   SmallVector<Index> getVariables(ArrayRef<const Index *> parts);
   bool enumerate(ArrayRef<const Index *> parts, int64_t workPerPoint,

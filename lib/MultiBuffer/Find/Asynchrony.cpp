@@ -6,6 +6,7 @@
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Counters.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 
@@ -54,6 +55,22 @@ static void describeWrite(const LoopContext &context, FillAddresses &addresses,
                            uniformity.isUniform(copy->target));
   }
   write.alignment = addresses.getAlignment(write);
+}
+
+/// Stock promotion may clear a tile, and then copy all of it.
+static void dropDeadWrites(const LoopContext &context, FillAddresses &addresses,
+                           Fill &fill) {
+  FillWrite last = fill.writes.back();
+  describeWrite(context, addresses, /*isAlone=*/true, last);
+  if (!last.isCooperative || last.op->getBlock() != context.getBody())
+    return;
+  auto isDead = [&, whole = getCopied(last).target](const FillWrite &write) {
+    return isa<linalg::FillOp>(write.op) && write.target == whole;
+  };
+  for (const FillWrite &write : fill.writes)
+    if (isDead(write))
+      fill.deadWrites.push_back(write.op);
+  llvm::erase_if(fill.writes, isDead);
 }
 
 ViewCopy multibuffer::getCopied(const FillWrite &write) {
@@ -119,6 +136,7 @@ MaybeObjection multibuffer::planCopies(const LoopContext &context, Fill &fill) {
   if (!context.engine.hasCpAsync && context.engine.ldsLoadBytes == 0)
     return Objection{"the target has no asynchronous copies to shared memory"};
   FillAddresses addresses(context.analysis, context.getBody(), fill.root);
+  dropDeadWrites(context, addresses, fill);
   for (FillWrite &write : fill.writes)
     describeWrite(context, addresses, fill.writes.size() == 1, write);
   if (MaybeObjection objection = context.engine.hasCpAsync

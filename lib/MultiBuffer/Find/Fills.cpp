@@ -77,11 +77,6 @@ static MaybeObjection findWrites(const LoopContext &context,
     return Objection{"an op reads the buffer, and no separate fill comes "
                      "before it in each iteration",
                      fill.firstUse};
-  if (context.analysis.divergent.contains(
-          context.analysis.graph.getSpan(fill.firstUse).first))
-    return Objection{"threads may be waiting for each other when an op first "
-                     "reads the buffer, so no barrier can go there",
-                     fill.firstUse};
   return std::nullopt;
 }
 
@@ -99,22 +94,28 @@ static MaybeObjection checkContents(const LoopContext &context, unsigned buffer,
                  context.liveness.isLive(alias, node);
         });
   };
-  bool isLiveIn = isLiveAt(analysis.graph.getStart(context.getBody()));
+  unsigned start = analysis.graph.getStart(context.getBody());
+  bool isLiveIn = isLiveAt(start);
   if (!isLiveIn && !isLiveAt(analysis.graph.getSpan(context.loop).second))
     return std::nullopt;
 
   // If all fills write the same bytes and nothing else writes any, then the
   // other bytes never have contents.
-  auto keepsNothing = [&](const Access *access) {
-    Operation *op = analysis.graph[access->node].op;
-    return access->writes
-               ? llvm::any_of(fill.writes,
-                              [&](const auto &write) { return write.op == op; })
-               : access->kind == Access::Kind::Plain;
-  };
-  if (outside.empty() && llvm::all_of(inside, keepsNothing) &&
+  size_t numWrites = llvm::count_if(inside, std::mem_fn(&Access::writes));
+  bool isInFlight =
+      llvm::any_of(analysis.uses.inFlight, [&](const InFlight &access) {
+        return access.node == start &&
+               llvm::is_contained(analysis.uses.getBuffers(access.alias),
+                                  buffer);
+      });
+  if (outside.empty() && !isInFlight &&
+      numWrites == fill.writes.size() + fill.deadWrites.size() &&
       writesSameBytes(context, fill))
     return std::nullopt;
+  if (isInFlight)
+    return Objection{
+        "an asynchronous access to the buffer is not proven to end "
+        "within its iteration"};
   if (!isLiveIn)
     return Objection{"the buffer may be read after the loop, with contents "
                      "from before its end"};

@@ -45,7 +45,8 @@ MaybeObjection readFill(const LoopContext &context, unsigned buffer,
 /// the same results in an earlier iteration.
 MaybeObjection addSlice(const LoopContext &context, Fill &fill);
 
-/// Whether each iteration's fill writes the same bytes.
+/// Whether each iteration's fill writes the same bytes. It must have its slice,
+/// which shows that no memory changes under it.
 bool writesSameBytes(const LoopContext &context, const Fill &fill);
 
 /// Proves that the target can make the writes of `fill` asynchronously, and

@@ -15,7 +15,7 @@ using namespace smem::multibuffer;
 static bool hasOneBase(const LoopContext &context, Value memref) {
   while (!context.analysis.uniformity.isUniform(memref)) {
     auto view = memref.getDefiningOp<ViewLikeOpInterface>();
-    if (!view || isa<memref::ViewOp>(view))
+    if (!view || isa<amdgpu::FatRawBufferCastOp, memref::ViewOp>(view))
       return false;
     memref = view.getViewSource();
   }
@@ -75,15 +75,17 @@ MaybeObjection multibuffer::planLdsLoads(const LoopContext &context,
                        write.op};
     if (loads)
       continue;
-    if (getWidestCopy(write) == 0)
+    if (llvm::all_of(fill.writes, [](const FillWrite &other) {
+          return getWidestCopy(other) == 0;
+        }))
       return objectToNoCopy(write.op);
-    return Objection{
-        context.analysis.function.blockSize
-            ? "a load to LDS needs all 64 lanes of a wave to write adjacent "
-              "words, with no mask or guard, and an op is not proven to do so"
-            : "loads to LDS are counted for each wave, so the kernel must "
-              "declare known_block_size",
-        context.analysis.function.blockSize ? write.op : nullptr};
+    if (!context.analysis.function.blockSize)
+      return Objection{"loads to LDS are counted for each wave, so the kernel "
+                       "must declare known_block_size"};
+    return Objection{"loads to LDS need all 64 lanes of a wave to copy to "
+                     "adjacent words, with no padding, mask, guard or other "
+                     "write, and an op is not proven to do so",
+                     write.op};
   }
   return std::nullopt;
 }

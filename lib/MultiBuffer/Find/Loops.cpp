@@ -10,7 +10,7 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "llvm/ADT/MapVector.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace smem;
@@ -32,11 +32,13 @@ static bool bringsGlobalData(Dependences &dependences, Operation *write) {
     SmallVector<Value> inputs(op->getOperands());
     if (op != write && llvm::any_of(inputs, isInWorkgroup))
       continue;
-    if (isa<scf::IfOp, affine::AffineIfOp>(op))
-      inputs.assign(op->getRegion(0).front().back().operand_begin(),
-                    op->getRegion(0).front().back().operand_end());
+    if (isa<scf::IfOp, affine::AffineIfOp, vector::MaskOp>(op))
+      for (Region &arm : op->getRegions())
+        if (!arm.empty())
+          llvm::append_range(inputs, arm.front().back().getOperands());
     for (Value input : inputs)
-      if (!input.getType().isIndex() && input.getDefiningOp())
+      if (input.getDefiningOp() && (!input.getType().isIndex() ||
+                                    (op == write && input == inputs.front())))
         sources.insert(input.getDefiningOp());
   }
   return false;
@@ -73,7 +75,8 @@ findCandidates(const FunctionAnalysis &analysis, Dependences &dependences,
     if (op == function || isArithmetic(op) || isa<CallOpInterface>(op))
       return;
     for (const MemoryAccess &access : dependences.getAccesses(op)) {
-      if (!access.writes || !access.value || !isInWorkgroup(access.value) ||
+      if (!access.writes || !access.value ||
+          !isInWorkgroup(stripViews(access.value)) ||
           !isa<MemRefType>(access.value.getType()) ||
           !bringsGlobalData(dependences, op))
         continue;
@@ -88,9 +91,11 @@ findCandidates(const FunctionAnalysis &analysis, Dependences &dependences,
         return containsOp(around, isBlockBarrier);
       });
       if (loop && refused.insert(loop).second)
-        refusals.push_back({loop, stripViews(access.value).getLoc(),
-                            "the buffer is no allocation that smem can plan; "
-                            "give it a memref.alloc of its own"});
+        refusals.push_back(
+            {loop, stripViews(access.value).getLoc(),
+             "the buffer is no allocation that smem can plan; give it a "
+             "memref.alloc of its own, or carve it at a constant offset in a "
+             "kernel that this module launches"});
     }
   });
   return candidates;
@@ -134,7 +139,8 @@ static MaybeObjection checkLoop(const FunctionAnalysis &analysis,
     return Objection{"not all threads of the block are proven to run it "
                      "together"};
   auto [first, last] = analysis.graph.getSpan(loop);
-  if (analysis.divergent.contains(first) || analysis.divergent.contains(last))
+  if (analysis.divergent.contains(first) || analysis.divergent.contains(last) ||
+      analysis.divergent.contains(analysis.graph.getStart(body)))
     return Objection{"threads may be waiting for each other around it, so no "
                      "barrier can go there"};
   if (llvm::none_of(llvm::make_pointer_range(*body), isBlockBarrier))

@@ -76,7 +76,7 @@ MaybeObjection multibuffer::checkOrder(const LoopContext &context,
 
   const FillWrite &last = fill.writes.back();
   bool runsOnce = unordered.size() == 1;
-  for (Operation *op = last.op->getParentOp(); op != context.loop;
+  for (Operation *op = getWithMask(last.op)->getParentOp(); op != context.loop;
        op = op->getParentOp())
     runsOnce &= isa<scf::IfOp>(op);
   // The author's own copies had no order to lose.

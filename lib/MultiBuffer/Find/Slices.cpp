@@ -1,9 +1,12 @@
 //===- Slices.cpp - What moves with a fill --------------------------------===//
 
+#include "Find/Addresses.h"
 #include "Find/Find.h"
 #include "Transfers.h"
 #include "smem/Models/Linkage.h"
 
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -21,8 +24,10 @@ public:
   explicit Slicer(const LoopContext &context) : context(context) {}
 
   void add(Value value) {
-    if (!context.isInside(value))
+    if (!context.isInside(value)) {
+      inputs.insert(value);
       return;
+    }
     auto argument = dyn_cast<BlockArgument>(value);
     if (!argument || argument.getOwner() != context.getBody())
       return add(argument ? argument.getOwner()->getParentOp()
@@ -40,13 +45,16 @@ public:
   void add(Operation *op, ValueRange operands) {
     if (op == context.loop || !ops.insert(op))
       return;
-    llvm::append_range(pending, operands);
+    if (!ignored.contains(op))
+      llvm::append_range(pending, operands);
     add(op->getParentOp());
     for (Region &region : op->getRegions())
       for (Block &block : region)
         if (block.mightHaveTerminator())
           add(&block.back());
   }
+
+  void ignoreOperands(Operation *op) { ignored.insert(op); }
 
   void close() {
     while (!pending.empty())
@@ -55,12 +63,15 @@ public:
 
   llvm::SetVector<Operation *> ops;
   llvm::SetVector<unsigned> carried;
+  /// The values from before the loop.
+  llvm::SetVector<Value> inputs;
   /// Whether they depend on an argument of the loop's body.
   bool isVariant = false;
 
 private:
   const LoopContext &context;
   SmallVector<Value> pending;
+  DenseSet<Operation *> ignored;
 };
 
 } // namespace
@@ -110,13 +121,19 @@ static bool mayPrecede(Operation *op, Operation *loop) {
 static MaybeObjection checkSource(const LoopContext &context, Value source,
                                   Fill &fill) {
   Dependences &dependences = context.dependences;
-  if (Operation *write = dependences.findWrite(context.loop, source))
+  if (Operation *write = dependences.findWrite(context.loop, source)) {
+    bool mayBeApart =
+        (!source || isInGlobalMemory(source)) &&
+        llvm::none_of(write->getOperands(), [&](Value operand) {
+          return source && stripViews(operand) == stripViews(source);
+        });
     return Objection{
         std::string("an op may write what the fill reads") +
-            (!source || isInGlobalMemory(source)
+            (mayBeApart
                  ? "; if it cannot, mark the kernel's arguments llvm.noalias"
                  : ""),
         write};
+  }
   Operation *kernel = context.analysis.function.op;
   auto isAsync = llvm::IsaPred<AsyncOpInterface>;
   if (Operation *copy = source && isInWorkgroup(source)
@@ -172,28 +189,93 @@ MaybeObjection multibuffer::addSlice(const LoopContext &context, Fill &fill) {
   return std::nullopt;
 }
 
+/// Whether `op` runs at most once in each run of a block of `scope`.
+static bool runsOnceIn(Operation *scope, Operation *op) {
+  for (; scope->isProperAncestor(op); op = op->getParentOp())
+    if (!op->getParentRegion()->hasOneBlock() ||
+        (op->getParentOp() != scope &&
+         !isa<gpu::LaunchOp, scf::IfOp>(op->getParentOp())))
+      return false;
+  return true;
+}
+
+/// Whether `value` is the same each time that it is made in such a run.
+static bool isFixedIn(Operation *scope, Value value, unsigned depth = 16) {
+  if (runsOnceIn(scope, &value.getParentBlock()->front()))
+    return true;
+  Operation *op = value.getDefiningOp();
+  return op && depth != 0 && op->getNumRegions() == 0 &&
+         isMemoryEffectFree(op) &&
+         llvm::all_of(op->getOperands(), [&](Value operand) {
+           return isFixedIn(scope, operand, depth - 1);
+         });
+}
+
+/// The operands of `write` that decide which bytes it writes.
+static std::optional<SmallVector<Value>>
+getPlaceOperands(const FillWrite &write) {
+  SmallVector<Value> place = {write.target};
+  if (std::optional<BoxAccess> store = matchStore(write.op)) {
+    llvm::append_range(place, store->operands);
+    if (store->mask)
+      place.push_back(store->mask);
+  } else if (auto copy = dyn_cast<nvgpu::DeviceAsyncCopyOp>(write.op)) {
+    llvm::append_range(place, copy.getDstIndices());
+  } else if (auto gather = dyn_cast<amdgpu::GatherToLDSOp>(write.op)) {
+    llvm::append_range(place, gather.getDstIndices());
+  } else if (!matchViewCopy(write.op) &&
+             !isa<nvgpu::TmaAsyncLoadOp>(write.op)) {
+    return std::nullopt;
+  }
+  return place;
+}
+
 bool multibuffer::writesSameBytes(const LoopContext &context,
                                   const Fill &fill) {
+  FillAddresses addresses(context.analysis, context.getBody(), fill.root);
+  // Whether a write of a block that `matches` has all the bytes of `write`.
+  auto hasTwin = [&](const FillWrite &write,
+                     function_ref<bool(Block *)> matches) {
+    return llvm::any_of(fill.writes, [&](const FillWrite &other) {
+      return other.op->getBlock() != write.op->getBlock() &&
+             matches(other.op->getBlock()) &&
+             context.analysis.model.getFootprint(other.op, other.target) &&
+             addresses.areAlike(write, other);
+    });
+  };
   Slicer slicer(context);
+  // It does not matter which arm is taken if both write the same bytes.
+  for (Operation *op : fill.slice) {
+    auto isInBothArms = [&](const FillWrite &write) {
+      return !op->isAncestor(write.op) ||
+             (write.op->getParentOp() == op && hasTwin(write, [&](Block *arm) {
+                return arm->getParentOp() == op;
+              }));
+    };
+    if (isa<scf::IfOp>(op) && op->getNumResults() == 0 &&
+        llvm::all_of(fill.writes, isInBothArms))
+      slicer.ignoreOperands(op);
+  }
   for (const FillWrite &write : fill.writes) {
-    SmallVector<Value> place = {write.target};
-    if (std::optional<BoxAccess> store = matchStore(write.op)) {
-      llvm::append_range(place, store->operands);
-      if (store->mask)
-        place.push_back(store->mask);
-    } else if (auto copy = dyn_cast<nvgpu::DeviceAsyncCopyOp>(write.op)) {
-      llvm::append_range(place, copy.getDstIndices());
-    } else if (!matchViewCopy(write.op)) {
+    std::optional<SmallVector<Value>> place = getPlaceOperands(write);
+    if (!place)
       return false;
-    }
-    slicer.add(write.op, place);
+    if (!hasTwin(write, [&](Block *around) {
+          return around->findAncestorOpInBlock(*write.op) != nullptr;
+        }))
+      slicer.add(write.op, *place);
   }
   slicer.close();
-  // Memory that the slice reads does not change during the loop.
-  return !slicer.isVariant &&
-         (!fill.isSourceWrittenAfter ||
-          llvm::all_of(slicer.ops, [&](Operation *op) {
-            return isWriteOf(fill, op) ||
-                   context.dependences.getAccesses(op).empty();
-          }));
+  // A loop around this one may also have filled the same instance.
+  Operation *scope =
+      fill.root.value ? Value(fill.root.value).getParentBlock()->getParentOp()
+                      : context.analysis.function.op;
+  auto readsMemory = [&](Operation *op) {
+    return !isWriteOf(fill, op) && !context.dependences.getAccesses(op).empty();
+  };
+  return !slicer.isVariant && (runsOnceIn(scope, context.loop) ||
+                               (llvm::none_of(slicer.ops, readsMemory) &&
+                                llvm::all_of(slicer.inputs, [&](Value input) {
+                                  return isFixedIn(scope, input);
+                                })));
 }

@@ -196,12 +196,12 @@ static void copyView(RingBuilder &builder, const ViewCopy &copy,
 }
 
 void multibuffer::convertToCpAsync(Operation *op, const FillWrite &write) {
-  RingBuilder builder(op);
+  RingBuilder builder(getWithMask(op));
   if (std::optional<BoxAccess> store = matchStore(op))
     storeChosen(builder, *store, store->data, write.alignment);
   else if (std::optional<ViewCopy> copy = matchViewCopy(op))
     copyView(builder, write.isDistributed ? copy->getWhole() : *copy, write);
   else
     return;
-  op->erase();
+  builder.op->erase();
 }

@@ -2,6 +2,7 @@
 
 #include "Rewrite/Rewrite.h"
 #include "smem/Dialect/Assert.h"
+#include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Linkage.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -26,6 +27,7 @@ static Fill remap(Fill fill, const IRMapping &mapping) {
   fill.slice.insert_range(slice);
   llvm::for_each(fill.afterBarrier, update);
   llvm::for_each(llvm::make_first_range(fill.tripCounts), update);
+  llvm::for_each(fill.deadWrites, update);
   update(fill.firstUse);
   update(fill.expectation);
   return fill;
@@ -64,11 +66,10 @@ static void gatherConstants(Region &region) {
 }
 
 static void unroll(PipelinedLoop &loop) {
-  constexpr int64_t kMaxFactor = 24;
   int64_t factor = loop.period;
   if (std::optional<APInt> count = loop.op.getStaticTripCount())
     factor = static_cast<int64_t>(count->getLimitedValue(factor));
-  if (factor > 1 && factor <= kMaxFactor)
+  if (factor > 1 && factor <= kMaxUnrolled)
     (void)loopUnrollByFactor(loop.op, factor);
 }
 
@@ -121,7 +122,13 @@ void multibuffer::rewriteKernel(Operation *kernel, ArrayRef<FilledLoop> loops,
   eraseDeadOps(body);
   for (const PipelinedLoop &loop : pipelined)
     removeNeedlessSync(kernel, loop);
-  llvm::for_each(llvm::reverse(pipelined), unroll);
+  for (PipelinedLoop &loop : llvm::reverse(pipelined)) {
+    if (engine.keepsSlotsApart) {
+      OpBuilder builder(loop.op->getBlock()->getTerminator());
+      KeepAliveOp::create(builder, loop.op.getLoc(), loop.slots);
+    }
+    unroll(loop);
+  }
   if (isAffine)
     lowerAffineOps(body);
   eraseDeadOps(body);

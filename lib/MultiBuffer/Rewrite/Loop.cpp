@@ -62,6 +62,7 @@ private:
   int64_t countPending() const;
   void buildStep(Value iteration);
   void eraseFill(const Fill &fill);
+  Operation *findLastBarrier() const;
   void buildLoop();
   void buildEpilogue();
 
@@ -125,7 +126,9 @@ void LoopPipeliner::allocate(const RingChoice &choice) {
     ring.ahead.push_back(old.getInits()[position]);
   if (ring.fill.expectation)
     ring.mbarriers.emplace(builder, ring.fill.loc, ring.depth);
-  result.period = std::lcm<int64_t>(result.period, ring.buffers.size());
+  llvm::append_range(result.slots, ring.buffers);
+  result.period = std::min<int64_t>(
+      std::lcm<int64_t>(result.period, ring.buffers.size()), INT32_MAX);
 }
 
 /// `iteration` lies `position` after the current one.
@@ -318,12 +321,28 @@ void LoopPipeliner::eraseFill(const Fill &fill) {
       OpOperand &token = *write.op->use_begin();
       token.getOwner()->eraseOperand(token.getOperandNumber());
     }
-    write.op->erase();
+    getWithMask(write.op)->erase();
   }
+  for (Operation *write : fill.deadWrites)
+    write->erase();
   body.walk([&](CopyWaitOp wait) {
     if (fill.root.holds(wait.getTarget()))
       wait.erase();
   });
+}
+
+/// The step goes after the last barrier before any ring is used, which it makes
+/// needless. If there is none, it goes first, and so follows the body's last.
+Operation *LoopPipeliner::findLastBarrier() const {
+  Operation *found = nullptr;
+  for (Operation &op : body) {
+    if (llvm::any_of(
+            rings, [&](const Ring &ring) { return ring.fill.firstUse == &op; }))
+      break;
+    if (isBlockBarrier(&op))
+      found = &op;
+  }
+  return found;
 }
 
 void LoopPipeliner::buildLoop() {
@@ -361,12 +380,9 @@ void LoopPipeliner::buildLoop() {
     if (!wouldOpBeTriviallyDead(op))
       result.added.insert(op);
 
-  Operation *firstUse = body.getTerminator();
-  for (const Ring &ring : rings) {
-    if (ring.fill.firstUse->isBeforeInBlock(firstUse))
-      firstUse = ring.fill.firstUse;
+  Operation *previous = findLastBarrier();
+  for (const Ring &ring : rings)
     eraseFill(ring.fill);
-  }
   for (auto [ring, slot] : llvm::zip(rings, slots)) {
     redirect(llvm::to_vector(llvm::make_pointer_range(body)), ring.fill.root,
              ring.fill.type, slot);
@@ -377,8 +393,9 @@ void LoopPipeliner::buildLoop() {
   forEachState([&](Value &value) { yielded.push_back(value); });
   yield->setOperands(yielded);
   body.getTerminator()->erase();
-  fresh.getOperations().splice(start->getIterator(), body.getOperations(),
-                               body.begin(), firstUse->getIterator());
+  fresh.getOperations().splice(
+      start->getIterator(), body.getOperations(), body.begin(),
+      previous ? ++previous->getIterator() : body.begin());
   fresh.getOperations().splice(yield->getIterator(), body.getOperations());
   for (auto [argument, value] : llvm::zip(body.getArguments(), arguments))
     argument.replaceAllUsesWith(value);

@@ -86,6 +86,8 @@ struct PipelinedLoop {
   DenseSet<Operation *> added;
   /// The barrier after the loop, if there is one. Else where one would go.
   Operation *end;
+  /// The allocations of all rings.
+  SmallVector<Value> slots;
   /// After so many iterations, all slots are in the same places again.
   int64_t period = 1;
 };
