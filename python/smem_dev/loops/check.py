@@ -106,13 +106,16 @@ class Case:
         roomy = f"--smem-multi-buffer=target={kernel.target} capacity=1000000"
         texts = MARKER.join(to_mlir(kernel, rival) for rival in rivals)
         batch = [*OPT, "--split-input-file"]
-        buffered = run([*batch, roomy], texts).stdout.split(MARKER)
+        # With so much room, the pass keeps other buffers out of AMD's slots.
+        output = re.sub(r".*smem.keep_alive.*", "", run([*batch, roomy], texts).stdout)
+        buffered = output.split(MARKER)
         command = [*batch, f"--smem-pipeline={self.limit}"]
         plans, errors = launch(command, buffered, MARKER)
         faults = re.findall(r"(?:error|warning): (?!kernel does not fit).*", errors)
         require(plans and not faults, f"the search failed\n{errors}")
         pairs = zip(buffered, (plans or "").split(MARKER), strict=True)
         fitting = [depths(text) for text, plan in pairs if arena_size(plan)]
+        require(fitting, "not even the pass's own choice fits")
         winner = max(fitting, key=lambda rival: in_flight(kernel, rival))
         require(in_flight(kernel, winner) == best, f"{winner} is best, not {chosen}")
         return True
