@@ -28,8 +28,9 @@ private:
   Overlaps overlaps;
 };
 
-/// Whether `op` makes all threads of the block wait for each other.
-inline bool isBlockBarrier(Operation *op) {
+/// Whether `op` makes all threads of the block wait for each other, and does no
+/// more.
+inline bool isPlainBarrier(Operation *op) {
   auto sync = llvm::dyn_cast_if_present<SyncOpInterface>(op);
   return sync && sync.getSync() == Sync::Barrier && op->getNumResults() == 0;
 }

@@ -1,4 +1,4 @@
-//===- Divisors.cpp - The alignment of addresses in global memory ---------===//
+//===- Divisors.cpp - The alignment of the addresses of a copy ------------===//
 
 #include "Divisors.h"
 
@@ -70,7 +70,14 @@ static int64_t getDivisor(OpFoldResult number, unsigned depth) {
     return ofOperand(0);
   if (isa_and_present<MulIOp>(op))
     return toDivisor(ofOperand(0) * ofOperand(1));
-  if (isa_and_present<AddIOp, MinSIOp, MinUIOp, RemSIOp, RemUIOp, SubIOp>(op))
+  if (isa_and_present<AndIOp>(op))
+    return std::max(ofOperand(0), ofOperand(1));
+  if (isa_and_present<ShLIOp>(op)) {
+    int64_t bits = getConstantIntValue(op->getOperand(1)).value_or(0);
+    return toDivisor(ofOperand(0) << std::clamp<int64_t>(bits, 0, 4));
+  }
+  if (isa_and_present<AddIOp, MinSIOp, MinUIOp, OrIOp, RemSIOp, RemUIOp, SubIOp,
+                      XOrIOp>(op))
     return std::min(ofOperand(0), ofOperand(1));
   return 1;
 }
@@ -86,7 +93,8 @@ int64_t multibuffer::getStepAlignment(Value memref, ArrayRef<int64_t> steps) {
   return divisor;
 }
 
-/// What the kernel's author has promised of the first element.
+/// What the kernel's author has promised of the first element. A workgroup
+/// buffer will have a slot that is aligned for any copy.
 static int64_t getBaseAlignment(Value memref) {
   Operation *op = memref.getDefiningOp();
   auto ofSource = [&] { return getKnownAlignment(op->getOperand(0)); };
@@ -113,9 +121,13 @@ static int64_t getBaseAlignment(Value memref) {
                       memref::CollapseShapeOp, memref::ExpandShapeOp,
                       memref::MemorySpaceCastOp>(op))
     return ofSource();
+  int64_t offset = getMemRefType(memref).getStridesAndOffset().second;
+  if (auto view = dyn_cast_if_present<memref::ViewOp>(op))
+    return std::min(ofSource(), getDivisor(view.getByteShift()));
+  if (isInWorkgroup(memref) && !getViewed(memref) && offset == 0)
+    return kMaxCopyBytes;
   auto declared =
       dyn_cast_if_present<IntegerAttr>(getBufferAttr(memref, "llvm.align"));
-  int64_t offset = getMemRefType(memref).getStridesAndOffset().second;
   return declared && offset == 0 ? toDivisor(declared.getInt()) : 1;
 }
 

@@ -1,8 +1,9 @@
-//===- Divisors.h - The alignment of addresses in global memory -*- C++ -*-===//
+//===- Divisors.h - The alignment of the addresses of a copy ----*- C++ -*-===//
 //
-// Block ids and arguments have no bounds, so `Indices` knows nothing of these
-// addresses. All results here are powers of two, up to `kMaxCopyBytes`. Unlike
-// other divisors, those survive wrapping arithmetic.
+// Block ids and arguments have no bounds, so `Indices` knows nothing of most
+// global addresses, and it does not follow the bits of a swizzle. All results
+// here are powers of two, up to `kMaxCopyBytes`. Unlike other divisors, those
+// survive wrapping arithmetic.
 //
 //===----------------------------------------------------------------------===//
 

@@ -224,6 +224,12 @@ int64_t multibuffer::getCommonRun(const BoxAccess &load,
              : 1;
 }
 
+int64_t multibuffer::getCopyBytes(const BoxAccess &load, const BoxAccess &store,
+                                  int64_t alignment) {
+  return std::gcd(std::gcd(kMaxCopyBytes, alignment),
+                  getCommonRun(load, store) * getElementBytes(store.memref));
+}
+
 std::optional<std::pair<Value, Value>>
 multibuffer::getAlternatives(Value data) {
   if (auto select = data.getDefiningOp<arith::SelectOp>();

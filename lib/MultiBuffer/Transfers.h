@@ -65,6 +65,10 @@ std::optional<BoxAccess> matchSource(const BoxAccess &store, Value data);
 /// How many elements in a row are adjacent in both boxes.
 int64_t getCommonRun(const BoxAccess &load, const BoxAccess &store);
 
+/// The bytes of one `cp.async`, if the store's rows have this alignment.
+int64_t getCopyBytes(const BoxAccess &load, const BoxAccess &store,
+                     int64_t alignment);
+
 /// If `data` is chosen by an `scf.if`, or by a select of whole values: what it
 /// is when the condition holds, and when it does not.
 std::optional<std::pair<Value, Value>> getAlternatives(Value data);

@@ -188,7 +188,8 @@ static std::vector<Candidate> findCandidates(Operation *top) {
       continue;
     int64_t number = 0;
     for (Pool &pool : findStaticPools(model, function))
-      if (!pool.obstacle && pool.pieces.size() > 1)
+      if (!pool.obstacle && pool.pieces.size() > 1 &&
+          !getBufferAttr(pool.names.front(), kConservativeAttr))
         candidates.push_back({std::move(pool), {}, ++number});
     if (model.isKernel(function))
       for (auto &addresses :

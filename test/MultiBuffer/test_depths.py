@@ -220,3 +220,28 @@ def test_amd_gets_no_depths_that_it_cannot_unroll():
 def test_amd_says_when_slots_become_one_object():
     assert "reuses several slots" in multi_buffer(TILED, "target=gfx942").messages
     assert not multi_buffer(TILED, "target=gfx950").messages
+
+
+EXPECT = "nvgpu.mbarrier.arrive.expect_tx %full[%c0], %bytes_per_step : !mbarrier"
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        TMA.replace("%full[%c0]", "%full[%thread]"),
+        TMA.replace(
+            "%parity = arith",
+            f"scf.if %is_leader {{}} else {{ {EXPECT} }} %parity = arith",
+        ),
+    ],
+)
+def test_tma_needs_one_thread_that_alone_arrives(module):
+    result = multi_buffer(module, "target=sm_90a")
+    assert result.depths == []
+    assert "plain form of a fill by TMA" in result.messages
+
+
+def test_a_ring_is_not_carved_where_a_slot_is_never_used():
+    once = fix(TMA.replace("%c0 to %c8 step %c1", "%c0 to %c1 step %c1"), 2)
+    result = check(once, "target=sm_90a")
+    assert "smem.carved" not in optimize(result.text, "--smem-allocate").text

@@ -82,6 +82,13 @@ FILLS = {
       %x = nvgpu.device_async_copy %in[%k, %t], %tile[%t], 1 : !in to !tile
       %group = nvgpu.device_async_create_group %x
       nvgpu.device_async_wait %group""",
+    "guarded cp.async": GUARD
+    + """memref.store %zero, %tile[%t] : !tile
+      scf.if %near {
+        %x = nvgpu.device_async_copy %in[%k, %t], %tile[%t], 1 : !in to !tile
+        %group = nvgpu.device_async_create_group %x
+        nvgpu.device_async_wait %group
+      }""",
     "chosen": GUARD
     + """%x = scf.if %near -> f32 {
         %y = memref.load %in[%k, %t] : !in
@@ -279,6 +286,32 @@ REFUSALS = {
           %x = memref.load %in[%j, %t] : !in
           memref.store %x, %tile[%t] : !tile"""
     },
+    "fill is not proven to write each": {
+        "fill": FILLS["either arm"]
+        + """%on = arith.cmpi eq, %t, %k : index
+          scf.if %on { memref.store %zero, %tile[%t] : !tile }"""
+    },
+    "loaded or chosen before its iteration": {
+        "before": "%pad = memref.load %out[%t] : !out",
+        "fill": GUARD
+        + """%x = memref.load %in[%k, %t] : !in
+          %y = arith.select %near, %x, %pad : f32
+          memref.store %y, %tile[%t] : !tile""",
+        "compute": "memref.store %new, %out[%t] : !out",
+    },
+    "a branch that also writes": {
+        "fill": FILLS["chosen"].replace(
+            "scf.yield %y", "memref.store %y, %out[%t] : !out scf.yield %y"
+        )
+    },
+    "cannot lower an affine op": {
+        "compute": "affine.store %new, %out[symbol(%t) mod 0] : !out"
+    },
+    "in a form that can be made asynchronous": {
+        "fill": ROW
+        + """%any = memref.cast %tile : !tile to memref<*xf32, 3>
+          memref.copy %row, %any : !row to memref<*xf32, 3>"""
+    },
     "is pinned": {"tile": "%tile = memref.alloc() {smem.pinned_offset = 0} : !tile"},
     "address escapes": {
         "before": """%p = memref.extract_aligned_pointer_as_index %tile : !tile -> index
@@ -432,3 +465,29 @@ def test_a_promise_of_alignment_spares_the_test_of_each_address():
         promise = f"%promised = memref.assume_alignment %in, {bytes_} : !in\n"
         result = run_check(kernel(fill, before=promise + recast))
         assert ("extract_aligned_pointer" in result.text) == is_tested
+
+
+def test_a_swizzle_keeps_the_alignment_of_a_run():
+    fill = (
+        QUARTER
+        + """scf.if %is_low {
+        %bit = arith.andi %t, %c2 : index
+        %flip = arith.shli %bit, %c1 : index
+        %place = arith.xori %at, %flip : index
+        %x = vector.load %in[%k, %at] : !in, vector<4xf32>
+        vector.store %x, %tile[%place] : !tile, vector<4xf32>
+      }"""
+    )
+    assert ", 4 {bypassL1}" in run_check(kernel(fill)).text
+
+
+def test_an_amd_wait_for_lds_stays():
+    compute = """memref.store %new, %scratch[%t] : !tile
+      rocdl.s.waitcnt 49279
+      rocdl.s.barrier
+      %theirs = memref.load %scratch[%mirror] : !tile
+      memref.store %theirs, %out[%t] : !out"""
+    module = kernel(before="%scratch = memref.alloc() : !tile", compute=compute)
+    result = multi_buffer(module, "target=gfx942")
+    assert result.depths == [4]
+    assert result.text.count("s.waitcnt 49279") == 5

@@ -47,7 +47,7 @@ inline constexpr llvm::StringLiteral kArenaAttr = "smem.arena";
 inline constexpr llvm::StringLiteral kSynchronousAttr = "smem.synchronous";
 // On a function, or any op around it: its plan uses no proof about rings,
 // consumers, edge tiles or parts of buffers. On an allocation: none about its
-// edge tiles or parts.
+// edge tiles, parts or pieces.
 inline constexpr llvm::StringLiteral kConservativeAttr = "smem.conservative";
 // Set by users on an `scf.forall` or an op around it: for the name of each of
 // their mapping attributes, "blocks" or "threads".

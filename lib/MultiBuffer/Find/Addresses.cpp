@@ -2,6 +2,7 @@
 
 #include "Find/Addresses.h"
 
+#include "Divisors.h"
 #include "Transfers.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -67,7 +68,9 @@ int64_t FillAddresses::getAlignment(const FillWrite &write) {
   int64_t proven = start.isKnown ? std::gcd(kMaxCopyBytes, start.constant) : 1;
   for (Index::Term term : start.terms)
     proven = std::gcd(proven, term.factor);
-  proven = std::max(proven, store ? store->alignment : 1);
+  if (!write.isDistributed)
+    proven = std::max(proven, store ? store->alignment
+                                    : getKnownAlignment(write.target));
   // The last dimension of a footprint that may be cut short is its run.
   for (Footprint::Dimension rows : footprint->dimensions)
     if (rows.extent != 1 && rows.stride != footprint->runBytes)

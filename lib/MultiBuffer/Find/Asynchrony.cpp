@@ -5,12 +5,12 @@
 #include "Transfers.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Counters.h"
+#include "smem/Models/Linkage.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
-
-#include <numeric>
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace smem;
@@ -88,9 +88,7 @@ static int64_t getWidestRun(const BoxAccess &store, Value data,
     return std::max(getWidestRun(store, both->first, alignment),
                     getWidestRun(store, both->second, alignment));
   std::optional<BoxAccess> load = matchSource(store, data);
-  return load ? std::gcd(alignment, getCommonRun(*load, store) *
-                                        getElementBytes(store.memref))
-              : 0;
+  return load ? getCopyBytes(*load, store, alignment) : 0;
 }
 
 int64_t multibuffer::getWidestCopy(const FillWrite &write) {
@@ -103,8 +101,8 @@ int64_t multibuffer::getWidestCopy(const FillWrite &write) {
 }
 
 Objection multibuffer::objectToNoCopy(Operation *write) {
-  return {"an op is no plain copy of numbers from global memory, and only "
-          "such a copy can be asynchronous",
+  return {"an op is no plain copy of numbers from global memory, in a form "
+          "that can be made asynchronous",
           write};
 }
 
@@ -130,11 +128,45 @@ static MaybeObjection checkCpAsync(const Fill &fill) {
   return std::nullopt;
 }
 
+//===--- What is stored ---------------------------------------------------===//
+
+/// The rewriting repeats the loads and branches behind `data` at its store. So
+/// they must be of this iteration, and do nothing else.
+static bool canRepeat(const LoopContext &context, const BoxAccess &store,
+                      Value data) {
+  auto both = getAlternatives(data);
+  if (!context.isInside(data))
+    return !both && !matchSource(store, data);
+  Operation *op = data.getDefiningOp();
+  if (!op)
+    return data.getParentBlock() != context.getBody() ||
+           cast<BlockArgument>(data).getArgNumber() == 0;
+  if (isa<vector::ExtractOp, vector::ShapeCastOp>(op))
+    return canRepeat(context, store, op->getOperand(0));
+  auto writes = [&](Operation *nested) {
+    return llvm::any_of(context.dependences.getAccesses(nested),
+                        std::mem_fn(&MemoryAccess::writes));
+  };
+  return !both ||
+         (!containsOp(op, writes) && canRepeat(context, store, both->first) &&
+          canRepeat(context, store, both->second));
+}
+
 MaybeObjection multibuffer::planCopies(const LoopContext &context, Fill &fill) {
+  for (const FillWrite &write : fill.writes)
+    if (auto type = dyn_cast<MemRefType>(write.target.getType());
+        !type || !type.isStrided())
+      return objectToNoCopy(write.op);
   if (isa<nvgpu::TmaAsyncLoadOp>(fill.writes.front().op))
     return planTma(context, fill);
   if (!context.engine.hasCpAsync && context.engine.ldsLoadBytes == 0)
     return Objection{"the target has no asynchronous copies to shared memory"};
+  for (const FillWrite &write : fill.writes)
+    if (std::optional<BoxAccess> store = matchStore(write.op);
+        store && !canRepeat(context, *store, store->data))
+      return Objection{"an op stores a value that is loaded or chosen before "
+                       "its iteration, or by a branch that also writes",
+                       write.op};
   FillAddresses addresses(context.analysis, context.getBody(), fill.root);
   dropDeadWrites(context, addresses, fill);
   for (FillWrite &write : fill.writes)

@@ -11,6 +11,7 @@
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/IntegerSet.h"
 
 using namespace mlir;
 using namespace smem;
@@ -77,7 +78,7 @@ findCandidates(const FunctionAnalysis &analysis, Dependences &dependences,
     for (const MemoryAccess &access : dependences.getAccesses(op)) {
       if (!access.writes || !access.value ||
           !isInWorkgroup(stripViews(access.value)) ||
-          !isa<MemRefType>(access.value.getType()) ||
+          !isa<BaseMemRefType>(access.value.getType()) ||
           !bringsGlobalData(dependences, op))
         continue;
       ArrayRef<unsigned> aliases = uses.aliases.lookup(access.value);
@@ -88,7 +89,7 @@ findCandidates(const FunctionAnalysis &analysis, Dependences &dependences,
               }))
             candidates[loop].insert(buffer);
       Operation *loop = !aliases.empty() ? nullptr : findLoop([](auto *around) {
-        return containsOp(around, isBlockBarrier);
+        return containsOp(around, isPlainBarrier);
       });
       if (loop && refused.insert(loop).second)
         refusals.push_back(
@@ -119,6 +120,36 @@ static Operation *findReached(Model &model, Operation *top,
   return found;
 }
 
+/// Whether `op` is valid, and stock MLIR still fails to lower it.
+static bool resistsLowering(Operation *op) {
+  if (!isa_and_present<affine::AffineDialect>(op->getDialect()))
+    return false;
+  auto checkDivisor = [](AffineExpr expr) {
+    auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+    auto divisor =
+        binary ? dyn_cast<AffineConstantExpr>(binary.getRHS()) : nullptr;
+    return WalkResult(success(!divisor || divisor.getValue() > 0 ||
+                              expr.getKind() == AffineExprKind::Add ||
+                              expr.getKind() == AffineExprKind::Mul));
+  };
+  SmallVector<AffineExpr> exprs;
+  bool assigns = false;
+  op->getAttrDictionary().walk(
+      [&](AffineMapAttr map) {
+        llvm::append_range(exprs, map.getValue().getResults());
+      },
+      [&](IntegerSetAttr set) {
+        llvm::append_range(exprs, set.getValue().getConstraints());
+      },
+      [&](arith::AtomicRMWKindAttr kind) {
+        assigns |= kind.getValue() == arith::AtomicRMWKind::assign;
+      });
+  return (assigns && isa<affine::AffineParallelOp>(op)) ||
+         llvm::any_of(exprs, [&](AffineExpr expr) {
+           return expr.walk(checkDivisor).wasInterrupted();
+         });
+}
+
 static MaybeObjection checkLoop(const FunctionAnalysis &analysis,
                                 Operation *loop) {
   Model &model = analysis.model;
@@ -143,8 +174,10 @@ static MaybeObjection checkLoop(const FunctionAnalysis &analysis,
       analysis.divergent.contains(analysis.graph.getStart(body)))
     return Objection{"threads may be waiting for each other around it, so no "
                      "barrier can go there"};
-  if (llvm::none_of(llvm::make_pointer_range(*body), isBlockBarrier))
+  if (llvm::none_of(llvm::make_pointer_range(*body), isPlainBarrier))
     return Objection{"its body has no barrier that every iteration passes"};
+  if (Operation *odd = findReached(model, function, resistsLowering))
+    return Objection{"stock MLIR cannot lower an affine op of the kernel", odd};
   // It would read the tiles of iterations that never come.
   if (Operation *exit = findReached(model, loop, [](Operation *op) {
         auto sync = dyn_cast<SyncOpInterface>(op);
@@ -162,9 +195,16 @@ static MaybeObjection checkLoop(const FunctionAnalysis &analysis,
 static std::optional<int64_t> getTripCount(Operation *op) {
   if (auto loop = dyn_cast<affine::AffineForOp>(op))
     return affine::getConstantTripCount(loop);
-  std::optional<APInt> count = cast<scf::ForOp>(op).getStaticTripCount();
-  return count ? std::optional<int64_t>(count->getLimitedValue(INT64_MAX))
-               : std::nullopt;
+  // `getStaticTripCount` overflows if the bounds lie far apart in their type.
+  auto loop = cast<scf::ForOp>(op);
+  std::optional<int64_t> lower = getConstantIntValue(loop.getLowerBound()),
+                         upper = getConstantIntValue(loop.getUpperBound()),
+                         step = getConstantIntValue(loop.getStep());
+  if (!lower || !upper || !step || *step <= 0 || !llvm::isInt<62>(*lower) ||
+      !llvm::isInt<62>(*upper) ||
+      (loop.getUnsignedCmp() && std::min(*lower, *upper) < 0))
+    return std::nullopt;
+  return llvm::divideCeilSigned(std::max<int64_t>(*upper - *lower, 0), *step);
 }
 
 FoundLoops multibuffer::findLoops(const FunctionAnalysis &analysis,

@@ -14,7 +14,7 @@ using namespace smem::multibuffer;
 
 static bool hasBarrierBetween(Operation *first, Operation *last) {
   for (Operation *op = first; op != last; op = op->getNextNode())
-    if (containsOp(op, isBlockBarrier))
+    if (containsOp(op, isPlainBarrier))
       return true;
   return false;
 }
@@ -35,56 +35,81 @@ static bool waitsWithin(Operation *first, Operation *last) {
       [&](Operation &op) { return containsOp(&op, isWait); });
 }
 
+static bool isAsynchronous(const FillWrite &write) {
+  return isa<AsyncOpInterface>(write.op) ||
+         getWidestCopy(write) >= kMinCopyBytes;
+}
+
+/// Keeps the barriers between the writes before `start`, the statement of the
+/// first copy. Says whether one after it has ordered different threads.
+static bool placeBarriers(const LoopContext &context, Operation *start,
+                          Fill &fill) {
+  bool losesBarrier = false;
+  for (auto [before, write] :
+       llvm::zip(fill.writes, llvm::drop_begin(fill.writes))) {
+    Operation *previous = context.getStatement(before.op);
+    Operation *statement = context.getStatement(write.op);
+    bool hasBarrier = hasBarrierBetween(previous, statement);
+    if (start->isBeforeInBlock(statement))
+      losesBarrier |= hasBarrier;
+    else if (hasBarrier || (write.isCooperative && previous != statement))
+      fill.afterBarrier.push_back(statement);
+  }
+  return losesBarrier;
+}
+
+/// Leaves one of each set of `writes` that have the same bytes, and keep their
+/// order all the same: as alternatives, or since the earlier is synchronous.
+static SmallVector<const FillWrite *> dropTwins(FillAddresses &addresses,
+                                                ArrayRef<FillWrite> writes) {
+  SmallVector<SmallVector<const FillWrite *, 2>> sets;
+  for (const FillWrite &write : writes) {
+    auto precedes = [&](const FillWrite *earlier) {
+      return (insideMutuallyExclusiveRegions(earlier->op, write.op) ||
+              (!isAsynchronous(*earlier) && !write.isCooperative)) &&
+             addresses.areAlike(*earlier, write);
+    };
+    auto *set = llvm::find_if(sets, [&](ArrayRef<const FillWrite *> twins) {
+      return llvm::all_of(twins, precedes);
+    });
+    (set == sets.end() ? sets.emplace_back() : *set).push_back(&write);
+  }
+  return llvm::map_to_vector(sets, [](const auto &set) { return set.front(); });
+}
+
+static bool runsAtMostOnce(const LoopContext &context, const FillWrite &write) {
+  Operation *op = getWithMask(write.op)->getParentOp();
+  while (isa<scf::IfOp>(op))
+    op = op->getParentOp();
+  return op == context.loop;
+}
+
 /// An asynchronous copy may land after any later write, so no later write may
 /// reach its bytes.
 MaybeObjection multibuffer::checkOrder(const LoopContext &context,
                                        FillAddresses &addresses, Fill &fill) {
-  auto isAsync = [](const FillWrite &write) {
-    return isa<AsyncOpInterface>(write.op) ||
-           getWidestCopy(write) >= kMinCopyBytes;
-  };
-  Operation *start =
-      context.getStatement(llvm::find_if(fill.writes, isAsync)->op);
-  SmallVector<const FillWrite *> unordered;
-  bool acrossThreads = false;
-  Operation *previous = nullptr;
-  for (const FillWrite &write : fill.writes) {
-    Operation *statement = context.getStatement(write.op);
-    if (containsOp(statement, isBlockBarrier))
+  for (const FillWrite &write : fill.writes)
+    if (Operation *statement = context.getStatement(write.op);
+        containsOp(statement, isPlainBarrier))
       return Objection{"an op of the fill contains a barrier", statement};
-    if (previous && previous != statement &&
-        (hasBarrierBetween(previous, statement) || write.isCooperative)) {
-      if (start->isBeforeInBlock(statement))
-        acrossThreads |= hasBarrierBetween(previous, statement);
-      else
-        fill.afterBarrier.push_back(statement);
-    }
-    previous = statement;
-    // One of two alternatives stands for both. So does a copy for a store that
-    // has set its bytes just before.
-    auto replaces = [&](const FillWrite *earlier) {
-      return (insideMutuallyExclusiveRegions(earlier->op, write.op) ||
-              (!isAsync(*earlier) && !write.isCooperative)) &&
-             addresses.areAlike(*earlier, write);
-    };
-    if (statement->isBeforeInBlock(start))
-      continue;
-    if (!unordered.empty() && replaces(unordered.back()))
-      unordered.pop_back();
-    unordered.push_back(&write);
-  }
+  Operation *start =
+      context.getStatement(llvm::find_if(fill.writes, isAsynchronous)->op);
+  bool acrossThreads = placeBarriers(context, start, fill);
+  ArrayRef<FillWrite> later =
+      ArrayRef(fill.writes).drop_until([&](const FillWrite &write) {
+        return context.getStatement(write.op) == start;
+      });
 
-  const FillWrite &last = fill.writes.back();
-  bool runsOnce = unordered.size() == 1;
-  for (Operation *op = getWithMask(last.op)->getParentOp(); op != context.loop;
-       op = op->getParentOp())
-    runsOnce &= isa<scf::IfOp>(op);
-  // The author's own copies had no order to lose.
-  bool isAuthors = llvm::all_of(unordered, [](const FillWrite *write) {
-    return isa<amdgpu::GatherToLDSOp, nvgpu::DeviceAsyncCopyOp>(write->op);
-  });
-  if (runsOnce || (isAuthors && !waitsWithin(start, previous)) ||
-      addresses.areDisjoint(unordered, acrossThreads))
+  // The author's own copies have no order to lose, unless they are waited for.
+  auto isAuthors = [](const FillWrite &write) {
+    return isa<amdgpu::GatherToLDSOp, nvgpu::DeviceAsyncCopyOp>(write.op);
+  };
+  if (llvm::all_of(later, isAuthors) &&
+      !waitsWithin(start, context.getStatement(later.back().op)))
+    return std::nullopt;
+  SmallVector<const FillWrite *> distinct = dropTwins(addresses, later);
+  if ((distinct.size() == 1 && runsAtMostOnce(context, *distinct.front())) ||
+      addresses.areDisjoint(distinct, acrossThreads))
     return std::nullopt;
   return Objection{
       std::string("the fill is not proven to write each byte only once, and "

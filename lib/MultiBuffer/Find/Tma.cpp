@@ -40,9 +40,15 @@ static bool isInvariant(const LoopContext &context, Value value) {
          });
 }
 
+static bool areOtherConstants(Value a, Value b) {
+  std::optional<int64_t> one = getConstantIntValue(a),
+                         other = getConstantIntValue(b);
+  return one && other && one != other;
+}
+
 /// The ring gets mbarriers of its own, which expect one arrival. So exactly one
-/// thread must start the loads. That holds if it is the one that arrives at an
-/// mbarrier with a count of 1, for which each iteration waits.
+/// thread must start the loads. That holds if each iteration waits for one
+/// mbarrier with a count of 1, at which nothing else arrives.
 MaybeObjection multibuffer::planTma(const LoopContext &context, Fill &fill) {
   using namespace nvgpu;
   auto first = cast<TmaAsyncLoadOp>(fill.writes.front().op);
@@ -54,9 +60,13 @@ MaybeObjection multibuffer::planTma(const LoopContext &context, Fill &fill) {
     return isOnBarrier(op) && op->getBlock() == first->getBlock() &&
            op.getPredicate() == first.getPredicate();
   };
-  bool isSimple = isOnlyForLoads(first.getBarriers()) &&
-                  !context.isInside(first.getBarriers()) &&
-                  isInvariant(context, first.getPredicate());
+  bool isSimple =
+      isOnlyForLoads(first.getBarriers()) &&
+      !context.isInside(first.getBarriers()) &&
+      isInvariant(context, first.getPredicate()) &&
+      isAgreed(context.analysis.model, first.getMbarId(), [&](Value value) {
+        return context.analysis.uniformity.isUniform(value);
+      });
   for (const FillWrite &write : fill.writes)
     isSimple &= goesWithFirst(dyn_cast<TmaAsyncLoadOp>(write.op)) &&
                 getMemRefType(write.target).hasStaticShape() &&
@@ -69,8 +79,10 @@ MaybeObjection multibuffer::planTma(const LoopContext &context, Fill &fill) {
     if (auto init = dyn_cast<MBarrierInitOp>(user))
       isSimple &= isConstantIntValue(init.getCount(), 1);
     if (auto arrival = dyn_cast<MBarrierArriveExpectTxOp>(user);
-        goesWithFirst(arrival))
-      isSimple &= !std::exchange(fill.expectation, user);
+        arrival && context.getStatement(user) &&
+        !areOtherConstants(arrival.getMbarId(), first.getMbarId()))
+      isSimple &=
+          goesWithFirst(arrival) && !std::exchange(fill.expectation, user);
     isWaitedFor |= isOnBarrier(dyn_cast<MBarrierTryWaitParityOp>(user)) &&
                    user->getBlock() == context.getBody() &&
                    context.getStatement(first)->isBeforeInBlock(user) &&
@@ -82,7 +94,11 @@ MaybeObjection multibuffer::planTma(const LoopContext &context, Fill &fill) {
         "thread announces the bytes and starts the loads, and all threads then "
         "wait for that mbarrier",
         first};
-  auto isOtherWrite = [&](Operation *op) { return !isa<TmaAsyncLoadOp>(op); };
+  auto isOtherWrite = [&](Operation *op) {
+    return !isa<TmaAsyncLoadOp>(op) &&
+           llvm::any_of(op->getOperands(),
+                        [&](Value value) { return fill.root.holds(value); });
+  };
   if (Operation *write = context.dependences.findWrite(
           context.loop, first.getDst(), isOtherWrite))
     return Objection{"an op writes a buffer that TMA fills", write};

@@ -36,7 +36,7 @@ public:
   SyncRemover(Operation *kernel, const PipelinedLoop &loop)
       : model(getWorkgroupSpace(kernel->getContext())),
         dependences(model, kernel), kernel(kernel), loop(loop),
-        body(loop.op->getRegion(0).front()) {}
+        body(loop.op->getRegion(0).front()), ignored(loop.added) {}
 
   void removeWaits();
   void removeBarriers();
@@ -55,6 +55,8 @@ private:
   Operation *kernel;
   const PipelinedLoop &loop;
   Block &body;
+  /// These are in no interval.
+  DenseSet<Operation *> ignored;
 };
 
 } // namespace
@@ -62,16 +64,16 @@ private:
 /// Some barriers order shared memory alone, and so cannot stand for others.
 bool SyncRemover::ordersAll(Operation *op) const {
   return op == loop.barrier ||
-         (isBlockBarrier(op) &&
+         (isPlainBarrier(op) &&
           !isa<amdgpu::LDSBarrierOp, ROCDL::SBarrierOp>(op) &&
           (!isa<gpu::BarrierOp>(op) || isGpuBarrierFor(op, "global")));
 }
 
 void SyncRemover::add(Operation *statement, Interval &interval) {
-  if (loop.added.contains(statement))
+  if (ignored.contains(statement))
     return;
   statement->walk([&](Operation *op) {
-    if (isArithmetic(op) || isBlockBarrier(op))
+    if (isArithmetic(op) || isPlainBarrier(op) || ignored.contains(op))
       return;
     OpEffects effects = model.getEffects(op);
     interval.isOpaque |= effects.sync != Sync::None || !effects.async.empty() ||
@@ -123,7 +125,7 @@ bool SyncRemover::conflict(const Interval &a, const Interval &b) {
 void SyncRemover::removeBarriers() {
   bool isLastRemoved = false;
   for (Operation &op : llvm::make_early_inc_range(body)) {
-    if (!isBlockBarrier(&op))
+    if (!isPlainBarrier(&op))
       continue;
     if (&op != loop.barrier && !conflict(getBefore(&op), getAfter(&op))) {
       op.erase();
@@ -150,39 +152,55 @@ SmallVector<AsyncEvent, 0> SyncRemover::getCopyEvents(Operation *op) {
   return events;
 }
 
+/// Whether `op` only commits or waits for copies, and for nothing else.
+static bool isOnlyForCopies(Operation *op) {
+  if (auto counters = dyn_cast<amdgpu::MemoryCounterWaitOp>(op))
+    return getInherentAttributes(op).size() == 1 && counters.getLoad();
+  return !isa_and_present<ROCDL::ROCDLDialect>(op->getDialect());
+}
+
 /// The author's commits and waits go if all copies of the loop have moved. The
 /// new wait ends those from before the loop, so it must come in time for them.
+/// On AMD it then also stands for a wait with other counters.
 void SyncRemover::removeWaits() {
-  SmallVector<Operation *> found;
-  bool hasNewWait = false, hasWaited = false, isPast = false;
-  for (Operation &op : body) {
-    isPast |= &op == loop.barrier;
-    bool isOwn = loop.added.contains(&op);
-    if (!isOwn && containsOp(&op, [&](Operation *nested) {
-          SmallVector<AsyncEvent, 0> events = getCopyEvents(nested);
-          return isa<CallOpInterface>(nested) || model.isUnknown(nested) ||
-                 llvm::any_of(events, std::mem_fn(&AsyncEvent::buffer)) ||
-                 (nested != &op && !events.empty());
-        }))
-      return;
-    if (!getCopyEvents(&op).empty()) {
-      hasNewWait |= isOwn;
-      auto counters = dyn_cast<amdgpu::MemoryCounterWaitOp>(op);
-      if (!isOwn && !(counters && counters.getDs())) {
-        found.push_back(&op);
-        hasWaited = true;
-      }
-    } else if (hasWaited && !isPast) {
-      Interval between;
-      add(&op, between);
-      if (!between.accesses.empty())
-        return;
+  bool hasNewWait = false, hasCopies = false;
+  SmallVector<Operation *> waits;
+  for (Operation &statement : body) {
+    if (ignored.contains(&statement)) {
+      hasNewWait |= !getCopyEvents(&statement).empty();
+      continue;
     }
+    statement.walk([&](Operation *op) {
+      SmallVector<AsyncEvent, 0> events = getCopyEvents(op);
+      hasCopies |= isa<CallOpInterface>(op) || model.isUnknown(op) ||
+                   llvm::any_of(events, std::mem_fn(&AsyncEvent::buffer));
+      if (!events.empty())
+        waits.push_back(op);
+    });
   }
-  if (hasNewWait)
-    for (Operation *op : llvm::reverse(found))
-      if (op->use_empty())
-        op->erase();
+  if (!hasNewWait || hasCopies)
+    return;
+  ignored.insert_range(waits);
+  auto isEarly = [&](Operation *op) {
+    return body.findAncestorOpInBlock(*op)->isBeforeInBlock(loop.barrier);
+  };
+  if (!waits.empty() && isEarly(waits.front())) {
+    Interval between;
+    for (Operation *op = body.findAncestorOpInBlock(*waits.front());
+         op != loop.barrier; op = op->getNextNode())
+      add(op, between);
+    if (!between.isEmpty())
+      return;
+  }
+  for (Operation *op : llvm::reverse(waits)) {
+    if (!op->use_empty() || !(isEarly(op) || isOnlyForCopies(op)))
+      continue;
+    // Without its wait, this would be no barrier that we can remove.
+    if (Operation *next = op->getNextNode();
+        isa<ROCDL::SBarrierOp>(next) && isPlainBarrier(next))
+      next->erase();
+    op->erase();
+  }
 }
 
 void multibuffer::removeNeedlessSync(Operation *kernel,

@@ -14,8 +14,6 @@
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
-#include <numeric>
-
 using namespace mlir;
 using namespace smem;
 using namespace smem::multibuffer;
@@ -109,11 +107,10 @@ static Value reload(RingBuilder &builder, const BoxAccess &load, Value data) {
 static void storeLoaded(RingBuilder &builder, const BoxAccess &store,
                         Value data, int64_t alignment) {
   std::optional<BoxAccess> load = matchSource(store, data);
-  int64_t run = load ? getCommonRun(*load, store) : 0;
-  int64_t runBytes = run * getElementBytes(store.memref);
-  int64_t width = std::gcd(std::gcd(kMaxCopyBytes, alignment), runBytes);
-  if (!load || width < kMinCopyBytes)
+  int64_t width = load ? getCopyBytes(*load, store, alignment) : 0;
+  if (width < kMinCopyBytes)
     return storeAtOnce(builder, store, data);
+  int64_t run = getCommonRun(*load, store);
   Element from = builder.getCorner(*load), to = builder.getCorner(store);
   Value isWhole = arith::ConstantIntOp::create(builder, 1, /*width=*/1);
   isWhole = isWholeNow(builder, *load, from, isWhole);

@@ -20,8 +20,10 @@ static Fill remap(Fill fill, const IRMapping &mapping) {
   auto update = [&](Operation *&op) { op = mapping.lookupOrDefault(op); };
   if (fill.root.value)
     fill.root.value = mapping.lookupOrDefault(fill.root.value);
-  for (FillWrite &write : fill.writes)
+  for (FillWrite &write : fill.writes) {
     update(write.op);
+    write.target = mapping.lookupOrDefault(write.target);
+  }
   auto slice = fill.slice.takeVector();
   llvm::for_each(slice, update);
   fill.slice.insert_range(slice);
@@ -36,7 +38,9 @@ static Fill remap(Fill fill, const IRMapping &mapping) {
 static void eraseDeadOps(Region &region) {
   for (bool hasErased = true; std::exchange(hasErased, false);) {
     region.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-      if (isOpTriviallyDead(op)) {
+      // A loop that only reads may be waiting for another thread.
+      if (isOpTriviallyDead(op) &&
+          !containsOp(op, llvm::IsaPred<scf::WhileOp>)) {
         op->erase();
         hasErased = true;
       }

@@ -339,7 +339,7 @@ Operation *LoopPipeliner::findLastBarrier() const {
     if (llvm::any_of(
             rings, [&](const Ring &ring) { return ring.fill.firstUse == &op; }))
       break;
-    if (isBlockBarrier(&op))
+    if (isPlainBarrier(&op))
       found = &op;
   }
   return found;
