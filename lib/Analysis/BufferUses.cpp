@@ -3,7 +3,7 @@
 #include "Steps.h"
 
 #include "Limits.h"
-#include "smem/Dialect/Compatibility.h"
+#include "smem/Dialect/OpForms.h"
 #include "smem/Models/Plan.h"
 #include "smem/Models/Spaces.h"
 

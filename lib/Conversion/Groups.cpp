@@ -3,6 +3,7 @@
 #include "Rewrites.h"
 
 #include "smem/Dialect/Compatibility.h"
+#include "smem/Dialect/OpForms.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Scratch.h"
 #include "smem/Models/Sizes.h"

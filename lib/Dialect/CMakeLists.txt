@@ -3,6 +3,7 @@ smem_add_library(SmemDialect
   BlockShape.cpp
   Compatibility.cpp
   Layouts.cpp
+  OpForms.cpp
   SmemDialect.cpp
   BlockOps/Atomics.cpp
   BlockOps/BlockBuilder.cpp

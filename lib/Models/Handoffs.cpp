@@ -3,6 +3,7 @@
 #include "smem/Models/Handoffs.h"
 
 #include "smem/Dialect/Compatibility.h"
+#include "smem/Dialect/OpForms.h"
 #include "smem/Models/Counters.h"
 #include "smem/Models/Indices.h"
 #include "smem/Models/Linkage.h"

@@ -3,7 +3,7 @@
 #include "smem/Models/Threads.h"
 
 #include "smem/Dialect/Attributes.h"
-#include "smem/Dialect/Compatibility.h"
+#include "smem/Dialect/OpForms.h"
 #include "smem/Models/Indices.h"
 #include "smem/Models/Linkage.h"
 #include "smem/Models/Spaces.h"

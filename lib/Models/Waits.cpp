@@ -1,7 +1,7 @@
 //===- Waits.cpp - Threads that wait for each other -----------------------===//
 
 #include "smem/Dialect/Attributes.h"
-#include "smem/Dialect/Compatibility.h"
+#include "smem/Dialect/OpForms.h"
 #include "smem/Dialect/SmemDialect.h"
 #include "smem/Models/Indices.h"
 #include "smem/Models/Linkage.h"

@@ -2,7 +2,7 @@
 
 #include "TritonModel.h"
 
-#include "smem/Dialect/Compatibility.h"
+#include "smem/Dialect/OpForms.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 

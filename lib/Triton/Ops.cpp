@@ -2,7 +2,7 @@
 
 #include "Ops.h"
 
-#include "smem/Dialect/Compatibility.h"
+#include "smem/Dialect/OpForms.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/BuiltinOps.h"

@@ -491,3 +491,21 @@ def test_an_amd_wait_for_lds_stays():
     result = multi_buffer(module, "target=gfx942")
     assert result.depths == [4]
     assert result.text.count("s.waitcnt 49279") == 5
+
+
+def test_the_groups_of_a_copy_that_stays_are_still_counted():
+    result = run_check(
+        kernel(
+            before="%other = memref.alloc() {smem.stages = 1} : !tile",
+            fill="""%a = nvgpu.device_async_copy %in[%k, %t], %other[%t], 1 : !in to !tile
+              %first = nvgpu.device_async_create_group %a
+              %b = nvgpu.device_async_copy %in[%k, %t], %tile[%t], 1 : !in to !tile
+              %second = nvgpu.device_async_create_group %b
+              %own = arith.xori %mirror, %c63 : index
+              nvgpu.device_async_wait %first {numGroups = 1 : i32}
+              %y = memref.load %other[%own] : !tile
+              memref.store %y, %out[%t] : !out
+              nvgpu.device_async_wait %second""",
+        )
+    )
+    assert result.depths == [1, 4]

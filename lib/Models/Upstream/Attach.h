@@ -12,6 +12,7 @@
 
 #include "smem/Dialect/Compatibility.h"
 #include "smem/Dialect/Interfaces.h"
+#include "smem/Dialect/OpForms.h"
 #include "smem/Models/Drains.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"

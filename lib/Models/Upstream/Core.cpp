@@ -2,6 +2,7 @@
 
 #include "Attach.h"
 
+#include "smem/Dialect/OpForms.h"
 #include "smem/Models/Model.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Attach.h"
+#include "smem/Dialect/OpForms.h"
 #include "smem/Models/Counters.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"

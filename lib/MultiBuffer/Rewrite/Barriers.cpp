@@ -8,7 +8,7 @@
 
 #include "Dependences.h"
 #include "Rewrite/Rewrite.h"
-#include "smem/Dialect/Compatibility.h"
+#include "smem/Dialect/OpForms.h"
 #include "smem/Models/Drains.h"
 #include "smem/Models/Linkage.h"
 #include "smem/Models/Spaces.h"

@@ -319,7 +319,11 @@ void LoopPipeliner::eraseFill(const Fill &fill) {
     }
     while (!write.op->use_empty()) {
       OpOperand &token = *write.op->use_begin();
-      token.getOwner()->eraseOperand(token.getOperandNumber());
+      Operation *group = token.getOwner();
+      group->eraseOperand(token.getOperandNumber());
+      // Else the parser would take the next op's result for an operand.
+      if (group->getNumOperands() == 0)
+        group->setAttr("_empty", builder.getUnitAttr());
     }
     getWithMask(write.op)->erase();
   }

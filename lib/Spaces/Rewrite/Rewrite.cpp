@@ -6,8 +6,8 @@
 
 #include "smem/Dialect/Assert.h"
 #include "smem/Dialect/Attributes.h"
-#include "smem/Dialect/Compatibility.h"
 #include "smem/Dialect/Copies.h"
+#include "smem/Dialect/OpForms.h"
 #include "smem/Dialect/SmemDialect.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

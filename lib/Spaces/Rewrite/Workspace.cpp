@@ -5,6 +5,7 @@
 #include "smem/Dialect/Attributes.h"
 #include "smem/Dialect/Compatibility.h"
 #include "smem/Dialect/Copies.h"
+#include "smem/Dialect/OpForms.h"
 #include "smem/Dialect/SmemDialect.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
