@@ -46,11 +46,6 @@ static Attribute chooseSpelling(const FunctionAnalysis &analysis) {
   return model.getSpace();
 }
 
-static bool passesDynamicBytes(Operation *launch) {
-  MutableOperandRange operand = getDynamicBytes(launch);
-  return !operand.empty() && getConstantIntValue(operand[0].get()) != 0;
-}
-
 //===--- Decisions --------------------------------------------------------===//
 
 LogicalResult Arenas::addRoot(const FunctionAnalysis &analysis,
@@ -77,33 +72,15 @@ LogicalResult Arenas::addRoot(const FunctionAnalysis &analysis,
     return success();
 
   root.launches = analysis.model.getLaunches(function);
-  for (Operation *launch : root.launches)
-    if (!top->isAncestor(launch))
-      return emitError(launch->getLoc(),
-                       "this launch must be given the arena's size, so run "
-                       "the pass on the module that holds it");
-  Linkage &linkage = surroundings.getLinkage();
-  for (Operation *body : linkage.getReached(function)) {
-    if (Operation *call = linkage.get(body).outsideCall;
-        call && (root.launches.empty() ||
-                 llvm::any_of(root.launches, passesDynamicBytes)))
-      return emitError(call->getLoc(),
-                       "this callee is not in the module, and may take dynamic "
-                       "shared memory where the kernel's arena lies; link it "
-                       "before planning");
-    Operation *reader = nullptr;
+  if (failed(surroundings.checkDynamicArena(function, top)))
+    return failure();
+  for (Operation *body : surroundings.getLinkage().getReached(function)) {
     walkOwnOps(analysis.model, body, [&](Operation *op) {
-      if (readsDynamicSize(op))
-        reader = op;
       if (!surroundings.takesDynamicMemory(op))
         return;
       root.dynamicUses.push_back(op);
       shiftedFunctions.try_emplace(body, function);
     });
-    if (reader)
-      return emitError(reader->getLoc(),
-                       "this size of the dynamic shared memory would include "
-                       "the kernel's arena; pass the size as an argument");
   }
   if (!root.dynamicUses.empty())
     root.alignment =

@@ -15,6 +15,7 @@ smem_add_library(SmemModels
   Intervals.cpp
   KernelFacts.cpp
   KeyedEvents.cpp
+  Launches.cpp
   Linkage.cpp
   Mappings.cpp
   Overlaps.cpp

@@ -22,6 +22,7 @@ static Target makeUnknownChip(StringRef name) {
   // Whatever capacity such a chip is given, all of it can be static.
   if (isAmd)
     target.staticBytesPerBlock = kMaxBytes;
+  target.ldsLoadBytes = 0;
   return target;
 }
 

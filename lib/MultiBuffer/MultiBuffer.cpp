@@ -12,6 +12,7 @@
 #include "smem/Planner/Request.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -27,10 +28,23 @@ static constexpr int64_t kBytesWithoutTarget = 48 << 10;
 
 static constexpr int64_t kMBarrierBytes = 8;
 
+/// Whether `kernel` is also for a vendor that the table of targets lacks.
+static bool hasForeignTarget(Operation *kernel) {
+  auto module = kernel->getParentOfType<gpu::GPUModuleOp>();
+  ArrayAttr attached = module ? module.getTargetsAttr() : nullptr;
+  bool isForSpirv = false;
+  for (Operation *op = kernel; op; op = op->getParentOp())
+    isForSpirv |= op->hasAttr("spirv.target_env");
+  return isForSpirv ||
+         (attached && attached.size() > getAllTargets(kernel).size());
+}
+
 /// What all targets of `kernel` have. With none, its ops show the vendor.
 static CopyEngine getEngine(const Function &function, const Target *given) {
   Operation *kernel = function.op;
   SmallVector<const Target *, 2> targets = getAllTargets(kernel, given);
+  if (!given && hasForeignTarget(kernel))
+    return {};
   if (targets.empty()) {
     bool isAmd = containsOp(kernel, [](Operation *op) {
       return isa_and_present<amdgpu::AMDGPUDialect, ROCDL::ROCDLDialect>(
@@ -94,13 +108,21 @@ KernelPipeliner::KernelPipeliner(const FunctionAnalysis &analysis,
       planning(getOptionsFor(kernel, analysis.model.getSpace(), given)),
       engine(getEngine(analysis.function, given.target)),
       found(findLoops(analysis, engine, planning.overwrites, planning.target)),
-      trials(kernel, analysis.function.callees.empty() ? kernel : top, given,
+      trials(kernel, top, !analysis.function.callees.empty(), given,
              [this](const Depths &tried, const IRMapping &mapping) {
                rewriteKernel(kernel, found.loops, tried, engine, mapping);
              }),
       limit(planning.getLimit().value_or(kBytesWithoutTarget)),
       budget(planning.target ? planning.getRoom(options.minBlocks) : limit) {
   remarkOnOtherBuffers(analysis, found);
+  if (!found.loops.empty() && !given.capacity &&
+      Surroundings(analysis.model).hasUnboundedDynamicMemory(kernel))
+    for (const FilledLoop &loop : std::exchange(found.loops, {}))
+      for (const Fill &fill : loop.fills)
+        found.refusals.push_back(
+            {loop.op, fill.loc,
+             "the kernel's dynamic shared memory has no known size, so no "
+             "bytes are known to be spare; give a capacity for the rest"});
 }
 
 void KernelPipeliner::addRanges() {
@@ -256,13 +278,17 @@ LogicalResult KernelPipeliner::choose() {
 void KernelPipeliner::warnOfLaunchSize() {
   const MemoryLayout &layout = trials.measure(depths)->layout;
   const Measurement *before = trials.measure(Depths(depths.size(), 1));
-  if (!layout.needsLauncher || !before || before->layout.needsLauncher)
+  bool wasDynamic = before && before->layout.isDynamic;
+  if (!layout.needsLauncher ||
+      (wasDynamic && before->layout.arenaBytes == layout.arenaBytes))
     return;
-  emitWarning(kernel->getLoc())
-      << "the rings are too large for static shared memory, so whoever "
-         "launches this kernel must now pass "
-      << layout.arenaBytes << " bytes of dynamic shared memory; capacity="
-      << layout.staticLimit.value_or(kBytesWithoutTarget) << " avoids that";
+  InFlightDiagnostic warning = emitWarning(kernel->getLoc());
+  warning << "whoever launches this kernel must now pass " << layout.arenaBytes
+          << " bytes of dynamic shared memory, besides any that the kernel "
+             "takes itself";
+  if (!wasDynamic)
+    warning << "; capacity=" << layout.staticLimit.value_or(kBytesWithoutTarget)
+            << " keeps the rings static";
 }
 
 void KernelPipeliner::apply() {

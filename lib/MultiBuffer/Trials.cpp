@@ -14,10 +14,10 @@ using namespace mlir;
 using namespace smem;
 using namespace smem::multibuffer;
 
-Trials::Trials(Operation *kernel, Operation *scope, AllocationOptions options,
-               Rewrite rewrite)
-    : kernel(kernel), scope(scope), options(std::move(options)),
-      rewrite(std::move(rewrite)) {
+Trials::Trials(Operation *kernel, Operation *top, bool hasCallees,
+               AllocationOptions options, Rewrite rewrite)
+    : kernel(kernel), top(top), hasCallees(hasCallees),
+      options(std::move(options)), rewrite(std::move(rewrite)) {
   this->options.enforcesLimit = false;
 }
 
@@ -44,11 +44,25 @@ static bool joinsSlots(const BufferUses &uses, ArrayRef<Extent> extents) {
   return false;
 }
 
+/// Lowering refuses this if the callee has other callers too.
+static LogicalResult checkCallees(Surroundings &surroundings,
+                                  Operation *kernel) {
+  SmallVector<Operation *> reached =
+      surroundings.getLinkage().getReached(kernel);
+  for (Operation *callee : llvm::drop_begin(reached))
+    if (containsOp(callee, [&](Operation *op) {
+          return surroundings.takesDynamicMemory(op);
+        }))
+      return emitError(callee->getLoc(), "a callee takes the dynamic shared "
+                                         "memory, which the arena would move");
+  return success();
+}
+
 std::optional<Measurement> Trials::plan() {
   Model model(getWorkgroupSpace(kernel->getContext()));
-  std::unique_ptr<ModuleAnalysis> module = ModuleAnalysis::build(
-      model, scope,
-      scope == kernel ? AnalysisScope::Kernel : AnalysisScope::Module);
+  std::unique_ptr<ModuleAnalysis> module =
+      hasCallees ? ModuleAnalysis::build(model, top)
+                 : ModuleAnalysis::build(model, kernel, AnalysisScope::Kernel);
   if (!module)
     return std::nullopt;
   FailureOr<Allocation> allocation = allocate(*module, options);
@@ -60,6 +74,10 @@ std::optional<Measurement> Trials::plan() {
       getOptionsFor(kernel, model.getSpace(), options).target;
   Surroundings surroundings(model);
   MemoryLayout layout = surroundings.layOut(kernel, own.size, target);
+  if (layout.isDynamic &&
+      (failed(surroundings.checkDynamicArena(kernel, top)) ||
+       failed(checkCallees(surroundings, kernel))))
+    return std::nullopt;
   return Measurement{layout,
                      layout.bytes - layout.padding - own.size + own.lowerBound,
                      joinsSlots(module->get(kernel).uses, own.extents)};

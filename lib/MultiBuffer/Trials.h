@@ -26,9 +26,9 @@ class Trials {
 public:
   using Rewrite = std::function<void(const Depths &, const mlir::IRMapping &)>;
 
-  /// `scope` holds the kernel and all that it calls.
-  Trials(Operation *kernel, Operation *scope, AllocationOptions options,
-         Rewrite rewrite);
+  /// The pass runs on `top`. A kernel that `hasCallees` is planned with it all.
+  Trials(Operation *kernel, Operation *top, bool hasCallees,
+         AllocationOptions options, Rewrite rewrite);
 
   /// Null if the planner refuses the kernel.
   const Measurement *measure(const Depths &depths);
@@ -47,7 +47,8 @@ private:
   std::optional<Measurement> plan();
 
   Operation *kernel;
-  Operation *scope;
+  Operation *top;
+  bool hasCallees;
   AllocationOptions options;
   Rewrite rewrite;
   std::map<Depths, Result> results;

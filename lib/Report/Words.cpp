@@ -231,10 +231,11 @@ static std::string describe(const Occupancy &occupancy) {
 }
 
 static std::string describe(const Ring &ring) {
-  std::string text = formatv(
-      "{0}: {1} {2} of {3} bytes, limited by {4}",
-      ring.name.empty() ? getPlace(ring.location) : ring.name, ring.stages,
-      ring.stages == 1 ? "stage" : "stages", ring.stageBytes, ring.limitedBy);
+  std::string label = ring.name.empty() ? getPlace(ring.location) : ring.name;
+  std::string text = formatv("{0}{1} {2} of {3} bytes, limited by {4}",
+                             label.empty() ? "" : label + ": ", ring.stages,
+                             ring.stages == 1 ? "stage" : "stages",
+                             ring.stageBytes, ring.limitedBy);
   if (ring.nextStageBytes)
     text += formatv("; one more would cost {0}", *ring.nextStageBytes);
   return text;

@@ -31,8 +31,7 @@ FailureOr<bool> splitPools(Operation *top, const AllocationOptions &options,
 
 /// Also splits those that save no bytes, in the functions for whose copies
 /// `isWorthIt` holds once `tryOut` has run on a copy of `top` with them split.
-void splitPoolsIf(Operation *top, const AllocationOptions &options,
-                  function_ref<void(Operation *top)> tryOut,
+void splitPoolsIf(Operation *top, function_ref<void(Operation *top)> tryOut,
                   function_ref<bool(Operation *function)> isWorthIt);
 
 /// What `smem-multi-buffer` does.

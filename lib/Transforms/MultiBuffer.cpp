@@ -19,7 +19,7 @@ LogicalResult smem::multiBufferModule(Operation *top,
                                       const multibuffer::Options &options) {
   // The tiles in hand-carved memory need allocations of their own for a ring.
   splitPoolsIf(
-      top, planning,
+      top,
       [&](Operation *copy) {
         (void)multibuffer::multiBuffer(copy, planning, options);
       },

@@ -380,8 +380,7 @@ FailureOr<bool> smem::splitPools(Operation *top,
   return !chosen.empty();
 }
 
-void smem::splitPoolsIf(Operation *top, const AllocationOptions &options,
-                        function_ref<void(Operation *)> tryOut,
+void smem::splitPoolsIf(Operation *top, function_ref<void(Operation *)> tryOut,
                         function_ref<bool(Operation *)> isWorthIt) {
   SilencedDiagnostics silence(top->getContext());
   std::vector<Candidate> chosen = findCandidates(top);
@@ -389,7 +388,6 @@ void smem::splitPoolsIf(Operation *top, const AllocationOptions &options,
   llvm::erase_if(chosen, [](const Candidate &candidate) {
     return candidate.pool.isDynamic && candidate.launches.empty();
   });
-  choosePools(top, chosen, options, /*mustGain=*/false);
   if (chosen.empty())
     return;
   SplitCopy copy(top, chosen);

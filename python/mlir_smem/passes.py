@@ -108,7 +108,7 @@ def plan(
         target, capacity, space, strategy, objective, effort, registers
     )
     options.multi_buffer = multi_buffer
-    options.max_stages = check_integer("max_stages", max_stages, 1, MAX_UINT32)
+    options.max_stages = check_integer("max_stages", max_stages, 1, 32)
     options.min_blocks = check_integer("min_blocks", min_blocks, 1, MAX_UINT32)
     result, diagnostics = read_reply(tools.plan(*read_source(source), options))
     return Plan(

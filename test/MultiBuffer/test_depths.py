@@ -245,3 +245,31 @@ def test_a_ring_is_not_carved_where_a_slot_is_never_used():
     once = fix(TMA.replace("%c0 to %c8 step %c1", "%c0 to %c1 step %c1"), 2)
     result = check(once, "target=sm_90a")
     assert "smem.carved" not in optimize(result.text, "--smem-allocate").text
+
+
+def test_the_mbarrier_stays_if_it_also_publishes_other_data():
+    note = "memref<1xf32, #gpu.address_space<workgroup>>"
+    module = (
+        TMA.replace("%zeros =", f"%note = memref.alloc() : {note} %zeros =")
+        .replace(
+            EXPECT,
+            f"%one = arith.constant 1.0 : f32 memref.store %one, %note[%c0] : {note} "
+            + EXPECT,
+        )
+        .replace(
+            "// B's rows",
+            f"%seen = memref.load %note[%c0] : {note} "
+            "scf.if %is_leader {} else { memref.store %seen, %c[%c0, %c0] : !c } //",
+        )
+        .replace("%c: !c)\n        kernel", "%c: !c {llvm.noalias})\n        kernel")
+    )
+    result = multi_buffer(module, "target=sm_90a")
+    assert result.depths == [4, 4]
+    assert result.text.count("mbarrier.create") == 3
+    assert digest(result.text).startswith("clean")
+    assert multi_buffer(TMA, "target=sm_90a").text.count("mbarrier.create") == 2
+
+
+def test_an_arena_that_was_dynamic_and_grows_is_a_warning():
+    large = MATMUL.replace("64x32xf32, #", "64x256xf32, #")
+    assert "must now pass 163840" in multi_buffer(large, "target=sm_80").messages

@@ -497,7 +497,8 @@ def test_the_groups_of_a_copy_that_stays_are_still_counted():
     result = run_check(
         kernel(
             before="%other = memref.alloc() {smem.stages = 1} : !tile",
-            fill="""%a = nvgpu.device_async_copy %in[%k, %t], %other[%t], 1 : !in to !tile
+            fill="""
+              %a = nvgpu.device_async_copy %in[%k, %t], %other[%t], 1 : !in to !tile
               %first = nvgpu.device_async_create_group %a
               %b = nvgpu.device_async_copy %in[%k, %t], %tile[%t], 1 : !in to !tile
               %second = nvgpu.device_async_create_group %b
@@ -509,3 +510,63 @@ def test_the_groups_of_a_copy_that_stays_are_still_counted():
         )
     )
     assert result.depths == [1, 4]
+
+
+@pytest.mark.parametrize("target", ["sm_80", "gfx942"])
+def test_nested_loops_both_get_rings(target):
+    inner = """%inner = memref.alloc() : !tile
+      %total = scf.for %j = %c0 to %n step %c1 iter_args(%part = %new) -> f32 {
+        %y = memref.load %in[%j, %t] : !in
+        memref.store %y, %inner[%t] : !tile
+        gpu.barrier
+        %z = memref.load %inner[%mirror] : !tile
+        %more = arith.addf %part, %z : f32
+        gpu.barrier
+        scf.yield %more : f32
+      }"""
+    module = kernel(compute=inner).replace("yield %new", "yield %total")
+    module = module.replace(" {llvm.noalias}", "")
+    assert run_check(module, f"target={target} max-stages=2").depths == [2, 2]
+
+
+def test_a_fence_for_wgmma_needs_no_barrier_of_its_own():
+    fence = """
+      nvvm.fence.proxy {kind = #nvvm.proxy_kind<async.shared>,
+                        space = #nvvm.shared_space<cta>}"""
+    result = run_check(kernel(COPY + fence), "target=sm_90")
+    assert result.count_in_loop("gpu.barrier") == 1
+    assert re.search(r"wait.group 2\n +nvvm.fence.proxy.*\n +gpu.barrier", result.text)
+
+
+@pytest.mark.parametrize(
+    "attached", ['#rocdl.target<chip = "gfx803">', "#xevm.target<O = 3>"]
+)
+def test_a_target_that_the_table_lacks_gets_no_copies(attached):
+    result = multi_buffer(kernel().replace("module @m", f"module @m [{attached}]"), "")
+    assert "has no asynchronous copies" in result.messages
+
+
+def test_dynamic_memory_of_unknown_size_needs_a_capacity():
+    before = """%all = gpu.dynamic_shared_memory
+          : memref<?xi8, #gpu.address_space<workgroup>>
+      %own = memref.view %all[%c0][%n] : memref<?xi8, #gpu.address_space<workgroup>>
+          to memref<?xf32, #gpu.address_space<workgroup>>
+      memref.store %zero, %own[%t] : memref<?xf32, #gpu.address_space<workgroup>>"""
+    assert "has no known size" in multi_buffer(kernel(before=before)).messages
+    assert multi_buffer(kernel(before=before), "capacity=768").depths == [3]
+
+
+def test_rings_stay_static_where_lowering_needs_that():
+    module = kernel(after="func.call @outside() : () -> ()")
+    module = module.replace("memref<64xf32, 3>", "memref<4096xf32, 3>")
+    result = multi_buffer(module)
+    assert result.depths == [3]
+    assert not optimize(result.text, "--smem-pipeline=target=sm_80").messages
+
+
+def test_a_named_barrier_within_a_fill_still_orders_it():
+    fill = f"""{GUARD} memref.store %zero, %tile[%mirror] : !tile
+      %threads = arith.constant 64 : i32
+      nvvm.barrier id = %one number_of_threads = %threads
+      scf.if %near {{ {COPY} }}"""
+    assert run_check(kernel(fill)).depths == [4]

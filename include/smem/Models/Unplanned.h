@@ -90,6 +90,11 @@ public:
   /// Whether the result of `op` is the start of the dynamic shared memory.
   bool takesDynamicMemory(Operation *op);
 
+  /// Reports why the arena of `root` may not be dynamic, in a pass on `top`.
+  LogicalResult checkDynamicArena(Operation *root, Operation *top);
+  /// Whether `root` may get more dynamic memory than its layout counts.
+  bool hasUnboundedDynamicMemory(Operation *root);
+
   /// What any user in the module of `op` may need of an unplanned global, and
   /// of the dynamic memory.
   int64_t getGlobalAlignment(Operation *op);

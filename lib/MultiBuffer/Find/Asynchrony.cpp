@@ -160,7 +160,8 @@ MaybeObjection multibuffer::planCopies(const LoopContext &context, Fill &fill) {
   if (isa<nvgpu::TmaAsyncLoadOp>(fill.writes.front().op))
     return planTma(context, fill);
   if (!context.engine.hasCpAsync && context.engine.ldsLoadBytes == 0)
-    return Objection{"the target has no asynchronous copies to shared memory"};
+    return Objection{"the target has no asynchronous copies to shared memory, "
+                     "or the module's targets have different ones"};
   for (const FillWrite &write : fill.writes)
     if (std::optional<BoxAccess> store = matchStore(write.op);
         store && !canRepeat(context, *store, store->data))

@@ -175,7 +175,7 @@ static MaybeObjection checkLoop(const FunctionAnalysis &analysis,
     return Objection{"threads may be waiting for each other around it, so no "
                      "barrier can go there"};
   if (llvm::none_of(llvm::make_pointer_range(*body), isPlainBarrier))
-    return Objection{"its body has no barrier that every iteration passes"};
+    return Objection{"its body has no gpu.barrier that every iteration passes"};
   if (Operation *odd = findReached(model, function, resistsLowering))
     return Objection{"stock MLIR cannot lower an affine op of the kernel", odd};
   // It would read the tiles of iterations that never come.

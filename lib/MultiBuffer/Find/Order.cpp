@@ -6,15 +6,25 @@
 #include "smem/Models/Linkage.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 
 using namespace mlir;
 using namespace smem;
 using namespace smem::multibuffer;
 
-static bool hasBarrierBetween(Operation *first, Operation *last) {
+/// Whether `statement` may order the accesses of different threads.
+static bool maySynchronize(Model &model, Operation *statement) {
+  return containsOp(statement, [&](Operation *op) {
+    return isa<BlockOpInterface, CallOpInterface, gpu::AllReduceOp,
+               SyncOpInterface>(op) ||
+           model.isUnknown(op);
+  });
+}
+
+static bool hasBarrierBetween(Model &model, Operation *first, Operation *last) {
   for (Operation *op = first; op != last; op = op->getNextNode())
-    if (containsOp(op, isPlainBarrier))
+    if (maySynchronize(model, op))
       return true;
   return false;
 }
@@ -49,7 +59,8 @@ static bool placeBarriers(const LoopContext &context, Operation *start,
        llvm::zip(fill.writes, llvm::drop_begin(fill.writes))) {
     Operation *previous = context.getStatement(before.op);
     Operation *statement = context.getStatement(write.op);
-    bool hasBarrier = hasBarrierBetween(previous, statement);
+    bool hasBarrier =
+        hasBarrierBetween(context.analysis.model, previous, statement);
     if (start->isBeforeInBlock(statement))
       losesBarrier |= hasBarrier;
     else if (hasBarrier || (write.isCooperative && previous != statement))
@@ -90,8 +101,9 @@ MaybeObjection multibuffer::checkOrder(const LoopContext &context,
                                        FillAddresses &addresses, Fill &fill) {
   for (const FillWrite &write : fill.writes)
     if (Operation *statement = context.getStatement(write.op);
-        containsOp(statement, isPlainBarrier))
-      return Objection{"an op of the fill contains a barrier", statement};
+        maySynchronize(context.analysis.model, statement))
+      return Objection{"an op of the fill contains a barrier or a call",
+                       statement};
   Operation *start =
       context.getStatement(llvm::find_if(fill.writes, isAsynchronous)->op);
   bool acrossThreads = placeBarriers(context, start, fill);

@@ -14,7 +14,9 @@
 #include "smem/Models/Spaces.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 
 using namespace mlir;
 using namespace smem;
@@ -36,9 +38,16 @@ public:
   SyncRemover(Operation *kernel, const PipelinedLoop &loop)
       : model(getWorkgroupSpace(kernel->getContext())),
         dependences(model, kernel), kernel(kernel), loop(loop),
-        body(loop.op->getRegion(0).front()), ignored(loop.added) {}
+        body(loop.op->getRegion(0).front()), ignored(loop.added) {
+    // All threads pass these just before the new barrier.
+    for (Operation *op = loop.barrier->getPrevNode();
+         isa_and_present<NVVM::FenceProxyOp>(op); op = op->getPrevNode())
+      ignored.insert(op);
+  }
 
+  void removeMBarriers();
   void removeWaits();
+  void moveProxyFences();
   void removeBarriers();
 
 private:
@@ -203,8 +212,50 @@ void SyncRemover::removeWaits() {
   }
 }
 
+/// An mbarrier whose loads have all moved still shows the other threads what
+/// its one thread has done before arriving.
+void SyncRemover::removeMBarriers() {
+  SmallVector<std::pair<Value, Operation *>> idle;
+  for (Value mbarriers : loop.authorsMBarriers) {
+    if (Operation *arrival = getIdleArrival(mbarriers, loop.op)) {
+      idle.emplace_back(mbarriers, body.findAncestorOpInBlock(*arrival));
+      ignored.insert_range(mbarriers.getUsers());
+    }
+  }
+  llvm::erase_if(idle, [&](auto entry) {
+    Interval before = getBefore(entry.second->getNextNode());
+    return llvm::any_of(entry.first.getUsers(), [&](Operation *user) {
+      return isa<nvgpu::MBarrierTryWaitParityOp>(user) &&
+             (user->getBlock() != &body || conflict(before, getAfter(user)));
+    });
+  });
+  for (Value mbarriers : llvm::make_first_range(idle)) {
+    eraseUsers(mbarriers);
+    mbarriers.getDefiningOp()->erase();
+  }
+}
+
+/// A fence that showed a fill to wgmma can follow the new wait instead.
+void SyncRemover::moveProxyFences() {
+  Interval between;
+  for (Operation *op = loop.barrier->getPrevNode(); op && between.isEmpty();) {
+    Operation *current = std::exchange(op, op->getPrevNode());
+    if (!isa<NVVM::FenceProxyOp>(current) || ignored.contains(current)) {
+      add(current, between);
+    } else if (Operation *last = loop.barrier->getPrevNode();
+               last != current && last->getName() == current->getName() &&
+               last->getAttrDictionary() == current->getAttrDictionary()) {
+      current->erase();
+    } else {
+      current->moveBefore(loop.barrier);
+    }
+  }
+}
+
 void multibuffer::removeNeedlessSync(Operation *kernel,
                                      const PipelinedLoop &loop) {
+  SyncRemover(kernel, loop).removeMBarriers();
   SyncRemover(kernel, loop).removeWaits();
+  SyncRemover(kernel, loop).moveProxyFences();
   SyncRemover(kernel, loop).removeBarriers();
 }

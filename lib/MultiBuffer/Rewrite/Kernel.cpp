@@ -124,7 +124,9 @@ void multibuffer::rewriteKernel(Operation *kernel, ArrayRef<FilledLoop> loops,
   Region &body = kernel->getRegion(0);
   llvm::for_each(replaced, eraseIfUnused);
   eraseDeadOps(body);
-  for (const PipelinedLoop &loop : pipelined)
+  // An outer loop may lose the barriers around an inner one, so that goes
+  // first.
+  for (const PipelinedLoop &loop : llvm::reverse(pipelined))
     removeNeedlessSync(kernel, loop);
   for (PipelinedLoop &loop : llvm::reverse(pipelined)) {
     if (engine.keepsSlotsApart) {

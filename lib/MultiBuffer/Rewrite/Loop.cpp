@@ -426,18 +426,15 @@ void LoopPipeliner::buildEpilogue() {
 
 PipelinedLoop LoopPipeliner::run(ArrayRef<RingChoice> choices) {
   countIterations();
-  llvm::SetVector<Value> authorsMBarriers;
   for (const RingChoice &choice : choices) {
     allocate(choice);
     if (Operation *expectation = choice.fill.expectation)
-      authorsMBarriers.insert(expectation->getOperand(0));
+      result.authorsMBarriers.insert(expectation->getOperand(0));
   }
   buildPrologue();
   buildLoop();
   buildEpilogue();
   old->erase();
-  for (Value mbarriers : authorsMBarriers)
-    eraseIfIdle(mbarriers, result.op);
   return std::move(result);
 }
 

@@ -32,6 +32,8 @@ Value allocateSlots(RingBuilder &builder, const Fill &fill, int64_t count);
 void redirect(ArrayRef<Operation *> statements, const BufferRoot &root,
               mlir::MemRefType type, Slot slot);
 
+/// Erases all that uses `value`, directly or not.
+void eraseUsers(Value value);
 /// Erases `buffer` if nothing but its deallocation is left of its uses.
 void eraseIfUnused(Value buffer);
 
@@ -69,8 +71,9 @@ private:
 
 /// Takes the loads of `fill` out of what the author's mbarrier waits for.
 void releaseMBarrier(const Fill &fill);
-/// Erases that mbarrier, and its ops, if no load is left to signal it.
-void eraseIfIdle(Value mbarriers, Operation *loop);
+/// If no load is left to signal that mbarrier, and only `loop` uses it: the op
+/// that arrives there.
+Operation *getIdleArrival(Value mbarriers, Operation *loop);
 
 //===--- Loops ------------------------------------------------------------===//
 
@@ -86,6 +89,8 @@ struct PipelinedLoop {
   DenseSet<Operation *> added;
   /// The barrier after the loop, if there is one. Else where one would go.
   Operation *end;
+  /// Those that the TMA loads have signalled before.
+  llvm::SetVector<Value> authorsMBarriers;
   /// The allocations of all rings.
   SmallVector<Value> slots;
   /// After so many iterations, all slots are in the same places again.

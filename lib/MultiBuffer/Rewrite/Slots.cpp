@@ -90,7 +90,7 @@ static bool isUnused(Value value) {
   });
 }
 
-static void eraseUsers(Value value) {
+void multibuffer::eraseUsers(Value value) {
   while (!value.use_empty()) {
     Operation *user = *value.user_begin();
     llvm::for_each(user->getResults(), eraseUsers);

@@ -86,20 +86,12 @@ void multibuffer::releaseMBarrier(const Fill &fill) {
         builder.add(expectation.getTxcount(), -getLoadedBytes(write.op)));
 }
 
-static void eraseWithUsers(Operation *op) {
-  while (!op->use_empty())
-    eraseWithUsers(*op->user_begin());
-  op->erase();
-}
-
-void multibuffer::eraseIfIdle(Value mbarriers, Operation *loop) {
-  if (llvm::all_of(mbarriers.getUsers(),
-                   [&](Operation *user) {
-                     return isa<MBarrierInitOp, MBarrierGetOp>(user) ||
-                            (!isa<TmaAsyncLoadOp>(user) &&
-                             loop->isAncestor(user));
-                   }) &&
-      llvm::hasSingleElement(llvm::make_filter_range(
-          mbarriers.getUsers(), llvm::IsaPred<MBarrierArriveExpectTxOp>)))
-    eraseWithUsers(mbarriers.getDefiningOp());
+Operation *multibuffer::getIdleArrival(Value mbarriers, Operation *loop) {
+  auto arrivals = llvm::filter_to_vector(
+      mbarriers.getUsers(), llvm::IsaPred<MBarrierArriveExpectTxOp>);
+  bool isIdle = llvm::all_of(mbarriers.getUsers(), [&](Operation *user) {
+    return isa<MBarrierInitOp, MBarrierGetOp>(user) ||
+           (!isa<TmaAsyncLoadOp>(user) && loop->isAncestor(user));
+  });
+  return isIdle && arrivals.size() == 1 ? arrivals.front() : nullptr;
 }
