@@ -260,7 +260,7 @@ LogicalResult KernelPipeliner::choose() {
              << "the planner refuses the depths that '" << kStagesAttr
              << "' asks for: " << trials.getError(depths);
     if (auto [needed, allowed] = result->layout.compareWith(limit);
-        needed > allowed && planning.getLimit() && !options.spills)
+        needed > allowed && planning.getLimit() && !options.isPlannedNext)
       return emitError(kernel->getLoc())
              << "kernel does not fit: it needs " << needed << " bytes with the "
              << "depths that '" << kStagesAttr
@@ -288,7 +288,7 @@ void KernelPipeliner::warnOfLaunchSize() {
              "takes itself";
   if (!wasDynamic)
     warning << "; capacity=" << layout.staticLimit.value_or(kBytesWithoutTarget)
-            << " keeps the rings static";
+            << " keeps the arena static";
 }
 
 void KernelPipeliner::apply() {

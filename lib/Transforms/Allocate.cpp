@@ -284,8 +284,9 @@ struct AllocatePass : smem::impl::SmemAllocateBase<AllocatePass> {
     if (isWorkgroupSpace(planned) &&
         failed(splitPools(getOperation(), *options, spill)))
       return failure();
-    if (multiBuffer && failed(multiBufferModule(getOperation(), *options,
-                                                {maxStages, minBlocks, spill})))
+    if (multiBuffer && failed(multiBufferModule(
+                           getOperation(), *options,
+                           {maxStages, minBlocks, /*isPlannedNext=*/true})))
       return failure();
     auto &cache = getAnalysis<AnalysisCache>();
     LogicalResult result =

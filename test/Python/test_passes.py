@@ -193,3 +193,13 @@ def test_plan_multi_buffers_on_request():
     assert "2 stages of 8192 bytes" in str(mlir_smem.report(result.text))
     [remark] = plan(source, capacity=20480, multi_buffer=True).remarks
     assert "the limit is 20480" in remark.message
+
+
+def test_fixed_depths_that_are_too_large_do_not_fit():
+    text = (FOLDER / "multi-buffer/tiled-matmul.mlir").read_text()
+    fixed = text.replace(
+        "_tile = memref.alloc()", "_tile = memref.alloc() {smem.stages = 4}"
+    )
+    with pytest.raises(DoesNotFit) as error:
+        plan(fixed, capacity=49152, multi_buffer=True)
+    assert error.value.needed == 65536

@@ -12,8 +12,9 @@ struct Options {
   int64_t maxStages = 4;
   /// The resident blocks that the shared memory must leave room for.
   int64_t minBlocks = 1;
-  /// A kernel over its limit will be spilled, and so is no error.
-  bool spills = false;
+  /// The planner runs next, and will spill or refuse a kernel that fixed depths
+  /// have made too large.
+  bool isPlannedNext = false;
 };
 
 /// Gives rings to the buffers that the loops of kernels under `top` fill from

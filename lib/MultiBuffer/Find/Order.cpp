@@ -16,8 +16,9 @@ using namespace smem::multibuffer;
 /// Whether `statement` may order the accesses of different threads.
 static bool maySynchronize(Model &model, Operation *statement) {
   return containsOp(statement, [&](Operation *op) {
-    return isa<BlockOpInterface, CallOpInterface, gpu::AllReduceOp,
-               SyncOpInterface>(op) ||
+    if (auto sync = dyn_cast<SyncOpInterface>(op))
+      return sync.getSync() != Sync::ProxyFence;
+    return isa<BlockOpInterface, CallOpInterface, gpu::AllReduceOp>(op) ||
            model.isUnknown(op);
   });
 }
@@ -102,8 +103,7 @@ MaybeObjection multibuffer::checkOrder(const LoopContext &context,
   for (const FillWrite &write : fill.writes)
     if (Operation *statement = context.getStatement(write.op);
         maySynchronize(context.analysis.model, statement))
-      return Objection{"an op of the fill contains a barrier or a call",
-                       statement};
+      return Objection{"an op of the fill may synchronise threads", statement};
   Operation *start =
       context.getStatement(llvm::find_if(fill.writes, isAsynchronous)->op);
   bool acrossThreads = placeBarriers(context, start, fill);
