@@ -6,9 +6,9 @@ using namespace mlir;
 using namespace smem;
 
 static auto getKey(const RangeAccess &access) {
-  return std::tie(access.bytes.begin, access.bytes.end, access.alias,
-                  access.instance, access.pattern, access.mode, access.shift,
-                  access.thread);
+  return std::tie(access.bytes.begin, access.bytes.end, access.bytes.half,
+                  access.alias, access.instance, access.pattern, access.mode,
+                  access.shift, access.thread);
 }
 
 static bool precedes(const RangeAccess &a, const RangeAccess &b) {
@@ -16,7 +16,8 @@ static bool precedes(const RangeAccess &a, const RangeAccess &b) {
 }
 
 static bool overlap(const RangeAccess &a, const RangeAccess &b) {
-  return a.bytes.begin < b.bytes.end && b.bytes.begin < a.bytes.end;
+  return a.bytes.begin < b.bytes.end && b.bytes.begin < a.bytes.end &&
+         meet(a.bytes.half, b.bytes.half);
 }
 
 static bool agree(unsigned a, unsigned b) {

@@ -160,7 +160,8 @@ RangeAccesses::getRanges(unsigned alias,
                          ArrayRef<std::optional<Extent>> watched) const {
   const BufferUses &uses = analysis.uses;
   SmallVector<RangeAccess, 1> ranges;
-  llvm::SmallDenseMap<std::pair<int64_t, int64_t>, size_t> positions;
+  llvm::SmallDenseMap<std::tuple<int64_t, int64_t, solver::Half>, size_t>
+      positions;
   for (unsigned buffer : uses.getBuffers(alias)) {
     std::optional<Extent> extent = watched[buffer];
     if (!extent)
@@ -169,8 +170,8 @@ RangeAccesses::getRanges(unsigned alias,
     range.buffer = buffer;
     if (auto existing = uses.buffers[buffer].getExistingOffset())
       range.shift = extent->begin - *existing;
-    auto [position, isNew] =
-        positions.try_emplace({extent->begin, extent->end}, ranges.size());
+    auto [position, isNew] = positions.try_emplace(
+        {extent->begin, extent->end, extent->half}, ranges.size());
     if (!uses.buffers[buffer].site)
       range.instance = RangeAccess::kParameter;
     else if (!isNew)

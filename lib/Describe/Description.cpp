@@ -237,6 +237,7 @@ private:
     result.size = extent.end - extent.begin;
     result.alignment = buffer.alignment;
     result.offset = extent.begin;
+    result.half = extent.half;
     result.isPinned = site.pinnedOffset.has_value();
     result.isLiveAtPeak = llvm::binary_search(allocation.peak, index);
     if (buffer.callee && !buffer.callee->isRoot)
@@ -363,7 +364,7 @@ private:
     arena.target = options.target->name;
     arena.occupancy = report::getOccupancy(
         *options.target, arena.bytes + arena.getUnplannedBytes(),
-        {source.getThreads(function), options.registersPerThread});
+        source.getResources(function));
   }
 
   const FunctionAnalysis &analysis;

@@ -160,6 +160,8 @@ ExistingPlacement::findClosest(int64_t size) const {
     }
   }
   std::vector<std::vector<int64_t>> placements;
+  if (order.empty())
+    return placements;
   if (std::optional<Solution> solution = solve(all, size)) {
     placements.push_back(std::move(solution->offsets));
     return placements;

@@ -43,15 +43,15 @@ static void notePeak(InFlightDiagnostic &error, const ModuleAnalysis &module,
                      ArrayRef<std::string> immovable) {
   for (auto [function, index] : getBuffersAtPeak(module, allocation, &root)) {
     const Buffer &buffer = module.get(*function).uses.buffers[index];
-    auto [begin, end] = allocation.at(function).extents[index];
+    Extent extent = allocation.at(function).extents[index];
     Diagnostic &note = error.attachNote(buffer.site->loc);
-    note << end - begin << " bytes are live at the peak";
+    note << extent.end - extent.begin << " bytes are live at the peak";
     // A frame is accounted for by its own buffers.
     if (buffer.callee) {
       note << ", as the frame of this call";
       continue;
     }
-    attachNumbers(note, end - begin);
+    attachNumbers(note, extent.end - extent.begin);
     if (StringRef why = explainAssumption(buffer); !why.empty())
       note << "; " << why;
     if (function == &root && !immovable.empty() && !immovable[index].empty())

@@ -34,6 +34,7 @@ public:
     problem = addFrames(interference.problem);
     if (failed(checkRecursion()))
       return failure();
+    chooseHalves();
     if (llvm::any_of(buffers, [](auto &b) { return b.getExistingOffset(); })) {
       existing.emplace(buffers, std::move(problem), options.solver);
       problem = existing->getProblem();
@@ -83,6 +84,17 @@ private:
     cutBarriers(size, goal.enough.has_value());
     planner.summarize(barriers, summaries);
     return success();
+  }
+
+  /// All later searches keep these halves.
+  void chooseHalves() {
+    std::vector<solver::HalfChoice> start;
+    for (const Buffer &buffer : buffers)
+      start.push_back(buffer.site ? buffer.site->half : solver::HalfChoice());
+    halves = solver::chooseHalves(problem, start, options.solver);
+    if (llvm::any_of(halves,
+                     [](auto half) { return half != solver::Half::Both; }))
+      problem = solver::restrictToHalves(std::move(problem), halves);
   }
 
   bool isRecursiveFrame(const Buffer &buffer) const {
@@ -214,8 +226,9 @@ private:
 
   std::vector<Extent> getExtents(ArrayRef<int64_t> offsets) const {
     std::vector<Extent> extents;
-    for (auto [offset, entry] : llvm::zip(offsets, problem.buffers))
-      extents.push_back({offset, offset + entry.size});
+    for (auto [offset, entry, half] :
+         llvm::zip(offsets, problem.buffers, halves))
+      extents.push_back({offset, offset + entry.size, half});
     return extents;
   }
 
@@ -311,6 +324,7 @@ private:
   CallSummaries &summaries;
   BarrierPlanner planner;
   Problem problem;
+  std::vector<solver::Half> halves;
   std::optional<ExistingPlacement> existing;
 
   std::vector<Extent> best;

@@ -154,6 +154,28 @@ private:
     write(arena.occupancy);
   }
 
+  void writeOps(const Arena &arena) {
+    objects("ops", arena.ops, [&](const Op &op) {
+      text("name", op.name);
+      out.attribute("step", op.step);
+      write(op.location);
+    });
+  }
+
+  void writeTensorMemory(const Arena &tensor) {
+    out.attributeObject("tensor_memory", [&] {
+      out.attribute("fits", tensor.fits());
+      out.attribute("columns", tensor.bytes);
+      out.attribute("least_columns", tensor.leastBytes);
+      out.attribute("limit", tensor.limit);
+      objects("buffers", tensor.buffers, [&](const Buffer &buffer) {
+        write(tensor, buffer);
+        text("lanes", getName(buffer.half));
+      });
+      writeOps(tensor);
+    });
+  }
+
   void writeSentences(const Arena &arena, bool isCallee) {
     text("title", getTitle(arena, isCallee));
     text("caveat", qualifySavings(arena));
@@ -213,11 +235,9 @@ private:
       out.attribute("kind", barrier.isFence ? "fence" : "barrier");
       out.attribute("added", barrier.isAdded);
     });
-    objects("ops", arena.ops, [&](const Op &op) {
-      text("name", op.name);
-      out.attribute("step", op.step);
-      write(op.location);
-    });
+    writeOps(arena);
+    for (const Arena &tensor : arena.tensorMemory)
+      writeTensorMemory(tensor);
   }
 
   bool isForPage;

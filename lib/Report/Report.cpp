@@ -37,6 +37,11 @@ int64_t Arena::getPadding() const {
   return padding;
 }
 
+bool Arena::fits() const {
+  return isWithinLimit() &&
+         llvm::all_of(tensorMemory, std::mem_fn(&Arena::fits));
+}
+
 bool Report::fits() const {
   return llvm::all_of(kernels, [](const Arena &arena) { return arena.fits(); });
 }

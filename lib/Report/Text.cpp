@@ -97,10 +97,19 @@ static std::string formatLifetime(const Buffer &buffer) {
   return parts.empty() ? "-" : llvm::join(parts, " ");
 }
 
-static void printBuffers(const Arena &arena, llvm::raw_ostream &out) {
+static std::string formatOffset(const Buffer &buffer) {
+  std::string offset = std::to_string(buffer.offset);
+  if (buffer.half == solver::Half::Both)
+    return offset;
+  return getName(buffer.half) + (" half, " + offset);
+}
+
+static void printBuffers(const Arena &arena, bool isTensorMemory,
+                         llvm::raw_ostream &out) {
   Table table("llrrllll");
-  table.add({"buffer", "kind", "size", "offset", "lifetime", "peak", "at",
-             arena.op.empty() ? "" : "kept alive by"});
+  table.add({isTensorMemory ? "tensor memory" : "buffer", "kind",
+             isTensorMemory ? "columns" : "size", "offset", "lifetime", "peak",
+             "at", arena.op.empty() ? "" : "kept alive by"});
   for (auto [index, buffer] : llvm::enumerate(arena.buffers)) {
     auto getReason = [&, &buffer = buffer](size_t number) {
       return number < buffer.reasons.size()
@@ -110,7 +119,7 @@ static void printBuffers(const Arena &arena, llvm::raw_ostream &out) {
     table.add(
         {getLabel(arena, index),
          buffer.purpose.empty() ? getName(buffer.kind).str() : buffer.purpose,
-         std::to_string(buffer.size), std::to_string(buffer.offset),
+         std::to_string(buffer.size), formatOffset(buffer),
          formatLifetime(buffer), buffer.isLiveAtPeak ? "*" : "",
          getPlace(buffer.location), getReason(0)});
     for (size_t number = 1; number < buffer.reasons.size(); ++number)
@@ -143,7 +152,7 @@ static void printArena(const Arena &arena, bool isCallee,
     figures.add({heading, text});
   figures.print(out);
   if (!arena.buffers.empty())
-    printBuffers(arena, out);
+    printBuffers(arena, /*isTensorMemory=*/false, out);
   if (arena.assignment)
     printMoves(arena, *arena.assignment, out);
 
@@ -154,6 +163,9 @@ static void printArena(const Arena &arena, bool isCallee,
     out << "  " << makePrintable(explain(arena, saving)) << "\n";
   if (!caveat.empty())
     out << "  " << caveat << "\n";
+  for (const Arena &tensor : arena.tensorMemory)
+    if (!tensor.buffers.empty())
+      printBuffers(tensor, /*isTensorMemory=*/true, out);
 }
 
 void report::writeText(const Report &report, llvm::raw_ostream &out) {

@@ -25,6 +25,11 @@ StringRef report::getName(Access access) {
   return kNames[static_cast<size_t>(access)];
 }
 
+const char *report::getName(solver::Half half) {
+  constexpr std::array kNames = {"", "lower", "upper", "all"};
+  return kNames[static_cast<size_t>(half)];
+}
+
 /// The name in JSON, and a phrase that an op can follow.
 static std::pair<StringRef, StringRef> getWords(Cause cause) {
   switch (cause) {
@@ -223,6 +228,19 @@ static std::string describeLimit(const Arena &arena) {
              : formatv("{0}; does not fit, by {1}", limit, -spare).str();
 }
 
+static std::string describeColumns(const Arena &tensor) {
+  std::string text =
+      formatv("{0} of {1} columns; ", tensor.bytes, *tensor.limit);
+  if (tensor.fits())
+    text += formatv("enough for {0} resident {1}", *tensor.limit / tensor.bytes,
+                    *tensor.limit / tensor.bytes == 1 ? "block" : "blocks");
+  else
+    text += "does not fit";
+  if (tensor.leastBytes < tensor.bytes)
+    text += formatv("; a plan of {0} exists", tensor.leastBytes);
+  return text;
+}
+
 static std::string describe(const Occupancy &occupancy) {
   if (!occupancy.bytesToNext)
     return formatv("{0}; fewer bytes would not make more", occupancy.blocks);
@@ -255,6 +273,8 @@ report::summarize(const Arena &arena, bool isCallee) {
                                               describe(memory.op)));
   if (arena.limit)
     lines.emplace_back("limit", describeLimit(arena));
+  for (const Arena &tensor : arena.tensorMemory)
+    lines.emplace_back("tensor memory", describeColumns(tensor));
   if (const std::optional<Assignment> &moved = arena.assignment)
     lines.emplace_back(
         "simulated time",

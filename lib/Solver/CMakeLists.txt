@@ -11,6 +11,7 @@ smem_add_library(SmemSolver NO_MLIR
   Greedy/Portfolio.cpp
   Greedy/Skyline.cpp
   Greedy/SpanTree.cpp
+  Halves.cpp
   Incumbent.cpp
   InfeasibleSet.cpp
   Instance.cpp

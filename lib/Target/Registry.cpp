@@ -100,7 +100,9 @@ static std::vector<Figure> getFigures(const Target &target) {
       {"hasClusters", target.hasClusters, 0, target.vendor == Vendor::Nvidia},
       {"hasCpAsync", target.hasCpAsync, 0, target.vendor == Vendor::Nvidia},
       {"ldsLoadBytes", target.ldsLoadBytes, 0,
-       target.vendor == Vendor::Amd && target.warpSize == 64 ? 16 : 0}};
+       target.vendor == Vendor::Amd && target.warpSize == 64 ? 16 : 0},
+      {"tensorColumns", target.tensorColumns, 0,
+       target.vendor == Vendor::Nvidia ? kMaxCount : 0}};
 }
 
 std::optional<std::string> smem::registerTarget(const Target &target) {

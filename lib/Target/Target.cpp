@@ -35,6 +35,11 @@ static Target withClusters(Target target) {
   return withCpAsync(target);
 }
 
+static Target withTensorMemory(Target target) {
+  target.tensorColumns = 512;
+  return withClusters(target);
+}
+
 static Target makeAmd(std::string_view name, int64_t kibPerProcessor,
                       int64_t kibPerBlock, int64_t granule, int64_t blocks,
                       int64_t warpSize, RegisterFile registers,
@@ -71,10 +76,10 @@ const std::vector<Target> &smem::getTargets() {
       withCpAsync(makeNvidia("sm_88", 100, 1024, 128, 16, 1536)),
       withCpAsync(makeNvidia("sm_89", 100, 1024, 128, 24, 1536)),
       withClusters(makeNvidia("sm_90", 228, 1024, 128, 32, 2048)),
-      withClusters(makeNvidia("sm_100", 228, 1024, 128, 32, 2048)),
-      withClusters(makeNvidia("sm_101", 228, 1024, 128, 24, 1536)),
-      withClusters(makeNvidia("sm_103", 228, 1024, 128, 32, 2048)),
-      withClusters(makeNvidia("sm_110", 228, 1024, 128, 24, 1536)),
+      withTensorMemory(makeNvidia("sm_100", 228, 1024, 128, 32, 2048)),
+      withTensorMemory(makeNvidia("sm_101", 228, 1024, 128, 24, 1536)),
+      withTensorMemory(makeNvidia("sm_103", 228, 1024, 128, 32, 2048)),
+      withTensorMemory(makeNvidia("sm_110", 228, 1024, 128, 24, 1536)),
       withClusters(makeNvidia("sm_120", 100, 1024, 128, 24, 1536)),
       withClusters(makeNvidia("sm_121", 100, 1024, 128, 24, 1536)),
       // KiB, KiB for one block, granule, blocks, warp size, threads.
@@ -127,6 +132,9 @@ int64_t smem::getResidentBlocks(const Target &target, int64_t bytes,
   // AMD's limit is that of its barriers, and a block of one wave takes none.
   if (target.vendor != Vendor::Amd || threads > target.warpSize)
     blocks = std::min(blocks, target.blocksPerProcessor);
+  // A block that finds too few columns free waits for them, and does no work.
+  if (resources.tensorColumns > 0)
+    blocks = std::min(blocks, target.tensorColumns / resources.tensorColumns);
   int64_t granules =
       divideCeil(bytes + target.reservedBytesPerBlock, target.granule);
   if (granules == 0)

@@ -1,6 +1,9 @@
 smem_add_library(SmemTriton
+  ColumnPlanner.cpp
   Describe.cpp
+  Edits.cpp
   Effects.cpp
+  Fitting/Columns.cpp
   Fitting/Registers.cpp
   Fitting/Rounding.cpp
   Fitting/Stages.cpp
@@ -15,6 +18,7 @@ smem_add_library(SmemTriton
   Replan.cpp
   ReplanPass.cpp
   StandIns.cpp
+  TensorMemory.cpp
   TritonModel.cpp
   Verify.cpp
   WorkingCopy.cpp

@@ -1,8 +1,7 @@
 //===- Describe.cpp - The report of a Triton module -----------------------===//
 
+#include "ColumnPlanner.h"
 #include "Hardware.h"
-#include "TritonModel.h"
-#include "WorkingCopy.h"
 
 #include "smem/Describe/Description.h"
 #include "smem/Dialect/Attributes.h"
@@ -32,8 +31,9 @@ struct TritonSource : DescriptionSource {
     return site.size == 0 ? "alignment of the frame"
                           : "address of tensor memory";
   }
-  std::optional<int64_t> getThreads(const Function &) const override {
-    return hardware.threads;
+  BlockResources getResources(const Function &) const override {
+    return {hardware.threads, hardware.options.registersPerThread,
+            copy.columns};
   }
 
   const WorkingCopy &copy;
@@ -70,6 +70,41 @@ static void noteObstacles(const WorkingCopy &copy, report::Arena &arena) {
                           obstacle.message);
 }
 
+/// Only the columns are known if the buffers must stay where they are, and
+/// `notes` then gets the reason.
+static FailureOr<report::Arena>
+describeTensorMemory(const WorkingCopy &copy, TritonSource source,
+                     std::vector<std::string> &notes) {
+  report::Arena arena;
+  int64_t limit = source.hardware.columnLimit;
+  int64_t least = copy.columns;
+  source.hardware.options = {};
+  ColumnPlanner planner(copy, source.hardware.options);
+  if (std::optional<Reason> obstacle = planner.findObstacle()) {
+    if (copy.obstacles.empty())
+      notes.push_back("tensor memory keeps Triton's placement: " +
+                      obstacle->message);
+  } else {
+    if (failed(planner.analyze()))
+      return failure();
+    FailureOr<Allocation> allocation = planner.place();
+    if (failed(allocation))
+      return failure();
+    least = std::min(least, roundColumns(planner.getEnd(*allocation), limit));
+    for (auto &[function, own] : *allocation)
+      own.extents = readTensorExtents(planner.getAnalysis().get(*function));
+    report::Report report;
+    smem::describePlan(planner.getAnalysis(), *allocation, {}, source, report);
+    for (report::Arena &kernel : report.kernels)
+      if (!kernel.buffers.empty())
+        arena = std::move(kernel);
+  }
+  arena.bytes = copy.columns;
+  arena.leastBytes = least;
+  arena.limit = limit;
+  return arena;
+}
+
 FailureOr<WorkingCopy> triton::copyWithSizes(ModuleOp module) {
   FailureOr<WorkingCopy> copy = WorkingCopy::create(module);
   if (succeeded(copy) && !copy->hasSizes)
@@ -100,7 +135,7 @@ triton::describePlan(ModuleOp module, const AllocationOptions &options) {
 
   std::vector<Insertion> added;
   copy->module->walk([&](Operation *op) {
-    if (op->hasAttr(kInsertedAttr))
+    if (op->hasAttr(kInsertedAttr) && getKind(op) != OpKind::TensorWait)
       added.push_back({op, model.getEffects(op).sync});
   });
   report::Report report;
@@ -111,5 +146,13 @@ triton::describePlan(ModuleOp module, const AllocationOptions &options) {
     if (!copy->obstacles.empty())
       noteObstacles(*copy, arena);
   }
+  if (copy->tensorBuffers.empty() || report.kernels.empty())
+    return report;
+  report::Arena &kernel = report.kernels.front();
+  FailureOr<report::Arena> tensor =
+      describeTensorMemory(*copy, source, kernel.notes);
+  if (failed(tensor))
+    return failure();
+  kernel.tensorMemory.push_back(std::move(*tensor));
   return report;
 }

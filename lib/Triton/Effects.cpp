@@ -20,6 +20,10 @@ static constexpr llvm::StringLiteral kTmaStores = "tma.store";
 /// An mbarrier counts as being written from its init to its invalidation.
 static constexpr llvm::StringLiteral kMbarriers = "mbarrier";
 
+static StringRef getTensorQueue(TensorAccess access) {
+  return access == TensorAccess::Load ? "tcgen05.ld" : "tcgen05.st";
+}
+
 /// The same slot of an array of mbarriers may be named by several views.
 static Key getMbarrierKey(Value mbarrier) {
   Operation *view = mbarrier.getDefiningOp();
@@ -55,8 +59,15 @@ private:
   }
   bool start(Event kind, StringRef queue, ValueRange values, bool byProxy,
              Value predicate = {}) {
+    // Tensor memory has no proxies.
     for (Value value : values)
-      result.async.push_back({kind, queue, value, {}, 0, byProxy, predicate});
+      result.async.push_back({kind,
+                              queue,
+                              value,
+                              {},
+                              0,
+                              byProxy && !isInTensorMemory(value.getType()),
+                              predicate});
     return true;
   }
   bool commit(StringRef queue) {
@@ -69,8 +80,10 @@ private:
     return true;
   }
 
+  bool write(Value view, bool isCertain);
   bool aliasAll();
   bool readAllocation(OpKind kind);
+  bool readTensorAccess(OpKind kind);
   bool readCopyWait();
   bool readWgmma();
   bool readWgmmaWait();
@@ -79,6 +92,7 @@ private:
   bool startTracked(Event kind, ValueRange values, Value predicate);
   bool readTmaLoad();
   bool readTcgen05Mma();
+  bool readTcgen05Copy();
 
   TritonModel &model;
   const Queues &queues;
@@ -86,6 +100,14 @@ private:
 };
 
 } // namespace
+
+/// Writes all elements of `view`, unless a predicate may keep it from that.
+bool EffectReader::write(Value view, bool isCertain) {
+  if (Value whole = getWholeBuffer(view);
+      whole && isCertain && !mayUsePadding(whole))
+    return add(Effect::Overwrite, whole);
+  return add(Effect::Write, view);
+}
 
 bool EffectReader::aliasAll() {
   for (Value view : model.getReferences(op->getResults()))
@@ -114,6 +136,25 @@ bool EffectReader::readAllocation(OpKind kind) {
   if (op->getNumOperands() != 0)
     add(Effect::Overwrite, op->getResults());
   return buffers.empty();
+}
+
+/// The last operand of a store is its predicate.
+bool EffectReader::readTensorAccess(OpKind kind) {
+  bool allocates = kind == OpKind::TensorAllocate;
+  if (allocates ? !readAllocation(kind) : buffers.size() != 1)
+    return false;
+  Value buffer = allocates ? op->getResult(0) : buffers.front();
+  if (kind == OpKind::TensorLoad)
+    add(Effect::Read, buffer);
+  else if (kind == OpKind::TensorStore)
+    write(buffer, getConstant(op->getOperands().back()) == 1);
+  std::optional<TensorAccess> access = getStartedAccess(op);
+  if (!access || !model.followsTensorWaits())
+    return true;
+  StringRef queue = queues.getOwn(op, getTensorQueue(*access));
+  return start(access == TensorAccess::Load ? Event::Read : Event::Write, queue,
+               buffer, /*byProxy=*/false) &&
+         commit(queue);
 }
 
 /// On AMD a wait may count instructions and not groups, so only a wait for all
@@ -196,9 +237,31 @@ bool EffectReader::readTcgen05Mma() {
     return false;
   SmallVector<Value, 4> operands = llvm::filter_to_vector<4>(
       buffers, [&](Value one) { return !llvm::is_contained(last[1], one); });
+  if (std::optional<Accumulation> sum = getAccumulation(op)) {
+    if (getConstant(sum->accumulates) == 0) {
+      if (auto *own = llvm::find(operands, sum->accumulator);
+          own != operands.end())
+        operands.erase(own);
+      write(sum->accumulator, getConstant(sum->predicate) == 1);
+    }
+    start(Event::Write, queues.getTracked(op), sum->accumulator,
+          /*byProxy=*/true, sum->predicate);
+  } else if (llvm::any_of(op->getOperandTypes(), isInTensorMemory)) {
+    return false;
+  }
   result.sync = Sync::Signal;
   return startTracked(Event::Read, operands, last[0].front()) &&
          update(last[1]);
+}
+
+/// The operands are the source, the destination and perhaps an mbarrier.
+bool EffectReader::readTcgen05Copy() {
+  if (buffers.empty())
+    return false;
+  start(Event::Write, queues.getTracked(op),
+        ArrayRef(buffers).drop_front().take_front(), /*byProxy=*/true);
+  return startTracked(Event::Read, buffers.front(), nullptr) &&
+         (buffers.size() < 3 || update(ArrayRef(buffers).drop_front(2)));
 }
 
 bool EffectReader::read() {
@@ -216,8 +279,9 @@ bool EffectReader::read() {
   case OpKind::Reinterpret:
     // The new layout may need more alignment than the buffer was made with.
     for (Value view : op->getResults())
-      result.alignments.push_back(
-          {view, getLayoutAlignment(view.getType()).value_or(1024)});
+      if (!isInTensorMemory(view.getType()))
+        result.alignments.push_back(
+            {view, getLayoutAlignment(view.getType()).value_or(1024)});
     return aliasAll();
   case OpKind::Index:
   case OpKind::Subview:
@@ -227,14 +291,19 @@ bool EffectReader::read() {
   case OpKind::Load:
     return add(Effect::Read, buffers);
   case OpKind::Store:
-    if (Value whole =
-            buffers.size() == 1 ? getWholeBuffer(buffers[0]) : nullptr;
-        whole && !mayUsePadding(whole))
-      return add(Effect::Overwrite, whole);
-    return add(Effect::Write, buffers);
+    return buffers.size() == 1 ? write(buffers.front(), /*isCertain=*/true)
+                               : add(Effect::Write, buffers);
   case OpKind::Update:
-  case OpKind::TensorMemory:
     return update(buffers);
+  case OpKind::TensorAllocate:
+  case OpKind::TensorLoad:
+  case OpKind::TensorStore:
+    return readTensorAccess(kind);
+  case OpKind::TensorWait:
+    if (std::optional<TensorAccess> access = getAwaitedAccess(op);
+        access && model.followsTensorWaits())
+      waitGroups(queues.getOwn(op, getTensorQueue(*access)), 0);
+    return buffers.empty();
   case OpKind::Barrier:
     if (isSharedBarrier(op))
       result.sync = Sync::Barrier;
@@ -275,9 +344,7 @@ bool EffectReader::read() {
   case OpKind::Tcgen05Mma:
     return readTcgen05Mma();
   case OpKind::Tcgen05Copy:
-    return !buffers.empty() &&
-           startTracked(Event::Read, buffers.front(), nullptr) &&
-           update(ArrayRef(buffers).drop_front());
+    return readTcgen05Copy();
   default:
     // What is passed on is followed by the analyses.
     return buffers.empty() || kind == OpKind::Return || model.getCall(op) ||

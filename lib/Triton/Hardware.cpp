@@ -10,9 +10,9 @@ using namespace smem::triton;
 
 Hardware Hardware::read(ModuleOp module, AllocationOptions options) {
   auto [vendor, chip] = getString(module, "ttg.target").split(':');
+  std::string name = ((vendor == "cuda" ? "sm_" : "") + chip).str();
   if (!options.target)
-    options.target =
-        lookupTarget(((vendor == "cuda" ? "sm_" : "") + chip).str());
+    options.target = lookupTarget(name);
   // An AMD target rules out barriers for groups, but Triton has its own
   // wherever it specializes warps. So only the limit of such a target counts.
   if (!options.hasGroupBarriers() && contains(module, OpKind::WarpSpecialize)) {
@@ -23,30 +23,45 @@ Hardware Hardware::read(ModuleOp module, AllocationOptions options) {
   if (!warps)
     warps = getInteger(module, kNumWarpsAttr);
   std::optional<int64_t> lanes = getInteger(module, "ttg.threads-per-warp");
+  Hardware hardware{std::move(options)};
   if (warps && lanes && llvm::isUInt<16>(*warps) && llvm::isUInt<16>(*lanes))
-    return {std::move(options), *warps * *lanes};
-  return {std::move(options), std::nullopt};
+    hardware.threads = *warps * *lanes;
+  if (!hardware.options.target)
+    hardware.columnLimit = getColumnLimit(name);
+  return hardware;
 }
 
-std::optional<int64_t> Hardware::getRoom(int64_t smallest,
-                                         int64_t bytes) const {
-  if (smallest >= bytes)
-    return std::nullopt;
+/// Triton allows 512 columns wherever it uses tensor memory, and 576 on Rubin.
+int64_t triton::getColumnLimit(StringRef chip) {
+  const Target *target = lookupTarget(chip);
+  if (target && target->tensorColumns != 0)
+    return target->tensorColumns;
+  return chip == "sm_107" ? 576 : 512;
+}
+
+Usage Hardware::getRoom(Usage least, Usage now) const {
   if (options.objective == Objective::Bytes)
-    return smallest;
-  int64_t blocks = getBlocks(smallest);
-  if (blocks <= getBlocks(bytes))
-    return std::nullopt;
-  return std::clamp(options.getRoom(blocks), smallest, bytes - 1);
+    return {least.bytes,
+            least.columns > columnLimit ? now.columns : least.columns};
+  int64_t blocks = getBlocks(least);
+  if (blocks <= getBlocks(now))
+    return now;
+  int64_t columns = blocks == 1
+                        ? columnLimit
+                        : llvm::bit_floor<uint32_t>(columnLimit / blocks);
+  return {std::clamp(options.getRoom(blocks), least.bytes, now.bytes),
+          std::clamp(columns, least.columns, now.columns)};
 }
 
-int64_t Hardware::getBlocks(int64_t bytes) const {
-  if (bytes > options.getLimit().value_or(-1))
+int64_t Hardware::getBlocks(Usage usage) const {
+  if (usage.bytes > options.getLimit().value_or(-1) ||
+      usage.columns > columnLimit)
     return 0;
   // A capacity overrules the target on what can launch.
-  int64_t blocks =
-      options.target ? getResidentBlocks(*options.target, bytes,
-                                         {threads, options.registersPerThread})
-                     : 0;
+  int64_t blocks = options.target
+                       ? getResidentBlocks(*options.target, usage.bytes,
+                                           {threads, options.registersPerThread,
+                                            usage.columns})
+                       : 0;
   return std::max<int64_t>(blocks, 1);
 }

@@ -3,9 +3,7 @@
 #ifndef SMEM_LIB_TRITON_HARDWARE_H
 #define SMEM_LIB_TRITON_HARDWARE_H
 
-#include "smem/Analysis/Allocation.h"
-
-#include "mlir/IR/BuiltinOps.h"
+#include "smem/Triton/Replan.h"
 
 namespace smem::triton {
 
@@ -13,15 +11,17 @@ struct Hardware {
   /// Without a target in `options`, the module's is used.
   static Hardware read(mlir::ModuleOp module, AllocationOptions options);
 
-  /// The most bytes that are as good as `smallest`, if that is better than
-  /// `bytes`.
-  std::optional<int64_t> getRoom(int64_t smallest, int64_t bytes) const;
+  /// The most of each memory that is as good as `least`, and no more than
+  /// `now`.
+  Usage getRoom(Usage least, Usage now) const;
 
   AllocationOptions options;
   std::optional<int64_t> threads;
+  int64_t columnLimit =
+      getColumnLimit(options.target ? options.target->name : "");
 
 private:
-  int64_t getBlocks(int64_t bytes) const;
+  int64_t getBlocks(Usage usage) const;
 };
 
 } // namespace smem::triton

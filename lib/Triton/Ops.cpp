@@ -57,8 +57,10 @@ static llvm::StringMap<OpKind> makeKinds() {
        "ttg.local_gather", "ttg.local_load"});
   add(OpKind::Store, {"ttg.local_store"});
   add(OpKind::Update, {"ttg.local_atomic_scatter_rmw", "ttg.local_scatter"});
-  add(OpKind::TensorMemory, {"ttng.tmem_load", "ttng.tmem_store"});
-  add(OpKind::TensorMemoryAllocate, {"ttng.tmem_alloc"});
+  add(OpKind::TensorAllocate, {"ttng.tmem_alloc"});
+  add(OpKind::TensorLoad, {"ttng.tmem_load"});
+  add(OpKind::TensorStore, {"ttng.tmem_store"});
+  add(OpKind::TensorWait, {"ttng.tmem_wait"});
 
   add(OpKind::Barrier, {"gpu.barrier", "ttg.barrier", "ttg.local_barrier"});
   add(OpKind::ProxyFence, {"ttng.fence_async_shared"});
@@ -168,6 +170,7 @@ bool triton::hasUnknownAttribute(Operation *op) {
       {"ttng.fence_async_shared", {"bCluster"}},
       {"ttng.inval_barrier", {}},
       {"ttng.tc_gen5_commit", {"operandSegmentSizes", "two_ctas"}},
+      {"ttng.tmem_wait", {"kind"}},
       {"ttng.wait_barrier", {"operandSegmentSizes"}},
       {"ttng.warp_group_dot_wait", {"pendings", "warpGroupLocal"}}};
   auto names = findByName(known, op->getName());
@@ -326,7 +329,11 @@ std::optional<int64_t> triton::getLeadingExtent(Type descriptor) {
 }
 
 bool triton::mayUsePadding(Value buffer) {
-  if (!getDescriptorText(buffer.getType()).contains("padded_shared"))
+  StringRef text = getDescriptorText(buffer.getType());
+  // In tensor memory, narrow elements may have a column each.
+  if (!text.contains("padded_shared") && !text.contains("unpacked = true") &&
+      !text.contains("fp4Padded = true") &&
+      readNumber(text.split("colStride = ").second).value_or(1) == 1)
     return false;
   return contains(buffer.getDefiningOp()->getParentOfType<ModuleOp>(),
                   OpKind::Reinterpret);
@@ -337,7 +344,7 @@ Value triton::getWholeBuffer(Value view) {
   constexpr unsigned kMaxViews = 16;
   for (unsigned step = 0; step < kMaxViews; ++step) {
     Operation *op = view.getDefiningOp();
-    if (op && getKind(op) == OpKind::Allocate)
+    if (op && isAllocation(getKind(op)))
       return view;
     if (!op || op->getNumOperands() == 0)
       break;

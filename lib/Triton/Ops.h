@@ -69,8 +69,10 @@ enum class OpKind {
   Load,
   Store,
   Update,
-  TensorMemory,
-  TensorMemoryAllocate,
+  TensorAllocate,
+  TensorLoad,
+  TensorStore,
+  TensorWait,
 
   Barrier,
   ProxyFence,
@@ -93,6 +95,10 @@ enum class OpKind {
 
 OpKind getKind(mlir::OperationName name);
 inline OpKind getKind(Operation *op) { return getKind(op->getName()); }
+
+inline bool isAllocation(OpKind kind) {
+  return kind == OpKind::Allocate || kind == OpKind::TensorAllocate;
+}
 
 /// Whether there is an op, and it has one of the names.
 template <typename... Names>

@@ -6,9 +6,12 @@
 //     0                   size
 //     | the op's buffer   | marker |
 //
+// A buffer of tensor memory is made three times. If the second lies in the
+// upper half of the lanes, the third shows the size, and otherwise the second.
+//
 //===----------------------------------------------------------------------===//
 
-#include "Ops.h"
+#include "TensorMemory.h"
 
 #include "smem/Triton/Replan.h"
 
@@ -125,21 +128,30 @@ static ValueRange createClone(OpBuilder &builder, Operation *op,
   return getKind(op) == OpKind::Allocate ? ValueRange() : clone->getResults();
 }
 
+static constexpr unsigned kTensorCopies = 3;
+
 static void addFunction(ModuleOp probe, Operation *op, Type markerType,
                         size_t number) {
   OpBuilder builder = OpBuilder::atBlockEnd(probe.getBody());
   SmallVector<Value> inputs = getInputs(op);
   Operation *function = create(builder, "tt.func", {}, {}, {}, 1);
   Block *body = addBlock(builder, function->getRegion(0), ValueRange(inputs));
-  Operation *marker =
-      create(builder, "ttg.local_alloc", {}, markerType,
-             builder.getNamedAttr("alignment", builder.getI32IntegerAttr(1)));
-  ValueRange results = createClone(builder, op, inputs, body->getArguments());
-  create(builder, "ttg.local_dealloc", marker->getResults());
+  SmallVector<Value> results;
+  if (getKind(op) == OpKind::TensorAllocate) {
+    for (unsigned copies = 0; copies < kTensorCopies; ++copies)
+      llvm::append_range(
+          results, createClone(builder, op, inputs, body->getArguments()));
+  } else {
+    Operation *marker =
+        create(builder, "ttg.local_alloc", {}, markerType,
+               builder.getNamedAttr("alignment", builder.getI32IntegerAttr(1)));
+    results = createClone(builder, op, inputs, body->getArguments());
+    create(builder, "ttg.local_dealloc", marker->getResults());
+  }
   create(builder, "tt.return", results);
 
-  Type type =
-      builder.getFunctionType(body->getArgumentTypes(), results.getTypes());
+  Type type = builder.getFunctionType(body->getArgumentTypes(),
+                                      ValueRange(results).getTypes());
   function->setDiscardableAttr("sym_name",
                                builder.getStringAttr("probe" + Twine(number)));
   function->setDiscardableAttr("function_type", TypeAttr::get(type));
@@ -150,7 +162,8 @@ static void addFunction(ModuleOp probe, Operation *op, Type markerType,
 static std::vector<const void *> getSizeKey(Operation *op) {
   Builder builder(op);
   NamedAttrList attributes(op->getDiscardableAttrDictionary());
-  attributes.erase(kAllocationOffset);
+  for (StringRef offset : {kAllocationOffset, kColumnAttr, kRowAttr})
+    attributes.erase(offset);
   attributes.set(kNumWarpsAttr, builder.getI64IntegerAttr(getNumWarps(op)));
   SmallVector<Value> inputs = getInputs(op);
   return {op->getName().getAsOpaquePointer(),
@@ -164,13 +177,18 @@ static bool lacksSize(Operation *op) {
   return getInteger(op, kAllocationOffset) && !op->hasAttr(kAllocationSize);
 }
 
+static bool lacksColumns(Operation *op) {
+  return getKind(op) == OpKind::TensorAllocate && getInteger(op, kColumnAttr) &&
+         !op->hasAttr(kColumnsAttr);
+}
+
 SizeProbe::SizeProbe(ModuleOp module) : module(module) {
   std::map<std::vector<const void *>, size_t> numbers;
   Type markerType = getMarkerType(module);
   module.walk([&](Operation *op) {
     OpKind kind = getKind(op);
-    if (!lacksSize(op) || kind == OpKind::Function || kind == OpKind::Call ||
-        op == module || op->getNumSuccessors() != 0 ||
+    if (!(lacksSize(op) || lacksColumns(op)) || kind == OpKind::Function ||
+        kind == OpKind::Call || op == module || op->getNumSuccessors() != 0 ||
         (kind == OpKind::WarpSpecialize && !getPartitions(op)))
       return;
     auto [entry, isNew] = numbers.try_emplace(getSizeKey(op), measured.size());
@@ -208,6 +226,28 @@ static std::optional<int64_t> readSize(Operation &function) {
   return *size > 0 ? size : std::nullopt;
 }
 
+/// Gives `ops` their columns and lanes, if `function` shows them. Triton aligns
+/// the copies, so the size is rounded up.
+static void recordColumns(Operation &function, ArrayRef<Operation *> ops,
+                          int64_t allocated) {
+  SmallVector<Operation *, kTensorCopies> copies;
+  function.walk([&](Operation *op) {
+    if (getKind(op) == OpKind::TensorAllocate)
+      copies.push_back(op);
+  });
+  if (copies.size() != kTensorCopies || getInteger(copies[0], kColumnAttr) != 0)
+    return;
+  bool isHalf = getInteger(copies[1], kRowAttr) == kUpperRow;
+  int64_t columns = getInteger(copies[isHalf ? 2 : 1], kColumnAttr).value_or(0);
+  if (columns <= 0)
+    return;
+  for (Operation *op : ops) {
+    setI32(op, kColumnsAttr,
+           std::min(columns, allocated - *getInteger(op, kColumnAttr)));
+    setI32(op, kLanesAttr, isHalf ? kAllLanes / 2 : kAllLanes);
+  }
+}
+
 /// Gives each call in `function` its callee's size, and returns its own.
 static std::optional<int64_t>
 sizeFrames(ModuleOp module, Operation *function,
@@ -233,8 +273,11 @@ sizeFrames(ModuleOp module, Operation *function,
 
 void SizeProbe::record(ModuleOp allocated) {
   int64_t bytes = getInteger(module, kSharedAttr).value_or(0);
+  int64_t columns = getInteger(module, kTensorMemorySizeAttr).value_or(0);
   for (auto [ops, function] : llvm::zip(measured, allocated.getOps()))
-    if (std::optional<int64_t> size = readSize(function))
+    if (getKind(ops.front()) == OpKind::TensorAllocate)
+      recordColumns(function, ops, columns);
+    else if (std::optional<int64_t> size = readSize(function))
       for (Operation *op : ops)
         setI32(op, kAllocationSize,
                std::min(*size, bytes - *getInteger(op, kAllocationOffset)));

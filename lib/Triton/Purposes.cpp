@@ -1,6 +1,6 @@
 //===- Purposes.cpp - What a buffer is for, and what it holds -------------===//
 
-#include "Ops.h"
+#include "TensorMemory.h"
 
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -10,18 +10,33 @@ using namespace mlir;
 using namespace smem;
 using namespace smem::triton;
 
+/// `buffer`, its views, and the arguments of the partitions that capture them.
+static SmallVector<Value> findViews(Value buffer) {
+  llvm::SetVector<Value> views;
+  views.insert(buffer);
+  for (size_t next = 0; next < views.size(); ++next) {
+    for (OpOperand &use : views[next].getUses()) {
+      Operation *user = use.getOwner();
+      for (Value result : user->getResults())
+        if (isMemDesc(result.getType()))
+          views.insert(result);
+      if (getKind(user) == OpKind::WarpSpecialize)
+        user = getPartitions(user);
+      if (user && getKind(user) == OpKind::Partitions &&
+          isInTensorMemory(buffer.getType()))
+        for (Region &region : user->getRegions())
+          if (use.getOperandNumber() < region.getNumArguments())
+            views.insert(region.getArgument(use.getOperandNumber()));
+    }
+  }
+  return views.takeVector();
+}
+
 /// All ops that use `buffer` or a view of it.
 static SmallVector<Operation *> findBufferUsers(Value buffer) {
   SmallVector<Operation *> users;
-  DenseSet<Value> seen;
-  for (SmallVector<Value> views = {buffer}; !views.empty();) {
-    for (Operation *user : views.pop_back_val().getUsers()) {
-      users.push_back(user);
-      for (Value result : user->getResults())
-        if (isMemDesc(result.getType()) && seen.insert(result).second)
-          views.push_back(result);
-    }
-  }
+  for (Value view : findViews(buffer))
+    llvm::append_range(users, view.getUsers());
   return users;
 }
 
@@ -43,6 +58,22 @@ static StringRef getRole(Value buffer) {
   return "tile";
 }
 
+static StringRef getTensorRole(Value buffer) {
+  if (cast<OpaqueType>(buffer.getType()).getTypeData().contains("_scales_"))
+    return "scales";
+  StringRef role = "tile";
+  for (Value view : findViews(buffer)) {
+    for (Operation *user : view.getUsers()) {
+      std::optional<Accumulation> sum = getAccumulation(user);
+      if (sum && sum->accumulator == view)
+        return "accumulator";
+      if (sum)
+        role = "left operand";
+    }
+  }
+  return role;
+}
+
 bool triton::holdsPipelineStages(Value buffer) {
   return getRole(buffer) == kPipelineStages;
 }
@@ -52,6 +83,11 @@ std::string triton::describeBuffer(Operation *op) {
   case OpKind::Allocate: {
     Value buffer = op->getResult(0);
     return (getRole(buffer) + ", " + getShapeText(buffer.getType())).str();
+  }
+  case OpKind::TensorAllocate: {
+    Value buffer = op->getResult(0);
+    return (getTensorRole(buffer) + ", " + getShapeText(buffer.getType()))
+        .str();
   }
   case OpKind::Function:
     return "state of the specialized warps";
@@ -139,13 +175,24 @@ static StringRef nameValue(Value value) {
   return getVariable(value);
 }
 
+/// That of a left operand's value, or else of the statement that allocates.
+static StringRef nameTensorContents(Value buffer) {
+  if (getTensorRole(buffer) != "accumulator")
+    for (Operation *user : findBufferUsers(buffer))
+      if (getKind(user) == OpKind::TensorStore && user->getNumOperands() >= 3)
+        return nameValue(user->getOperand(user->getNumOperands() - 2));
+  return getVariable(buffer);
+}
+
 StringRef triton::nameContents(Operation *op) {
   OpKind kind = getKind(op);
-  if (kind != OpKind::Allocate && kind != OpKind::Scratch)
+  if (!isAllocation(kind) && kind != OpKind::Scratch)
     return "";
   if (op->getNumOperands() != 0)
     return isAddress(op->getOperand(0)) ? nameArray(op->getOperand(0))
                                         : nameValue(op->getOperand(0));
+  if (kind == OpKind::TensorAllocate)
+    return nameTensorContents(op->getResult(0));
   if (kind == OpKind::Scratch || getRole(op->getResult(0)) == "mbarriers")
     return "";
   StringRef name;

@@ -177,7 +177,8 @@ struct PossibleEnds {
 
   void addReads(Block &block) {
     for (Operation &op : block)
-      if (isNamed(&op, "ttg.local_load") || getKind(&op) == OpKind::Wgmma)
+      if (isNamed(&op, "ttg.local_load") || getKind(&op) == OpKind::Wgmma ||
+          getKind(&op) == OpKind::TensorLoad)
         for (Value operand : op.getOperands())
           if (Value whole = getWholeBuffer(operand))
             reads[whole].push_back(&op);
@@ -200,6 +201,27 @@ struct PossibleEnds {
     }
   }
 
+  /// Triton's pipeliner runs a load of `accumulator` even in a stage that has
+  /// nothing to do, and skips only the wait. So the load must follow a wait for
+  /// `array` that is not skipped if the multiply has run.
+  bool followsWait(Operation *load, Value accumulator, Value array,
+                   Value predicate) {
+    for (Operation *op = load->getPrevNode(); op && op->getNumRegions() == 0;
+         op = op->getPrevNode()) {
+      std::optional<Accumulation> sum = getAccumulation(op);
+      if (sum && llvm::is_contained({accumulator, Value()},
+                                    model.getRoot(sum->accumulator)))
+        return false;
+      if (getKind(op) != OpKind::MbarrierWait)
+        continue;
+      std::optional<MbarrierUse> use = getMbarrierUse(op);
+      if (use && model.getRoot(use->mbarrier) == array &&
+          followsFrom(use->predicate, predicate))
+        return true;
+    }
+    return false;
+  }
+
   SmallVector<Operation *> find(Operation *start) {
     SmallVector<Operation *> ends;
     std::optional<MbarrierUse> signal = findSignal(start);
@@ -213,6 +235,11 @@ struct PossibleEnds {
       for (Operation *wait : lastWaits.lookup(array))
         if (followsFrom(getMbarrierUse(wait)->predicate, signal->predicate))
           ends.push_back(wait);
+      std::optional<Accumulation> sum = getAccumulation(start);
+      if (Value accumulator = sum ? model.getRoot(sum->accumulator) : nullptr)
+        for (Operation *load : reads.lookup(accumulator))
+          if (followsWait(load, accumulator, array, sum->predicate))
+            ends.push_back(load);
     }
     return ends;
   }

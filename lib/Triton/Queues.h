@@ -28,7 +28,8 @@ public:
   /// earlier access. A `local_dealloc` waits for nothing. But a kernel without
   /// races has seen the access end before
   ///  - it has invalidated all mbarriers of the array that the access signals;
-  ///  - it reads all of the buffer that the access writes;
+  ///  - it reads all of the buffer that the access writes, which for a
+  ///    multiply counts only after a wait for that array;
   ///  - it leaves the last of all its waits for an mbarrier.
   StringRef getTracked(Operation *op) const;
   /// The results of `getTracked` for the accesses that `op` ends.

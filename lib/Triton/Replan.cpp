@@ -2,9 +2,8 @@
 
 #include "smem/Triton/Replan.h"
 
+#include "ColumnPlanner.h"
 #include "Hardware.h"
-#include "TritonModel.h"
-#include "WorkingCopy.h"
 
 #include "smem/Dialect/Attributes.h"
 #include "smem/Planner/Barriers.h"
@@ -15,104 +14,6 @@
 using namespace mlir;
 using namespace smem;
 using namespace smem::triton;
-
-namespace {
-
-/// Changes to a module, which are undone unless they are kept.
-class Edits {
-public:
-  Edits() = default;
-  Edits(const Edits &) = delete;
-  Edits &operator=(const Edits &) = delete;
-  ~Edits() {
-    for (auto [op, attributes] : llvm::reverse(earlier))
-      op->setDiscardableAttrs(attributes);
-    for (Operation *op : added)
-      op->erase();
-  }
-
-  void set(Operation *op, StringRef name, Attribute value) {
-    earlier.emplace_back(op, op->getDiscardableAttrDictionary());
-    op->setDiscardableAttr(name, value);
-  }
-  void add(Operation *op) { added.push_back(op); }
-  void keep() {
-    earlier.clear();
-    added.clear();
-  }
-
-private:
-  SmallVector<std::pair<Operation *, DictionaryAttr>> earlier;
-  SmallVector<Operation *> added;
-};
-
-} // namespace
-
-static Operation *createSync(Operation *before, Sync kind, BarrierOp barrier) {
-  OpBuilder builder(before);
-  auto create = [&](StringRef name, ArrayRef<NamedAttribute> properties) {
-    Operation *op =
-        createOp(builder, before->getLoc(), name, {}, {}, properties);
-    op->setDiscardableAttr(kInsertedAttr, builder.getUnitAttr());
-    return op;
-  };
-  if (kind == Sync::ProxyFence)
-    return create("ttng.fence_async_shared",
-                  {{"bCluster", builder.getBoolAttr(false)}});
-  if (barrier == BarrierOp::Gpu)
-    return create("gpu.barrier", {});
-  return create("ttg.barrier",
-                {{"addrSpace", builder.getI32IntegerAttr(kLocalAddressSpace)}});
-}
-
-/// What must follow the waits of `module`, which is Triton's own IR, once its
-/// barriers or its fences are disturbed. In the order of insertion.
-///
-/// Triton's passes for barriers and fences note an asynchronous access where it
-/// starts, and forget all that they have noted at any barrier or fence:
-///
-///     wgmma b; BARRIER; wait; store b     gets no barrier before the store.
-///
-/// That BARRIER may be ours, or one of Triton's that ours has displaced. So if
-/// those passes are yet to run, every wait is followed by what we add anywhere.
-static std::vector<Insertion> findWaitSyncs(Operation *module, bool forBarriers,
-                                            bool forFences) {
-  bool hasUnknownAccess = false;
-  bool hasCopy = false;
-  bool hasAsyncProxy = false;
-  module->walk([&](Operation *op) {
-    OpKind kind = getKind(op);
-    hasUnknownAccess |= kind == OpKind::Unknown &&
-                        llvm::any_of(op->getOperandTypes(), isMemDesc);
-    hasCopy |= kind == OpKind::Copy;
-    hasAsyncProxy |=
-        llvm::is_contained({OpKind::Wgmma, OpKind::TmaLoad, OpKind::TmaStore,
-                            OpKind::Tcgen05Mma, OpKind::Tcgen05Copy},
-                           kind);
-  });
-
-  std::vector<Insertion> syncs;
-  module->walk([&](Operation *op) {
-    Operation *next = op->getBlock() ? op->getNextNode() : nullptr;
-    if (!next || op == module || op->getParentOp() == module)
-      return;
-    OpKind kind = getKind(op);
-    bool isUnknownWait = kind == OpKind::Unknown && hasUnknownAccess;
-    // A wait for an mbarrier needs none: it tells each thread about all of the
-    // access, and not just about that thread's part.
-    bool needsBarrier =
-        isUnknownWait ||
-        llvm::is_contained(
-            {OpKind::CopyWait, OpKind::WgmmaWait, OpKind::TmaStoreWait}, kind);
-    if (forBarriers && needsBarrier && !isSharedBarrier(next))
-      syncs.push_back({next, Sync::Barrier});
-    // Only a copy is asynchronous and yet of the generic proxy.
-    if (forFences && hasCopy && hasAsyncProxy &&
-        (kind == OpKind::CopyWait || kind == OpKind::MbarrierWait))
-      syncs.push_back({next, Sync::ProxyFence});
-  });
-  return syncs;
-}
 
 /// Why we take a buffer to be live for longer than Triton does.
 static StringRef explainLongerLife(const BufferUses &uses, unsigned index) {
@@ -126,17 +27,15 @@ static StringRef explainLongerLife(const BufferUses &uses, unsigned index) {
 
 namespace {
 
-class Replanner {
+class SharedPlanner {
 public:
-  Replanner(ModuleOp source, WorkingCopy &copy, const ReplanOptions &options,
-            Outcome &outcome)
-      : source(source), copy(copy), model(*copy.module),
-        hardware(Hardware::read(source, options.allocation)),
-        barrier(options.barrier),
-        keepsTritonOrdering(options.keepsTritonOrdering), outcome(outcome) {}
+  SharedPlanner(ModuleOp source, WorkingCopy &copy, const Hardware &hardware,
+                const ReplanOptions &options, Outcome &outcome)
+      : source(source), copy(copy), model(*copy.module), hardware(hardware),
+        options(options), outcome(outcome) {}
 
-  /// Fails, with the source as it was, where no plan can be proven.
-  LogicalResult run() {
+  /// Finds the least bytes. Fails where no plan can be proven.
+  LogicalResult measure() {
     listBuffers();
     noteUnknownOps();
     analysis = ModuleAnalysis::build(model, *copy.module, AnalysisScope::Module,
@@ -151,14 +50,14 @@ public:
       return success();
     noteConflictingOverlaps(*smallest);
     outcome.leastBytes = std::min(copy.bytes, getBytes(*smallest));
+    return success();
+  }
 
-    std::optional<int64_t> room =
-        hardware.getRoom(outcome.leastBytes, copy.bytes);
-    if (!room)
-      return success();
+  /// Fails, with the source as it was, where the plan cannot be proven.
+  LogicalResult shrink(int64_t room) {
     // Callees stay as they are if the kernel can afford that.
     FailureOr<Allocation> chosen = place({room}, /*sparesCallees=*/true);
-    if (succeeded(chosen) && getBytes(*chosen) > *room)
+    if (succeeded(chosen) && getBytes(*chosen) > room)
       chosen = place({room}, /*sparesCallees=*/false);
     return failed(chosen) ? failure() : apply(*chosen);
   }
@@ -267,11 +166,7 @@ private:
 
   void recordOffsets(const Allocation &allocation, Edits &edits,
                      std::vector<BufferAccount> &moved) {
-    Builder builder(source);
-    auto set = [&](Operation *op, StringRef name, int64_t value) {
-      edits.set(op, name, builder.getI32IntegerAttr(static_cast<int>(value)));
-    };
-    set(source, kSharedAttr, getBytes(allocation));
+    edits.setI32(source, kSharedAttr, getBytes(allocation));
     for (const Function *function :
          analysis->getFunctions().getCalleesFirst()) {
       for (auto [buffer, extent] :
@@ -282,9 +177,9 @@ private:
         BufferAccount &account = moved[accounts.at(buffer.site->op)];
         account.offset = extent.begin;
         account.size = extent.end - extent.begin;
-        set(account.op, kAllocationOffset, account.offset);
+        edits.setI32(account.op, kAllocationOffset, account.offset);
         if (buffer.callee)
-          set(account.op, kAllocationSize, account.size);
+          edits.setI32(account.op, kAllocationSize, account.size);
         edits.set(account.op, kTritonOffsetAttr,
                   buffer.site->op->getAttr(kTritonOffsetAttr));
       }
@@ -297,33 +192,21 @@ private:
       return FailureOr<std::vector<Extent>>(
           allocation.at(&of.function).extents);
     };
-    if (barrier != BarrierOp::None &&
+    bool synchronizes = options.barrier != BarrierOp::None;
+    if (synchronizes &&
         failed(findInsertions(*analysis, getExtents, {}, insertions)))
       return failure();
 
-    Edits edits;
+    Edits edits(source, options);
     Outcome changed = outcome;
     changed.bytes = getBytes(allocation);
     if (changed.bytes >= copy.bytes)
       return success();
     recordOffsets(allocation, edits, changed.buffers);
-    auto insert = [&](Operation *place, Sync kind) {
-      edits.add(createSync(place, kind, barrier));
-      ++(kind == Sync::Barrier ? changed.barriersAdded : changed.fencesAdded);
-    };
-    for (const Insertion &insertion : insertions)
-      for (Operation *place : copy.getPlacesBefore(insertion.before))
-        insert(place, insertion.kind);
-    if (barrier != BarrierOp::None && !keepsTritonOrdering) {
-      // From 3.9, new offsets alone change where Triton puts its fences.
-      bool forFences = changed.fencesAdded != 0 || barrier == BarrierOp::Ttg;
-      for (const Insertion &insertion :
-           findWaitSyncs(source, changed.barriersAdded != 0, forFences))
-        insert(insertion.before, insertion.kind);
-    }
-    if (barrier != BarrierOp::None && failed(verifyPlan(source)))
+    if (synchronizes)
+      edits.synchronize(copy, insertions);
+    if (failed(edits.keep(changed)))
       return failure();
-    edits.keep();
     outcome = std::move(changed);
     return success();
   }
@@ -331,9 +214,8 @@ private:
   ModuleOp source;
   WorkingCopy &copy;
   TritonModel model;
-  Hardware hardware;
-  BarrierOp barrier;
-  bool keepsTritonOrdering;
+  const Hardware &hardware;
+  const ReplanOptions &options;
   Outcome &outcome;
   std::unique_ptr<ModuleAnalysis> analysis;
   /// For each of `copy.buffers`, its place in `outcome.buffers`.
@@ -342,9 +224,76 @@ private:
 
 } // namespace
 
-bool triton::mayGain(const AllocationOptions &options, int64_t bytes,
+bool triton::mayGain(const AllocationOptions &options, Usage usage,
                      int64_t threads) {
-  return Hardware{options, threads}.getRoom(0, bytes).has_value();
+  Usage least{0, std::min(usage.columns, kMinColumns)};
+  Usage room = Hardware{options, threads}.getRoom(least, usage);
+  return room.bytes < usage.bytes || room.columns < usage.columns;
+}
+
+static TensorOutcome listTensorBuffers(const WorkingCopy &copy, int64_t limit) {
+  TensorOutcome outcome{copy.columns, copy.columns, copy.columns, limit};
+  for (Operation *op : copy.tensorBuffers) {
+    std::optional<TensorPlace> place = getTensorPlace(op);
+    if (!place)
+      continue;
+    Operation *owner = copy.sources.at(op);
+    BufferAccount &account = outcome.buffers.emplace_back(BufferAccount{
+        owner, nameContents(owner).str(), describeBuffer(owner), place->columns,
+        kColumnAlignment, place->column, place->column});
+    account.halfBefore = account.half = place->half;
+  }
+  return outcome;
+}
+
+static LogicalResult measureColumns(ColumnPlanner &planner,
+                                    TensorOutcome &outcome) {
+  if (failed(planner.analyze()))
+    return failure();
+  FailureOr<Allocation> smallest = planner.place();
+  if (failed(smallest))
+    return failure();
+  SmallVector<Operation *> peak = planner.getPeak(*smallest);
+  for (BufferAccount &account : outcome.buffers)
+    account.isLiveAtPeak = llvm::is_contained(peak, account.op);
+  outcome.leastColumns = std::min(
+      outcome.columns, roundColumns(planner.getEnd(*smallest), outcome.limit));
+  return success();
+}
+
+/// Measures both memories, and then shrinks those that stand in the way of the
+/// objective. `subject` is set to the one that a diagnostic is about.
+static void planMemories(ModuleOp module, WorkingCopy &copy,
+                         const Hardware &hardware, const ReplanOptions &options,
+                         Outcome &outcome, StringRef &subject) {
+  constexpr llvm::StringLiteral kTensorMemory = "tensor memory";
+  StringRef wholeModule = subject;
+  SharedPlanner shared(module, copy, hardware, options, outcome);
+  if (failed(shared.measure()))
+    outcome.leastBytes = outcome.bytes;
+  std::optional<ColumnPlanner> tensor;
+  if (!copy.tensorBuffers.empty() && copy.obstacles.empty()) {
+    subject = kTensorMemory;
+    (void)measureColumns(tensor.emplace(copy, hardware.options),
+                         *outcome.tensorMemory);
+  }
+  int64_t leastColumns =
+      tensor ? outcome.tensorMemory->leastColumns : copy.columns;
+  Usage room = hardware.getRoom({outcome.leastBytes, leastColumns},
+                                {copy.bytes, copy.columns});
+
+  subject = wholeModule;
+  if (room.bytes < copy.bytes && failed(shared.shrink(room.bytes)))
+    outcome.leastBytes = outcome.bytes;
+  if (room.columns == copy.columns)
+    return;
+  subject = kTensorMemory;
+  FailureOr<Allocation> chosen = tensor->place(room.columns);
+  if (failed(chosen) ||
+      failed(tensor->apply(
+          *chosen, roundColumns(tensor->getEnd(*chosen), hardware.columnLimit),
+          module, options, outcome)))
+    outcome.tensorMemory->leastColumns = copy.columns;
 }
 
 FailureOr<Outcome> triton::replan(ModuleOp module,
@@ -352,11 +301,15 @@ FailureOr<Outcome> triton::replan(ModuleOp module,
   FailureOr<WorkingCopy> copy = WorkingCopy::create(module);
   if (failed(copy))
     return failure();
+  Hardware hardware = Hardware::read(module, options.allocation);
   Outcome outcome{copy->bytes, copy->bytes, copy->bytes};
-  outcome.limit = Hardware::read(module, options.allocation).options.getLimit();
+  outcome.limit = hardware.options.getLimit();
+  if (copy->columns != 0)
+    outcome.tensorMemory = listTensorBuffers(*copy, hardware.columnLimit);
+  StringRef subject = "the module";
   auto keepBecause = [&](Location loc, const Twine &why) {
     outcome.reasons.push_back(
-        {loc, ("the module keeps Triton's placement: " + why).str()});
+        {loc, (subject + " keeps Triton's placement: " + why).str()});
   };
   for (const Reason &obstacle : copy->obstacles)
     keepBecause(obstacle.loc, obstacle.message);
@@ -376,7 +329,6 @@ FailureOr<Outcome> triton::replan(ModuleOp module,
         keepBecause(diagnostic.getLocation(), diagnostic.str());
         return success();
       });
-  if (failed(Replanner(module, *copy, options, outcome).run()))
-    outcome.leastBytes = outcome.bytes;
+  planMemories(module, *copy, hardware, options, outcome, subject);
   return outcome;
 }

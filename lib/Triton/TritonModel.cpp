@@ -5,25 +5,41 @@
 #include "smem/Dialect/Attributes.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace mlir;
 using namespace smem;
 using namespace smem::triton;
 
-TritonModel::TritonModel(Operation *module)
-    : Model(StringAttr::get(module->getContext(), kSharedAttr)),
-      amd(getString(module, "ttg.target").starts_with("hip:")) {
+TritonModel::TritonModel(Operation *module, std::optional<TensorView> view)
+    : Model(StringAttr::get(module->getContext(),
+                            view ? kTensorMemorySizeAttr : kSharedAttr)),
+      module(module), view(view),
+      amd(getString(module, "ttg.target").starts_with("hip:")),
+      tensorWaits(view && contains(module, OpKind::TensorWait)) {
   for (Operation &op : module->getRegion(0).getOps())
     if (TritonModel::isFunction(&op))
       functions[op.getAttr("sym_name")] = &op;
   queues = std::make_unique<Queues>(*this, module);
+  if (!view)
+    return;
+  module->walk([&](Operation *op) {
+    if (getKind(op) == OpKind::TensorAllocate)
+      tensorNumbers.try_emplace(op, tensorNumbers.size());
+  });
+  tied.grow(tensorNumbers.size());
+  for (auto [a, b] : findTies())
+    tied.join(tensorNumbers[a], tensorNumbers[b]);
 }
 
 //===--- Buffers ----------------------------------------------------------===//
 
 LogicalResult TritonModel::getSites(Operation *op,
                                     SmallVectorImpl<Site> &sites) {
-  if (!op->getDiscardableAttr(kAllocationOffset) || getKind(op) == OpKind::Call)
+  if (view && getKind(op) == OpKind::TensorAllocate)
+    addTensorSite(op, sites);
+  if (view || !op->getDiscardableAttr(kAllocationOffset) ||
+      getKind(op) == OpKind::Call)
     return success();
   Site site{Site::Kind::Scratch, op, op->getLoc()};
   if (llvm::is_contained({OpKind::Allocate, OpKind::State, OpKind::Opaque},
@@ -39,6 +55,23 @@ LogicalResult TritonModel::getSites(Operation *op,
   site.reallocates = getKind(op) != OpKind::Opaque;
   sites.push_back(site);
   return success();
+}
+
+/// Triton before 3.8 does not order the accesses of buffers that share columns.
+/// So it is trusted only with the instances of each one, as a host would be
+/// that has put all buffers far apart.
+void TritonModel::addTensorSite(Operation *op, SmallVectorImpl<Site> &sites) {
+  TensorPlace place = *getTensorPlace(op);
+  if (!meet(place.half, view->half))
+    return;
+  unsigned number = tensorNumbers.lookup(op);
+  Site site{Site::Kind::Allocation, op, op->getLoc(), op->getResult(0)};
+  site.size = place.columns;
+  site.alignment = kColumnAlignment;
+  site.reallocates = true;
+  site.existingOffset = int64_t(number + 1) << 2 * kColumnBits;
+  site.half = {place.half, tied.findLeader(number) + 1};
+  sites.push_back(site);
 }
 
 /// Appends what `argument` may be given. Fails where that is not known.
@@ -57,8 +90,9 @@ static LogicalResult addSources(BlockArgument argument,
   return success();
 }
 
-static Value findRoot(Value view) {
-  Value root;
+/// The allocations that `view` may refer to; none if they are not known.
+static SmallVector<Value, 1> findRoots(Value view) {
+  SmallVector<Value, 1> roots;
   llvm::SetVector<Value> values;
   values.insert(view);
   for (size_t next = 0; next < values.size(); ++next) {
@@ -66,9 +100,9 @@ static Value findRoot(Value view) {
     Operation *op = value.getDefiningOp();
     if (!op) {
       if (failed(addSources(cast<BlockArgument>(value), values)))
-        return nullptr;
-    } else if (getKind(op) == OpKind::Allocate && !root) {
-      root = value;
+        return {};
+    } else if (isAllocation(getKind(op))) {
+      roots.push_back(value);
     } else if (llvm::is_contained({OpKind::Index, OpKind::Subview,
                                    OpKind::Rearrange, OpKind::Reinterpret,
                                    OpKind::Select},
@@ -77,17 +111,74 @@ static Value findRoot(Value view) {
         if (isMemDesc(operand.getType()))
           values.insert(operand);
     } else {
-      return nullptr;
+      return {};
     }
   }
-  return root;
+  return roots;
 }
 
 Value TritonModel::getRoot(Value view) {
   auto [entry, isNew] = roots.try_emplace(view);
   if (isNew)
-    entry->second = findRoot(view);
+    if (SmallVector<Value, 1> all = findRoots(view); all.size() == 1)
+      entry->second = all.front();
   return entry->second;
+}
+
+//===--- Tensor memory ----------------------------------------------------===//
+
+static SmallVector<Value> getTensorOperands(Operation *op) {
+  return llvm::filter_to_vector(ValueRange(op->getOperands()), [](Value value) {
+    return isInTensorMemory(value.getType());
+  });
+}
+
+std::vector<std::pair<Operation *, Operation *>> TritonModel::findTies() {
+  std::vector<std::pair<Operation *, Operation *>> ties;
+  module->walk([&](Operation *op) {
+    SmallVector<Value> operands = getTensorOperands(op);
+    if (getKind(op) != OpKind::Tcgen05Mma || operands.size() < 2)
+      return;
+    llvm::SetVector<Operation *> allocations;
+    for (Value operand : operands)
+      for (Value root : findRoots(operand))
+        if (tensorNumbers.contains(root.getDefiningOp()))
+          allocations.insert(root.getDefiningOp());
+    for (Operation *other : allocations)
+      if (other != allocations.front())
+        ties.emplace_back(allocations.front(), other);
+  });
+  return ties;
+}
+
+std::optional<Reason> TritonModel::findTensorObstacle(const WorkingCopy &copy) {
+  if (!copy.obstacles.empty())
+    return copy.obstacles.front();
+  Operation *kernel = getFunctionOf(copy.tensorBuffers.front());
+  auto explain = [&](Operation *op) -> StringRef {
+    SmallVector<Value> operands = getTensorOperands(op);
+    bool allocates = getKind(op) == OpKind::TensorAllocate;
+    if (!allocates && operands.empty())
+      return "";
+    // Addresses count from the kernel's allocation, and not from a frame.
+    if (!kernel || !isKernel(kernel) || getFunctionOf(op) != kernel)
+      return "it is used outside the kernel's own body";
+    if (allocates && !getTensorPlace(op))
+      return "the place or the size of this buffer is not given";
+    if (hasUnknownEffects(op))
+      return "an op that is unknown, or has an unknown form, takes a buffer";
+    if (getKind(op) == OpKind::Tcgen05Mma &&
+        llvm::any_of(operands,
+                     [](Value one) { return findRoots(one).empty(); }))
+      return "it is not known which buffers this multiply takes";
+    return "";
+  };
+  std::optional<Reason> first;
+  module->walk([&](Operation *op) {
+    if (StringRef why = first ? "" : explain(op); !why.empty())
+      first = {op->getLoc(), why.str()};
+  });
+  return first;
 }
 
 //===--- Functions --------------------------------------------------------===//

@@ -2,7 +2,7 @@
 
 #include "WorkingCopy.h"
 
-#include "Ops.h"
+#include "TensorMemory.h"
 
 #include "smem/Dialect/Attributes.h"
 
@@ -66,21 +66,24 @@ static LogicalResult checkBuffer(Operation *op, int64_t sharedBytes) {
   return success();
 }
 
-static LogicalResult checkOp(Operation *op, int64_t sharedBytes) {
+static LogicalResult checkOp(Operation *op, const WorkingCopy &copy) {
   OpKind kind = getKind(op);
   if (op->getName().getStringRef().starts_with("ttg.smem.") ||
       (kind == OpKind::Function && op->getParentOp()->getParentOp()) ||
       (kind == OpKind::WarpSpecialize && !getPartitions(op)) ||
-      (kind == OpKind::Allocate &&
+      (isAllocation(kind) &&
        (op->getNumResults() != 1 || op->getNumRegions() != 0 ||
         !isMemDesc(op->getResult(0).getType()))))
     return emitError(op->getLoc())
            << "'" << op->getName()
            << "' does not have the form that Triton gives it";
+  if (kind == OpKind::TensorAllocate &&
+      failed(checkTensorPlace(op, copy.columns)))
+    return failure();
   if (!hasBuffer(op) ||
       isa<ArrayAttr, DenseArrayAttr>(op->getAttr(kAllocationOffset)))
     return success();
-  return checkBuffer(op, sharedBytes);
+  return checkBuffer(op, copy.bytes);
 }
 
 /// Assembly that takes no descriptor can still reach shared memory by name.
@@ -192,12 +195,16 @@ private:
 
   void inspect(Operation *op) {
     OpKind kind = getKind(op);
-    copy.isReplanned |= op->hasAttr(kTritonOffsetAttr);
+    bool isTensor = kind == OpKind::TensorAllocate;
+    (isTensor ? copy.isTensorMemoryReplanned : copy.isReplanned) |=
+        op->hasAttr(kTritonOffsetAttr);
+    if (isTensor && copy.columns != 0)
+      copy.tensorBuffers.push_back(op);
     if (hasBuffer(op))
       completeBuffer(op);
     else if (kind == OpKind::Allocate && std::exchange(copy.hasSizes, false))
       addObstacle(op, "this buffer has no 'allocation.offset'");
-    usesTensorMemory |= kind == OpKind::TensorMemoryAllocate;
+    usesTensorMemory |= isTensor;
     if (kind == OpKind::ConditionalBarrier &&
         !std::exchange(hasConditionalBarrier, true))
       addObstacle(op, "from here some warps run a barrier ahead of the others, "
@@ -213,7 +220,7 @@ private:
     if (copy.hasSizes && end < copy.bytes && !copy.isReplanned)
       addObstacle(source, "no buffer accounts for the bytes from " +
                               Twine(end) + " to " + Twine(copy.bytes));
-    if (copy.buffers.size() > kMaxBuffersOfModule &&
+    if (copy.buffers.size() + copy.tensorBuffers.size() > kMaxBuffersOfModule &&
         std::exchange(copy.hasSizes, false))
       addObstacle(source, "it has more than the limit of " +
                               Twine(kMaxBuffersOfModule) + " buffers");
@@ -357,12 +364,14 @@ FailureOr<WorkingCopy> WorkingCopy::create(ModuleOp source) {
     return emitError(source.getLoc())
            << "this module has no '" << kSharedAttr
            << "', so it is not Triton's IR just after its allocation pass";
-  if (failed(checkByteCount(source, kSharedAttr)))
+  if (failed(checkByteCount(source, kSharedAttr)) ||
+      failed(checkByteCount(source, kTensorMemorySizeAttr)))
     return failure();
   WorkingCopy copy;
   copy.bytes = *getInteger(source, kSharedAttr);
+  copy.columns = getInteger(source, kTensorMemorySizeAttr).value_or(0);
   WalkResult checked = source->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    return WalkResult(op == source ? success() : checkOp(op, copy.bytes));
+    return WalkResult(op == source ? success() : checkOp(op, copy));
   });
   if (checked.wasInterrupted())
     return failure();

@@ -29,10 +29,14 @@ struct WorkingCopy {
   DenseMap<Operation *, Operation *> sources;
   /// The ops here whose buffers the source records, in the order of the text.
   SmallVector<Operation *> buffers;
-  /// `ttg.shared`.
+  /// The `tmem_alloc`s, likewise. None before Triton has placed them.
+  SmallVector<Operation *> tensorBuffers;
+  /// `ttg.shared` and `ttg.tensor_memory_size`.
   int64_t bytes = 0;
-  /// Otherwise the placement is Triton's own.
+  int64_t columns = 0;
+  /// Otherwise the placement of that memory is Triton's own.
   bool isReplanned = false;
+  bool isTensorMemoryReplanned = false;
   /// If not, the copy cannot be analysed, and an obstacle says so.
   bool hasSizes = true;
   /// What keeps the whole module as it is.

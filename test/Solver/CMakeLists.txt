@@ -2,6 +2,7 @@ smem_add_unittest(SmemSolverTests
   CheckTest.cpp
   ColoringTest.cpp
   CsvTest.cpp
+  HalvesTest.cpp
   LargeTest.cpp
   LineTest.cpp
   Oracle.cpp

@@ -81,3 +81,13 @@ TEST(Target, MaxBytesIsTheLastSizeThatKeepsTheBlocks) {
   }
   EXPECT_LT(getMaxBytes(*lookupTarget("sm_80"), 165), 0);
 }
+
+TEST(Target, ColumnsOfTensorMemoryLimitTheBlocks) {
+  const Target &target = *lookupTarget("sm_100");
+  auto getBlocks = [&](int64_t bytes, int64_t columns) {
+    return getResidentBlocks(target, bytes, {128, std::nullopt, columns});
+  };
+  EXPECT_EQ(getBlocks(1024, 128), 4);
+  EXPECT_EQ(getBlocks(100'000, 128), 2);
+  EXPECT_EQ(getBlocks(1024, 544), 0);
+}

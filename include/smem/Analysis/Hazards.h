@@ -33,6 +33,7 @@ namespace smem {
 struct Extent {
   int64_t begin = 0;
   int64_t end = 0;
+  solver::Half half = solver::Half::Both;
 };
 
 enum class Mode : uint8_t { None, Read, Write };

@@ -21,8 +21,8 @@ public:
   /// In place of the name that the site's location has, unless it is empty.
   virtual StringRef getName(const Site &) const { return ""; }
   virtual std::string getPurpose(const Site &) const { return ""; }
-  virtual std::optional<int64_t> getThreads(const Function &root) const {
-    return root.getThreads();
+  virtual BlockResources getResources(const Function &root) const {
+    return {root.getThreads(), getOptions(root).registersPerThread};
   }
 };
 

@@ -9,6 +9,7 @@
 #define SMEM_MODELS_MODEL_H
 
 #include "smem/Dialect/Interfaces.h"
+#include "smem/Solver/Halves.h"
 
 #include "mlir/IR/SymbolTable.h"
 #include "llvm/ADT/SmallBitVector.h"
@@ -41,6 +42,8 @@ struct Site {
   /// own placement. The host then orders the buffer's instances, and any two
   /// buffers that have moved by the same distance from there.
   std::optional<int64_t> existingOffset;
+  /// In a space whose buffers may take one half of its rows.
+  solver::HalfChoice half;
 };
 
 /// All that an op does to buffers, apart from its scratch and from the values

@@ -8,7 +8,7 @@
 #ifndef SMEM_REPORT_REPORT_H
 #define SMEM_REPORT_REPORT_H
 
-#include "smem/Solver/Problem.h"
+#include "smem/Solver/Halves.h"
 
 #include <string>
 #include <string_view>
@@ -85,6 +85,8 @@ struct Buffer {
   int64_t size = 0;
   int64_t alignment = 1;
   int64_t offset = 0;
+  /// The lanes that it takes in tensor memory.
+  solver::Half half = solver::Half::Both;
   bool isPinned = false;
   bool isLiveAtPeak = false;
   /// If only some of its bytes are live there: how many.
@@ -235,10 +237,18 @@ struct Arena {
   std::vector<std::string> notes;
   std::optional<Assignment> assignment;
   std::vector<Ring> rings;
+  /// One entry if the kernel allocates tensor memory. Its sizes and offsets
+  /// count columns, and of its figures only `bytes`, `leastBytes` and `limit`
+  /// hold.
+  std::vector<Arena> tensorMemory;
 
   bool isProvenLeast() const { return bytes == lowerBound && doubts.empty(); }
   int64_t getUnplannedBytes() const;
-  bool fits() const { return !limit || bytes + getUnplannedBytes() <= *limit; }
+  bool isWithinLimit() const {
+    return !limit || bytes + getUnplannedBytes() <= *limit;
+  }
+  /// In both memories.
+  bool fits() const;
   /// The sum of the buffers that are live at the peak.
   int64_t getPeakBytes() const;
   /// The bytes that no buffer ever takes.
@@ -251,6 +261,9 @@ struct Report {
 
   bool fits() const;
 };
+
+/// `all`, `lower` or `upper`.
+const char *getName(solver::Half half);
 
 enum class Format { Text, Json, Html };
 

@@ -46,6 +46,9 @@ struct Target {
   /// The most bytes that a lane of AMD's loads straight to LDS: 4 or 16, or 0
   /// if it cannot. Only for waves of 64 lanes.
   int64_t ldsLoadBytes = 0;
+  /// The columns of a processor's tensor memory, all of which one block may
+  /// take.
+  int64_t tensorColumns = 0;
 };
 
 /// The built-in ones.
@@ -66,6 +69,8 @@ const Target *lookupTarget(std::string_view name);
 struct BlockResources {
   std::optional<int64_t> threads;
   std::optional<int64_t> registersPerThread;
+  /// What it allocates of tensor memory.
+  int64_t tensorColumns = 0;
 };
 
 /// How many blocks of `bytes` shared bytes one processor holds at once; 0 if

@@ -28,6 +28,30 @@ void limitLoopStages(mlir::ModuleOp module, int64_t stages);
 /// the halves of its last dimension. Returns whether there was any.
 bool halveDescriptorStores(mlir::ModuleOp module);
 
+/// Asks Triton's pipeliner for one slot for each accumulator in tensor memory.
+/// Returns whether any loop had not asked for that.
+bool forbidAccumulatorSlots(mlir::ModuleOp module);
+
+//===--- Around Triton's move of left operands to tensor memory -----------===//
+
+/// The left operand of a tcgen05 multiply.
+struct LeftOperand {
+  Operation *multiply;
+  /// Of the parameter that it is loaded from, or else of its variable.
+  StringRef name;
+  int64_t bytes;
+  bool isInTensorMemory;
+};
+
+/// One for each multiply, in the order of the text.
+std::vector<LeftOperand> findLeftOperands(mlir::ModuleOp module);
+
+/// Hides from that pass where the left operand of `multiply` comes from, so
+/// that it stays in shared memory.
+void hideLeftOperand(Operation *multiply);
+/// Undoes that, once the pass has run.
+void revealLeftOperands(mlir::ModuleOp module);
+
 //===--- Just before Triton schedules loops -------------------------------===//
 
 /// A load from global memory in the body of a loop.

@@ -18,6 +18,10 @@ def SmemTritonReplan : Pass<"smem-triton-replan", "::mlir::ModuleOp"> {
     Triton omit one of its own after a wait. If the pass adds any, it therefore
     also adds one after such waits.
 
+    If Triton has also placed the module's tensor memory, the pass rewrites those
+    offsets and `ttg.tensor_memory_size` too, and adds the waits and barriers that
+    they need.
+
     A module that would gain nothing is left unchanged, and a module that
     exceeds the limit is not an error. A buffer that cannot be proven safe to
     move keeps its offset, with a remark that says why.

@@ -10,6 +10,7 @@
 
 #include "smem/Planner/Request.h"
 #include "smem/Report/Report.h"
+#include "smem/Solver/Halves.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -41,6 +42,13 @@ struct ReplanOptions {
 FailureOr<ReplanOptions> readReplanOptions(const AllocationRequest &request,
                                            StringRef barrier, Location loc);
 
+/// What a block takes of shared memory and of tensor memory.
+struct Usage {
+  int64_t bytes = 0;
+  int64_t columns = 0;
+};
+
+/// In tensor memory, sizes and offsets count columns.
 struct BufferAccount {
   Operation *op;
   /// Of what it holds; may be empty.
@@ -54,12 +62,24 @@ struct BufferAccount {
   /// Only a frame can shrink.
   int64_t sizeBefore = size;
   bool isLiveAtPeak = false;
+  solver::Half halfBefore = solver::Half::Both;
+  solver::Half half = solver::Half::Both;
 };
 
 /// Why something stays where Triton has put it.
 struct Reason {
   Location loc;
   std::string message;
+};
+
+/// Columns are those that a block allocates, and so are rounded up.
+struct TensorOutcome {
+  int64_t columnsBefore = 0;
+  int64_t columns = 0;
+  int64_t leastColumns = 0;
+  int64_t limit = 0;
+  unsigned waitsAdded = 0;
+  std::vector<BufferAccount> buffers;
 };
 
 struct Outcome {
@@ -74,8 +94,14 @@ struct Outcome {
   /// In the order of the text. Empty if a size is missing.
   std::vector<BufferAccount> buffers;
   std::vector<Reason> reasons;
+  /// Nothing if the module allocates none.
+  std::optional<TensorOutcome> tensorMemory;
 
-  bool isChanged() const { return bytes != bytesBefore; }
+  bool isChanged() const {
+    return bytes != bytesBefore ||
+           (tensorMemory &&
+            tensorMemory->columns != tensorMemory->columnsBefore);
+  }
 };
 
 /// Changes `module` only for a plan that is smaller and that the verifier
@@ -90,8 +116,11 @@ LogicalResult verifyPlan(mlir::ModuleOp module);
 FailureOr<report::Report> describePlan(mlir::ModuleOp module,
                                        const AllocationOptions &options);
 
-/// Whether any plan could be worth more than `bytes`, for blocks of `threads`.
-bool mayGain(const AllocationOptions &options, int64_t bytes, int64_t threads);
+/// The columns of tensor memory that Triton lets a block take on `chip`.
+int64_t getColumnLimit(StringRef chip);
+
+/// Whether any plan could be worth more than `usage`, for blocks of `threads`.
+bool mayGain(const AllocationOptions &options, Usage usage, int64_t threads);
 
 /// Triton leaves some sizes out of its IR, and only its own allocation pass
 /// knows them. A probe is a module in which that pass gives them away.

@@ -152,6 +152,15 @@ function showMoves({assignment}) {
   byId("moves-section").hidden = items.length === 0;
 }
 
+function showTensorMemory({tensor_memory}) {
+  const columns = [...COLUMNS.slice(0, 4), {heading: "lanes", text: buffer => buffer.lanes}, ...COLUMNS.slice(4)];
+  const buffers = tensor_memory?.buffers ?? [];
+  byId("tensor-columns").replaceChildren(...columns.map(({heading, className = ""}) => make("th", {className}, heading)));
+  byId("tensor-rows").replaceChildren(...buffers.map(buffer =>
+      make("tr", {}, ...columns.map(({text, className = ""}) => make("td", {className}, `${text(buffer)}`)))));
+  byId("tensor-section").hidden = buffers.length === 0;
+}
+
 function showArena(index) {
   const arena = arenas[index];
   Object.assign(state, {arena, selected: [], hovered: null});
@@ -159,13 +168,15 @@ function showArena(index) {
   byId("title").textContent = arena.title;
   document.title = `smem: ${arena.title}`;
   byId("summary").replaceChildren(...arena.summary.map(({heading, text}) => {
-    const className = heading === "note" ? "note" : heading === "limit" && !arena.fits ? "bad" : "";
+    const isOver = ["limit", "tensor memory"].includes(heading) && text.includes("does not fit");
+    const className = heading === "note" ? "note" : isOver ? "bad" : "";
     return make("div", {className}, make("dt", {}, heading), make("dd", {}, text));
   }));
   byId("to-limit").hidden = arena.limit === null;
   for (const key of document.querySelectorAll(".added, .given")) key.hidden = !arena.op;
   showSavings(arena);
   showMoves(arena);
+  showTensorMemory(arena);
   showRows();
   chart.show(arena);
   showFocus();

@@ -46,6 +46,39 @@ public:
     return result;
   }
 
+  std::optional<TritonProgram> forbidSlots() const {
+    TritonProgram result = clone();
+    if (!forbidAccumulatorSlots(result.get()))
+      return std::nullopt;
+    return result;
+  }
+
+  std::string getLeftOperands() const {
+    json::Array operands;
+    for (const LeftOperand &left : findLeftOperands(*module))
+      operands.push_back(
+          json::Object{{"name", toText(left.name)},
+                       {"places", describe(left.multiply->getLoc())},
+                       {"bytes", left.bytes},
+                       {"in_tensor_memory", left.isInTensorMemory}});
+    return job->finish(std::move(operands));
+  }
+
+  /// By the multiplies' positions.
+  TritonProgram hideOperands(const std::vector<size_t> &positions) const {
+    TritonProgram result = clone();
+    std::vector<LeftOperand> operands = findLeftOperands(result.get());
+    for (size_t position : positions)
+      hideLeftOperand(operands.at(position).multiply);
+    return result;
+  }
+
+  TritonProgram revealOperands() const {
+    TritonProgram result = clone();
+    revealLeftOperands(result.get());
+    return result;
+  }
+
   std::string getLoads() const {
     json::Array loads;
     DenseMap<Block *, size_t> loops;
@@ -135,6 +168,10 @@ void python::bindFitting(nb::module_ &module) {
       .def("get_loop_stages", askModule<getLoopStages>)
       .def("limit_stages", &TritonProgram::limitStages)
       .def("halve_stores", &TritonProgram::halveStores)
+      .def("forbid_accumulator_slots", &TritonProgram::forbidSlots)
+      .def("get_left_operands", &TritonProgram::getLeftOperands)
+      .def("hide_left_operands", &TritonProgram::hideOperands)
+      .def("reveal_left_operands", &TritonProgram::revealOperands)
       .def("get_loads", &TritonProgram::getLoads)
       .def("set_latencies", &TritonProgram::setLatencies)
       .def("get_tile_keys", &TritonProgram::getTileKeys)

@@ -13,7 +13,7 @@ using namespace smem;
 using namespace smem::python;
 using namespace smem::triton;
 
-static json::Value describe(const BufferAccount &buffer) {
+static json::Object describe(const BufferAccount &buffer) {
   Operation *function = buffer.op;
   while (function->getParentOp()->getParentOp())
     function = function->getParentOp();
@@ -29,6 +29,24 @@ static json::Value describe(const BufferAccount &buffer) {
                       {"triton_size", buffer.sizeBefore},
                       {"offset", buffer.offset},
                       {"is_live_at_peak", buffer.isLiveAtPeak}};
+}
+
+static json::Value describe(const std::optional<TensorOutcome> &outcome) {
+  if (!outcome)
+    return nullptr;
+  json::Array buffers;
+  for (const BufferAccount &buffer : outcome->buffers) {
+    json::Object described = describe(buffer);
+    described["lanes"] = std::string(report::getName(buffer.half));
+    described["triton_lanes"] = std::string(report::getName(buffer.halfBefore));
+    buffers.push_back(std::move(described));
+  }
+  return json::Object{{"columns", outcome->columns},
+                      {"triton_columns", outcome->columnsBefore},
+                      {"least_columns", outcome->leastColumns},
+                      {"limit", outcome->limit},
+                      {"waits_added", outcome->waitsAdded},
+                      {"buffers", std::move(buffers)}};
 }
 
 static json::Value describe(const Outcome &outcome, json::Value text) {
@@ -49,7 +67,8 @@ static json::Value describe(const Outcome &outcome, json::Value text) {
                       {"barriers_added", outcome.barriersAdded},
                       {"fences_added", outcome.fencesAdded},
                       {"buffers", std::move(buffers)},
-                      {"reasons", std::move(reasons)}};
+                      {"reasons", std::move(reasons)},
+                      {"tensor_memory", describe(outcome.tensorMemory)}};
 }
 
 /// Verifying again would only take time: every op here is unknown to MLIR.
@@ -119,12 +138,12 @@ private:
 static std::optional<bool> mayGainOn(const std::string &target,
                                      std::optional<int64_t> capacity,
                                      bool forOccupancy, int64_t bytes,
-                                     int64_t threads) {
+                                     int64_t columns, int64_t threads) {
   AllocationOptions options{lookupTarget(target), capacity};
   options.objective = forOccupancy ? Objective::Occupancy : Objective::Bytes;
   if (forOccupancy && !options.getLimit())
     return std::nullopt;
-  return mayGain(options, bytes, threads);
+  return mayGain(options, {bytes, columns}, threads);
 }
 
 void python::bindTriton(nb::module_ &module) {
@@ -143,7 +162,9 @@ void python::bindTriton(nb::module_ &module) {
   module.def("get_limit", [](const std::string &name) {
     return AllocationOptions{lookupTarget(name)}.getLimit();
   });
+  module.def("get_column_limit",
+             [](const std::string &name) { return getColumnLimit(name); });
   module.def("may_gain", mayGainOn, nb::arg("target"),
              nb::arg("capacity").none(), nb::arg("for_occupancy"),
-             nb::arg("size"), nb::arg("threads"));
+             nb::arg("size"), nb::arg("columns"), nb::arg("threads"));
 }

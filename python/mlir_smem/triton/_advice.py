@@ -11,7 +11,9 @@ from typing import Any
 
 from mlir_smem.triton._backends import get_record, get_settings
 from mlir_smem.triton._explanation import Advice
+from mlir_smem.triton._limit import add_column_limit
 from mlir_smem.triton._measure import make_backend, measure_source
+from mlir_smem.triton._usage import Usage
 
 _LEAST_BLOCK = 16
 """What a dot takes."""
@@ -69,6 +71,7 @@ def find_advice(compiled: Any, limit: int, *, fit: bool) -> tuple[Advice, ...]:
         return ()
     settings = get_settings(compiled)
     settings = settings and replace(settings, capacity=limit, fit=fit)
+    limits = add_column_limit(compiled.metadata.target, limit)
     options = compiled.metadata._asdict()
     written = get_record(compiled).get("written_num_stages", options["num_stages"])
     options["num_stages"] = written
@@ -76,8 +79,8 @@ def find_advice(compiled: Any, limit: int, *, fit: bool) -> tuple[Advice, ...]:
     if warps := _NUM_WARPS.search(compiled.asm.get("ttgir", "")):
         options["num_warps"] = int(warps[1])
 
-    def measure(sources: Iterable[Any], options: dict[str, Any]) -> int | None:
-        """The bytes of the first that Triton accepts."""
+    def measure(sources: Iterable[Any], options: dict[str, Any]) -> Usage | None:
+        """Of the first that Triton accepts."""
         for each in sources:
             with contextlib.suppress(TritonError, RuntimeError):
                 backend = make_backend(compiled.metadata.target, settings)
@@ -86,18 +89,19 @@ def find_advice(compiled: Any, limit: int, *, fit: bool) -> tuple[Advice, ...]:
 
     def try_values(name: str, value: Any, path: Any = None) -> Iterator[Advice]:
         @functools.cache
-        def get_bytes(smaller: int) -> int | None:
+        def get_usage(smaller: int) -> Usage | None:
             if path:
                 return measure(_change_constant(source, path, value, smaller), options)
             return measure([source], options | {name: smaller})
 
         values = _list_smaller(name, value)
         # Most constants do not matter, and their least values show that.
-        if len(values) > 2 and all((get_bytes(v) or 0) > limit for v in values[-2:]):
+        least = (get_usage(v) or Usage(0) for v in values[-2:])
+        if len(values) > 2 and not any(map(limits.admit, least)):
             return
         for smaller in values:
-            if (size := get_bytes(smaller)) is not None and size <= limit:
-                yield Advice(name, smaller, size)
+            if (usage := get_usage(smaller)) is not None and limits.admit(usage):
+                yield Advice(name, smaller, usage.shared, usage.tmem_size)
                 return
 
     advice = list(try_values("num_stages", written))

@@ -16,13 +16,20 @@ from typing import Any
 from mlir_smem import _core
 from mlir_smem.errors import Error
 from mlir_smem.triton._bound import may_exceed
+from mlir_smem.triton._buffers import Buffer
 from mlir_smem.triton._candidates import Candidate, Compiler
-from mlir_smem.triton._explanation import Buffer, Explanation
+from mlir_smem.triton._explanation import Explanation
 from mlir_smem.triton._fit import Search
-from mlir_smem.triton._limit import find_limit, get_chip
+from mlir_smem.triton._limit import add_column_limit, find_limit, get_chip
 from mlir_smem.triton._passes import AddPass
 from mlir_smem.triton._pipeline import Pipeline, may_grow, parse, print_generic
 from mlir_smem.triton._replan import Settings, copy_module, replan_copy
+from mlir_smem.triton._usage import (
+    Limits,
+    Usage,
+    read_metadata_usage,
+    read_module_usage,
+)
 from mlir_smem.triton._warnings import warn, warn_of_fit
 
 METADATA_KEY = "smem"
@@ -49,11 +56,13 @@ def _may_gain(module: Any, target: Any, settings: Settings, limit: int | None) -
     """Spares most small kernels the printing of their IR."""
     warps = module.get_int_attr("ttg.total-num-warps")
     threads = (warps or module.get_int_attr("ttg.num-warps")) * target.warp_size
+    usage = read_module_usage(module)
     answer = _core.may_gain(
         get_chip(target),
         limit,
         settings.objective == "occupancy",
-        module.get_int_attr("ttg.shared"),
+        usage.shared,
+        usage.tmem_size,
         threads,
     )
     if answer is None:
@@ -62,6 +71,13 @@ def _may_gain(module: Any, target: Any, settings: Settings, limit: int | None) -
             "re-planned; give enable() a capacity, or objective='bytes'"
         )
     return bool(answer)
+
+
+def _note_triton_usage(record: dict[str, Any], usage: Usage) -> None:
+    record.setdefault("triton_bytes", usage.shared)
+    if usage.tmem_size:
+        record.setdefault("triton_columns", usage.tmem_size)
+        record.setdefault("waits_added", 0)
 
 
 class _Planning:
@@ -97,7 +113,7 @@ class _Planning:
     def _replan(self, module: Any, add: AddPass) -> tuple[str | None, Explanation]:
         settings = dataclasses.replace(self.settings, capacity=self.limit)
         ours = copy_module(module, add)
-        return replan_copy(ours, module.context, add, settings, self.pipeline, self)
+        return replan_copy(ours, module, add, settings, self.pipeline, self)
 
     def _improve(self, module: Any, add: AddPass, record: dict[str, Any]) -> Any:
         """The module to lower. Whatever goes wrong, Triton's own is still whole."""
@@ -111,6 +127,8 @@ class _Planning:
             return module
         record["barriers_added"] = outcome.barriers_added
         record["fences_added"] = outcome.fences_added
+        if outcome.tensor_memory:
+            record["waits_added"] = outcome.tensor_memory.waits_added
         return replanned
 
     def _get_record(self, metadata: dict[str, Any]) -> dict[str, Any]:
@@ -127,19 +145,19 @@ class _Planning:
         return record
 
     def _measure(
-        self, module: Any, add: AddPass, limit: int, *arguments: Any
-    ) -> tuple[int, tuple[Buffer, ...]]:
-        """The bytes of a module that has just been allocated and, if Triton's are too
-        many, its buffers. Triton's passes for barriers are slow, and so run only where
-        they can add bytes."""
+        self, module: Any, add: AddPass, limits: Limits, *arguments: Any
+    ) -> tuple[Usage, tuple[Buffer, ...]]:
+        """What a module takes that has just been allocated and, if Triton's placement
+        is too large, its buffers. Triton's passes for barriers are slow, and so run
+        only where they can add bytes."""
         if may_grow(module):
             self.pipeline.synchronize(self, module, {}, *arguments)
-        if (size := module.get_int_attr("ttg.shared")) <= limit:
-            return size, ()
+        if limits.admit(usage := read_module_usage(module)):
+            return usage, ()
         found = self._replan(module, add)[1]
         # A plan that would fit, but is not made, counts for nothing.
-        is_near = found.least_bytes > limit
-        return found.least_bytes if is_near else found.bytes, found.buffers
+        is_near = not limits.admit(found.least_usage)
+        return found.least_usage if is_near else found.usage, found.buffers
 
     def make_ttgir(
         self, module: Any, metadata: dict[str, Any], options: Any, *rest: Any
@@ -162,33 +180,36 @@ class _Planning:
         text = print_generic(module, locations=True)
         copy = parse(text, module.context)
         add = self.pipeline.allocate(self, module, {}, options, *rest)
-        triton_bytes = module.get_int_attr("ttg.shared")
-        if triton_bytes <= limit and not may_grow(module):
+        limits = add_column_limit(self.target, limit)
+        written = read_module_usage(module)
+        if limits.admit(written) and not may_grow(module):
             self._allocated = text, module, add
             return copy
 
-        def measure(module: Any, options: Any) -> tuple[int, tuple[Buffer, ...]]:
+        def measure(module: Any, options: Any) -> tuple[Usage, tuple[Buffer, ...]]:
             add = self.pipeline.allocate(self, module, {}, options, *rest)
-            return self._measure(module, add, limit, options, *rest)
+            return self._measure(module, add, limits, options, *rest)
 
         try:
-            size, buffers = self._measure(module, add, limit, options, *rest)
-            if size <= limit:
+            usage, buffers = self._measure(module, add, limits, options, *rest)
+            if limits.admit(usage):
                 return copy
             compiler = Compiler(make_ttgir, options, rest, module.context, measure)
             stages = max(options.num_stages, 1)
-            stock = Candidate(_core.TritonProgram(text), stages, size, buffers)
-            best = Search(compiler, ttir, stock, limit).run()
-            if best.bytes > limit:
+            stock = Candidate(_core.TritonProgram(text), stages, usage, buffers)
+            best = Search(compiler, ttir, stock, limits).run()
+            if not limits.admit(best.usage):
                 self._get_record(metadata)["nearest_bytes"] = best.bytes
+                if best.columns:
+                    self._get_record(metadata)["nearest_columns"] = best.columns
                 return copy
             fitted = compiler.load(best.program)
         except (Error, RuntimeError) as error:
             warn(f"{copy.get_entry_func_name()} cannot be fitted: {error}")
             return copy
         self._as_written = text
+        _note_triton_usage(self._get_record(metadata), written)
         self._get_record(metadata).update(
-            triton_bytes=triton_bytes,
             changes=list(dict.fromkeys(best.changes)),
             written_num_stages=options.num_stages,
             bytes_in_flight=best.bytes_in_flight,
@@ -208,7 +229,7 @@ class _Planning:
         else:
             add = self.pipeline.allocate(self, module, metadata, *arguments)
         self.pipeline.synchronize(self, module, metadata, *arguments)
-        record.setdefault("triton_bytes", module.get_int_attr("ttg.shared"))
+        _note_triton_usage(record, read_module_usage(module))
         if _may_gain(module, self.target, self.settings, self.limit):
             return self._improve(module, add, record)
         return module
@@ -228,7 +249,7 @@ class _Planning:
                 "added passes may undo a plan"
             )
             lowered = super().make_llir(module, *arguments)  # type: ignore[misc]
-            record["triton_bytes"] = metadata["shared"]
+            _note_triton_usage(record, read_metadata_usage(metadata))
             return lowered
         if self._as_written is None:
             return self._lower(module, *arguments)
@@ -242,8 +263,11 @@ class _Planning:
             del metadata[METADATA_KEY]
             metadata["num_stages"] = options.num_stages
             return self._lower(parse(self._as_written, module.context), *arguments)
-        needed, changes = record["triton_bytes"], record["changes"]
-        warn_of_fit(name, needed, self.limit, metadata["shared"], changes)
+        needed = Usage(record["triton_bytes"], record.get("triton_columns", 0))
+        limits = add_column_limit(self.target, record["limit"])
+        warn_of_fit(
+            name, needed, limits, read_metadata_usage(metadata), record["changes"]
+        )
         return lowered
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 _WITH_BUFFERS = re.compile(
     r"ttg\.(local_alloc|convert_layout)|tt\.(reduce|scan|gather|histogram)|.*atomic.*"
-    r"|ttg\.warp_specialize.*|tt\.call"
+    r"|ttg\.warp_specialize.*|tt\.call|ttng\.tmem_alloc"
 )
 _SHAPE = re.compile(r"<((?:\d+x)+)(?:[a-z]+(\d+))?")
 _PADDING = 1024
@@ -24,7 +24,7 @@ def _bound_bytes(value: Any) -> int:
 
 def may_exceed(module: Any, limit: int) -> bool:
     """False only if the buffers fit even side by side, with each op's scratch as
-    large as its tensors."""
+    large as its tensors, and none is in tensor memory."""
     total = _PADDING
 
     def add(op: Any) -> None:
@@ -32,7 +32,7 @@ def may_exceed(module: Any, limit: int) -> bool:
         name = op.get_name()
         if total > limit or not _WITH_BUFFERS.fullmatch(name):
             return
-        if name in ("tt.call", "ttg.warp_specialize"):
+        if name in ("tt.call", "ttg.warp_specialize", "ttng.tmem_alloc"):
             total += limit
         elif name.startswith("ttg."):
             total += _PADDING + sum(map(_bound_bytes, _get_results(op)))

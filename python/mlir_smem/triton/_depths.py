@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from mlir_smem._bridge import read_locations, read_reply
 from mlir_smem._core import TritonProgram
+from mlir_smem.triton._buffers import describe_source
 from mlir_smem.triton._candidates import Candidate, Compiler
-from mlir_smem.triton._explanation import describe_source
 
 _MAX_TRIES = 10
 

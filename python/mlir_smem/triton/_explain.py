@@ -8,10 +8,11 @@ from mlir_smem.triton._advice import find_advice
 from mlir_smem.triton._backends import get_record, get_settings
 from mlir_smem.triton._explanation import Configuration, Explanation, undo_plan
 from mlir_smem.triton._kernels import find_kernels
-from mlir_smem.triton._limit import find_limit
+from mlir_smem.triton._limit import add_column_limit, find_limit
 from mlir_smem.triton._measure import make_backend, make_context
 from mlir_smem.triton._pipeline import Pipeline, find_version, parse
 from mlir_smem.triton._replan import Settings, add_report, copy_module, replan_copy
+from mlir_smem.triton._usage import read_kernel_usage
 
 
 def _get_limit(compiled: Any) -> int | None:
@@ -23,10 +24,14 @@ def _get_limit(compiled: Any) -> int | None:
 
 
 def _describe(values: dict[str, Any], compiled: Any, chosen: Any) -> Configuration:
-    size, limit = compiled.metadata.shared, _get_limit(compiled)
+    usage, limit = read_kernel_usage(compiled), _get_limit(compiled)
     changes = tuple(get_record(compiled).get("changes", ()))
-    fits = None if limit is None else size <= limit
-    return Configuration(values, size, fits, compiled is chosen, changes)
+    target = compiled.metadata.target
+    fits = None if limit is None else add_column_limit(target, limit).admit(usage)
+    is_chosen = compiled is chosen
+    return Configuration(
+        values, usage.shared, fits, is_chosen, changes, usage.tmem_size
+    )
 
 
 def _explain_buffers(compiled: Any) -> Explanation:
@@ -51,14 +56,15 @@ def _explain_buffers(compiled: Any) -> Explanation:
     settings = get_settings(compiled) or Settings("bytes")
     settings = replace(settings, capacity=_get_limit(compiled))
     ours = copy_module(module, add_allocation)
-    _, found = replan_copy(ours, context, add_allocation, settings, pipeline, backend)
-    if compiled.metadata.shared < found.triton_bytes:
+    _, found = replan_copy(ours, module, add_allocation, settings, pipeline, backend)
+    taken, undone = read_kernel_usage(compiled), undo_plan(found)
+    if taken.shared < undone.bytes or taken.tmem_size < undone.usage.tmem_size:
         return add_report(found, ours, settings)
-    return add_report(undo_plan(found), copy_module(module, add_allocation), settings)
+    return add_report(undone, copy_module(module, add_allocation), settings)
 
 
 def explain(kernel: Any) -> Explanation:
-    """Where the shared memory of a kernel goes, whether or not it fits.
+    """Where the shared memory and the tensor memory of a kernel go, if it fits or not.
 
     `kernel` is a compiled kernel; a `jit` function, for the last kernel that it
     compiled; or an autotuner of Triton's or Inductor's, for the one that it chose last.
@@ -71,6 +77,9 @@ def explain(kernel: Any) -> Explanation:
     record = get_record(compiled)
     if changes := tuple(record.get("changes", ())):
         found = replace(found, triton_bytes=record["triton_bytes"], changes=changes)
+        if tensor := found.tensor_memory:
+            tensor = replace(tensor, triton_columns=record["triton_columns"])
+            found = replace(found, tensor_memory=tensor)
     if found.limit is not None and (changes or not found.fits):
         found = replace(found, advice=find_advice(compiled, found.limit, fit=False))
     listed = (_describe(*entry, kernels.chosen) for entry in kernels.configurations)

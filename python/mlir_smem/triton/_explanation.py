@@ -1,77 +1,47 @@
-"""Where the shared memory of a Triton kernel goes."""
+"""Where the shared memory and the tensor memory of a Triton kernel go."""
 
-import linecache
-import os
-import textwrap
-from collections.abc import Sequence
+import json
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mlir_smem._bridge import read_diagnostic, read_locations
-from mlir_smem.errors import Diagnostic, Location
+from mlir_smem._bridge import read_diagnostic
+from mlir_smem.errors import Diagnostic
 from mlir_smem.reports import Report
-
-_SOURCE_WIDTH = 60
+from mlir_smem.triton._buffers import (
+    Buffer,
+    TensorBuffer,
+    as_text,
+    read_buffers,
+    tabulate_shared,
+    tabulate_tensor,
+)
+from mlir_smem.triton._usage import Usage
 
 
 @dataclass(frozen=True)
-class Buffer:
-    purpose: str
-    op: str
-    function: str
-    locations: tuple[Location, ...]
-    """Its Python source line, and then those of the calls that lead there."""
-    size: int
-    alignment: int
-    offset: int
-    """In a function that is not inlined, from the start of its frame."""
-    triton_offset: int
-    triton_size: int = field(repr=False)
-    """Only a frame can shrink."""
-    is_live_at_peak: bool
-    name: str = ""
-    """The parameter that it is loaded from or stored to, or else its variable."""
+class TensorMemory:
+    """Its figures are the columns that a block allocates, and so are rounded up."""
+
+    columns: int
+    triton_columns: int
+    least_columns: int
+    """What it takes with `objective="bytes"`, if that is within the limit."""
+    limit: int
+    waits_added: int
+    buffers: tuple[TensorBuffer, ...]
 
     @property
-    def label(self) -> str:
-        """For a sentence, as in `the 64x64xf16 tile of k (kernels.py:155)`."""
-        what = " ".join(["the", *reversed(self.purpose.split(", "))])
-        return describe_source(what, self.name, self.locations)
-
-    @property
-    def source(self) -> str:
-        """The text of the line in the kernel itself, if its file can be read."""
-        if not self.locations:
-            return ""
-        outermost = self.locations[-1]
-        return linecache.getline(outermost.file, outermost.line).strip()
+    def fits(self) -> bool:
+        return self.columns <= self.limit
 
 
-def as_text(text: str) -> str:
-    """A name or a path must not steer the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+def _compare(taken: int, limit: int) -> str:
+    verdict = "within" if taken <= limit else f"{taken - limit} over"
+    return f"{verdict} the limit of {limit}"
 
 
-def _format_lines(locations: Sequence[Location]) -> str:
-    lines = (f"{os.path.basename(at.file)}:{at.line}" for at in locations)
-    return as_text(" from ".join(dict.fromkeys(lines)))
-
-
-def describe_source(what: str, name: str, locations: Sequence[Location]) -> str:
-    words = f"{what} of {as_text(name)}" if name else what
-    return f"{words} ({_format_lines(locations)})" if locations else words
-
-
-def _format_row(buffer: Buffer) -> tuple[str, ...]:
-    return (
-        "*" if buffer.is_live_at_peak else "",
-        str(buffer.offset),
-        str(buffer.size),
-        as_text(buffer.name),
-        as_text(buffer.purpose),
-        _format_lines(buffer.locations),
-        as_text(textwrap.shorten(buffer.source, _SOURCE_WIDTH, placeholder=" ...")),
-    )
+def _describe_usage(size: int, columns: int) -> str:
+    return f"{size} bytes and {columns} columns" if columns else str(size)
 
 
 @dataclass(frozen=True)
@@ -81,9 +51,13 @@ class Advice:
     name: str
     value: int
     bytes: int
+    columns: int = 0
 
     def __str__(self) -> str:
-        return f"`{as_text(self.name)}={self.value}` takes {self.bytes} bytes and fits."
+        taken = f"{self.bytes} bytes" + f" and {self.columns} columns," * bool(
+            self.columns
+        )
+        return f"`{as_text(self.name)}={self.value}` takes {taken} and fits."
 
 
 @dataclass(frozen=True)
@@ -95,10 +69,12 @@ class Configuration:
     fits: bool | None
     is_chosen: bool
     changes: tuple[str, ...]
+    columns: int = 0
 
     def __str__(self) -> str:
         values = ", ".join(f"{name}={value}" for name, value in self.values.items())
-        notes = ["too large"] * (self.fits is False) + list(self.changes)
+        notes = [f"{self.columns} columns"] * bool(self.columns)
+        notes += ["too large"] * (self.fits is False) + list(self.changes)
         mark = "chosen" if self.is_chosen else ""
         return as_text("; ".join([f"{mark:6}  {self.bytes:6}  {values}", *notes]))
 
@@ -126,13 +102,36 @@ class Explanation:
     advice: tuple[Advice, ...] = ()
     """For a kernel that is too large as it is written."""
     configurations: tuple[Configuration, ...] = ()
+    tensor_memory: TensorMemory | None = None
+    """None if the kernel uses none."""
 
     def _repr_html_(self) -> str | None:
         return self.report._repr_html_() if self.report else None
 
     @property
     def fits(self) -> bool | None:
+        """In both memories."""
+        if self.tensor_memory and not self.tensor_memory.fits:
+            return False
         return None if self.limit is None else self.bytes <= self.limit
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(
+            self.bytes, self.tensor_memory.columns if self.tensor_memory else 0
+        )
+
+    @property
+    def least_usage(self) -> Usage:
+        tensor = self.tensor_memory
+        return Usage(self.least_bytes, tensor.least_columns if tensor else 0)
+
+    @property
+    def resident_blocks(self) -> int | None:
+        """How many blocks a multiprocessor has room for, registers aside."""
+        kernels = json.loads(self.report.to_json())["kernels"] if self.report else []
+        occupancy = kernels[0]["occupancy"] if kernels else None
+        return occupancy["resident_blocks"] if occupancy else None
 
     @property
     def peak(self) -> tuple[Buffer, ...]:
@@ -142,51 +141,65 @@ class Explanation:
     def _summarize(self) -> list[str]:
         first = f"{self.bytes} bytes of shared memory"
         if self.limit is not None:
-            over = self.bytes - self.limit
-            verdict = "within" if self.fits else f"{over} over"
-            first += f", {verdict} the limit of {self.limit}"
+            first += f", {_compare(self.bytes, self.limit)}"
         lines = [f"{first}."]
+        columns, least_columns = self.usage.tmem_size, self.least_usage.tmem_size
+        triton_columns = 0
+        added = (
+            f"Barriers added: {self.barriers_added}. Fences added: {self.fences_added}."
+        )
+        if tensor := self.tensor_memory:
+            triton_columns = tensor.triton_columns
+            least_columns = columns if least_columns > tensor.limit else least_columns
+            added += f" Waits added: {tensor.waits_added}."
+            verdict = _compare(columns, tensor.limit)
+            lines.append(f"{columns} columns of tensor memory, {verdict}.")
+            if blocks := self.resident_blocks:
+                lines.append(
+                    f"Resident blocks: {blocks}. "
+                    f"The columns alone would allow {tensor.limit // columns}."
+                )
+        written = _describe_usage(self.triton_bytes, triton_columns)
         if self.changes:
-            lines.append(f"As it is written it takes {self.triton_bytes}. To fit:")
+            lines.append(f"As it is written it takes {written}. To fit:")
             lines += [f"  {change}" for change in self.changes]
-        elif self.bytes < self.triton_bytes:
-            lines.append(
-                f"Triton's placement takes {self.triton_bytes}. Barriers added: "
-                f"{self.barriers_added}. Fences added: {self.fences_added}."
-            )
-        if self.least_bytes < self.bytes:
-            lines.append(f'With enable(objective="bytes") it takes {self.least_bytes}.')
+        elif self.bytes < self.triton_bytes or columns < triton_columns:
+            lines.append(f"Triton's placement takes {written}. {added}")
+        if self.least_bytes < self.bytes or least_columns < columns:
+            least = _describe_usage(self.least_bytes, least_columns)
+            lines.append(f'With enable(objective="bytes") it takes {least}.')
         lines += map(str, self.advice)
         if self.configurations:
             lines += ["         bytes  configuration", *map(str, self.configurations)]
         return lines
 
     def __str__(self) -> str:
-        lines = self._summarize()
-        header = ("peak", "offset", "bytes", "holds", "purpose", "line", "source")
-        rows = [header, *map(_format_row, self.buffers)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        function = self.buffers[0].function if self.buffers else None
-        for buffer, row in zip((None, *self.buffers), rows, strict=True):
-            if buffer and buffer.function != function:
-                function = buffer.function
-                lines.append(f"In the frame of {as_text(function)}:")
-            cells = zip(row, ">>><<<<", widths, strict=True)
-            lines.append("  ".join(f"{c:{side}{w}}" for c, side, w in cells).rstrip())
+        lines = self._summarize() + tabulate_shared(self.buffers)
+        if self.tensor_memory:
+            lines += tabulate_tensor(self.tensor_memory.buffers)
         return "\n".join([*lines, *(as_text(str(why)) for why in self.reasons)])
 
 
 def read_explanation(result: dict[str, Any]) -> Explanation:
-    buffers = tuple(
-        Buffer(locations=read_locations(buffer.pop("places")), **buffer)
-        for buffer in result.pop("buffers")
-    )
+    if tensor := result.pop("tensor_memory"):
+        tensor = TensorMemory(buffers=read_buffers(TensorBuffer, tensor), **tensor)
+    buffers = read_buffers(Buffer, result)
     reasons = tuple(map(read_diagnostic, result.pop("reasons")))
-    return Explanation(buffers=buffers, reasons=reasons, **result)
+    return Explanation(buffers=buffers, reasons=reasons, tensor_memory=tensor, **result)
 
 
 def undo_plan(explanation: Explanation) -> Explanation:
     """The same kernel with Triton's placement."""
+    if tensor := explanation.tensor_memory:
+        tensor = replace(
+            tensor,
+            columns=tensor.triton_columns,
+            waits_added=0,
+            buffers=tuple(
+                replace(buffer, offset=buffer.triton_offset, lanes=buffer.triton_lanes)
+                for buffer in tensor.buffers
+            ),
+        )
     return replace(
         explanation,
         bytes=explanation.triton_bytes,
@@ -196,4 +209,5 @@ def undo_plan(explanation: Explanation) -> Explanation:
             replace(buffer, offset=buffer.triton_offset, size=buffer.triton_size)
             for buffer in explanation.buffers
         ),
+        tensor_memory=tensor,
     )

@@ -17,8 +17,9 @@ from _mlir_smem_startup import tell
 
 from mlir_smem.errors import SmemWarning
 from mlir_smem.triton import _backends
-from mlir_smem.triton._limit import find_limit
+from mlir_smem.triton._limit import add_column_limit, find_limit
 from mlir_smem.triton._switch import enable
+from mlir_smem.triton._usage import read_kernel_usage
 from mlir_smem.triton._warnings import warn_of_fit
 
 
@@ -44,7 +45,10 @@ class _Compile:
     def _lower_stages(self, kernel: Any, call: inspect.BoundArguments) -> Any:
         written = kernel.metadata
         limit = find_limit(written.target)
-        if limit is None or written.shared <= limit:
+        if limit is None:
+            return kernel
+        limits = add_column_limit(written.target, limit)
+        if limits.admit(needed := read_kernel_usage(kernel)):
             return kernel
         options = dict(call.arguments.get("options") or {})
         for stages in range(written.num_stages - 1, 0, -1):
@@ -53,10 +57,10 @@ class _Compile:
                 fitted = self._own(*call.args, **call.kwargs)
             except Exception:
                 continue
-            if (size := fitted.metadata.shared) <= limit:
+            if limits.admit(taken := read_kernel_usage(fitted)):
                 change = f"num_stages goes from {written.num_stages} to {stages}"
                 with contextlib.suppress(Warning):
-                    warn_of_fit(written.name, written.shared, limit, size, [change])
+                    warn_of_fit(written.name, needed, limits, taken, [change])
                 return fitted
         return kernel
 

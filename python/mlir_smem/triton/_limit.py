@@ -1,8 +1,9 @@
-"""How many bytes of shared memory a block may take."""
+"""How much of each memory a block may take."""
 
 from typing import Any
 
 from mlir_smem import _core
+from mlir_smem.triton._usage import Limits
 
 _limits_of_parent: dict[str, int] | None = None
 """In a compile worker, where asking the driver would start a GPU context."""
@@ -39,3 +40,8 @@ def find_limit(target: Any, capacity: int | None = None) -> int | None:
     chip = get_chip(target)
     listed = _core.get_limit(chip)
     return ask_driver(may_start=listed is None).get(chip, listed)
+
+
+def add_column_limit(target: Any, limit: int) -> Limits:
+    """`limit` is that of shared memory."""
+    return Limits(limit, _core.get_column_limit(get_chip(target)))

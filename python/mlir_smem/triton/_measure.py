@@ -1,11 +1,11 @@
-"""The bytes of a kernel, without LLVM or an assembler."""
+"""The memory of a kernel, without LLVM or an assembler."""
 
 import inspect
 from typing import Any
 
 from mlir_smem.errors import InputError
 from mlir_smem.triton._backends import get_triton_backend, make_backend_class
-from mlir_smem.triton._limit import find_limit
+from mlir_smem.triton._limit import add_column_limit, find_limit
 from mlir_smem.triton._pipeline import (
     Pipeline,
     UnsupportedTriton,
@@ -13,6 +13,7 @@ from mlir_smem.triton._pipeline import (
     may_grow,
 )
 from mlir_smem.triton._replan import Settings
+from mlir_smem.triton._usage import Usage, read_module_usage
 
 
 def make_backend(target: Any, settings: Settings | None) -> Any:
@@ -32,7 +33,7 @@ def make_context(backend: Any) -> Any:
     return context
 
 
-def measure_source(source: Any, backend: Any, given: dict[str, Any]) -> int:
+def measure_source(source: Any, backend: Any, given: dict[str, Any]) -> Usage:
     """Follows `triton.compile`, whose `src` and `options` these are."""
     from triton.compiler.compiler import IRSource
 
@@ -64,8 +65,8 @@ def measure_source(source: Any, backend: Any, given: dict[str, Any]) -> int:
         pipeline.allocate(backend, module, *arguments)
         if may_grow(module):
             pipeline.synchronize(backend, module, *arguments)
-    size: int = module.get_int_attr("ttg.shared")
-    return max(size, metadata.get("min_shared_mem") or 0)
+    usage = read_module_usage(module)
+    return Usage(max(usage, metadata.get("min_shared_mem") or 0), usage.tmem_size)
 
 
 def apply_heuristics(
@@ -127,10 +128,11 @@ def _get_backend(target: Any) -> Any:
     return triton.compiler.make_backend(target)
 
 
-def measure(kernel: Any, /, *args: Any, **config: Any) -> int:
+def measure(kernel: Any, /, *args: Any, **config: Any) -> Usage:
     """The bytes of shared memory that `kernel[grid](*args, **config)` would take.
 
-    Under `enable`, that is after fitting. A dtype of PyTorch's may stand for a tensor.
+    The result's `tmem_size` is the columns of tensor memory. Under `enable`, both are
+    those after fitting. A dtype of PyTorch's may stand for a tensor.
     `kernel` may also be an `ASTSource`, and `target=GPUTarget(...)` replaces the
     current GPU.
     """
@@ -184,17 +186,18 @@ def prune(
     limit = getattr(backend, "limit", None) or find_limit(backend.target)
     if limit is None:
         return configs
+    limits = add_column_limit(backend.target, limit)
 
-    def get_bytes(config: Any) -> int:
+    def get_excess(config: Any) -> tuple[int, int]:
         keywords = kwargs | config.all_kwargs()
         if config.pre_hook:
             config.pre_hook(named_args | keywords)
         try:
-            return measure(kernel, *named_args.values(), **keywords)
+            return limits.get_excess(measure(kernel, *named_args.values(), **keywords))
         except (TritonError, RuntimeError):
             # Which failures end the tuning is for Triton to say.
-            return 0
+            return 0, 0
 
-    sizes = list(map(get_bytes, configs))
-    most = max(limit, min(sizes, default=0))
-    return [config for config, size in zip(configs, sizes, strict=True) if size <= most]
+    excesses = list(map(get_excess, configs))
+    least = min(excesses, default=None)
+    return [c for c, excess in zip(configs, excesses, strict=True) if excess == least]

@@ -15,7 +15,11 @@ Filter = Callable[..., None]
 """Takes a pass's name, the function that adds it, and that function's arguments."""
 
 _PASS_MODULES = ("passes", "nvidia", "amd")
-_SCHEDULING_PASS = "add_schedule_loops"
+
+# Places in `make_ttgir`, each named by the pass that comes next.
+BEFORE_PROMOTION = "add_promote_lhs_to_tmem"
+AFTER_PROMOTION = "add_assign_latencies"
+BEFORE_SCHEDULING = "add_schedule_loops"
 
 
 class Stop(Exception):
@@ -75,23 +79,28 @@ def resume_at(first: str) -> Filter:
     return skip_what_has_run
 
 
-def run_until_scheduling(make_ttgir: Any, module: Any, *arguments: Any) -> bool:
-    """Runs `make_ttgir` up to where it schedules loops. Returns whether it does."""
+def run_between(
+    make_ttgir: Any, first: str | None, end: str | None, module: Any, *arguments: Any
+) -> Any:
+    """Runs the passes of `make_ttgir` from `first` up to `end`; None stands for its own
+    start or end. Returns the module, or None if `make_ttgir` has no such place."""
+    if first is None and end is None:
+        return make_ttgir(module, *arguments)
+    has_begun = first is None
 
-    def stop_in_time(name: str, add: AddPass, manager: Any, *rest: Any) -> None:
-        if name == _SCHEDULING_PASS:
+    def take_those_between(name: str, add: AddPass, manager: Any, *rest: Any) -> None:
+        nonlocal has_begun
+        has_begun |= name == first
+        if name == end:
             raise Stop(manager)
-        add(manager, *rest)
+        if has_begun:
+            add(manager, *rest)
 
+    if not isinstance(make_ttgir, FunctionType):
+        return None
     try:
-        if isinstance(make_ttgir, FunctionType):
-            filter_passes(make_ttgir, stop_in_time)(module, *arguments)
+        finished = filter_passes(make_ttgir, take_those_between)(module, *arguments)
     except Stop as stop:
         run(stop.args[0], module, "make_ttgir")
-        return True
-    return False
-
-
-def run_from_scheduling(make_ttgir: Any, module: Any, *arguments: Any) -> Any:
-    """Does the rest of `make_ttgir`."""
-    return filter_passes(make_ttgir, resume_at(_SCHEDULING_PASS))(module, *arguments)
+        return module if has_begun else None
+    return finished if has_begun and end is None else None

@@ -44,10 +44,10 @@ _HIDDEN_BARRIERS = {
 _ADDED_BARRIER = re.compile(r'"\w+\.barrier"\(\)(?: <\{.*?\}>)?(?= \{smem\.inserted\})')
 
 _ALLOCATION_PASSES = {"add_allocate_shared_memory", "add_allocate_shared_memory_nv"}
+_TENSOR_ALLOCATION_PASS = "add_allocate_tensor_memory"
 _LOWERING_PASS = "add_to_llvmir"
 _HARMLESS_PASSES = {
     "add_allocate_global_scratch_memory",
-    "add_allocate_tensor_memory",
     "add_check_matmul_two_cta",
     "add_cluster_barrier_mbar_allocator",
     "add_membar",
@@ -123,6 +123,9 @@ class Pipeline:
         ):
             raise refuse("make_llir has no known allocation pass")
         after = names[names.index(found[0]) + 1 :]
+        self._allocation_passes = found
+        if after[:1] == [_TENSOR_ALLOCATION_PASS]:
+            self._allocation_passes = [*found, after.pop(0)]
         if _LOWERING_PASS not in after:
             raise refuse("make_llir has no known lowering after its allocation")
         if unknown := set(after[: after.index(_LOWERING_PASS)]) - _HARMLESS_PASSES:
@@ -160,20 +163,26 @@ class Pipeline:
         return _ADDED_BARRIER.sub(hidden[backend.target.backend], text)
 
     def allocate(self, backend: Any, module: Any, *arguments: Any) -> AddPass:
-        """Runs the passes up to the allocation. Returns a function that adds the
-        allocation to another pass manager. `arguments` are the rest of those of
-        `make_llir`."""
+        """Runs the passes up to the allocation of both memories. Returns a function
+        that adds the allocation to another pass manager. `arguments` are the rest of
+        those of `make_llir`."""
+        allocations: list[tuple[AddPass, tuple[Any, ...]]] = []
+
+        def add_allocation(manager: Any) -> None:
+            for add, rest in allocations:
+                add(manager, *rest)
 
         def stop_in_time(name: str, add: AddPass, manager: Any, *rest: Any) -> None:
             add(manager, *rest)
-            if name in _ALLOCATION_PASSES:
-                raise Stop(manager, lambda other: add(other, *rest))
+            if name in self._allocation_passes:
+                allocations.append((add, rest))
+            if name == self._allocation_passes[-1]:
+                raise Stop(manager)
 
         try:
             self._call(stop_in_time, backend, module, *arguments)
         except Stop as stop:
             run(stop.args[0], module, "make_llir")
-            add_allocation: AddPass = stop.args[1]
             return add_allocation
         raise UnsupportedTriton("make_llir did not run its allocation pass")
 
@@ -187,7 +196,7 @@ class Pipeline:
                 raise Stop(rest[0])
             if has_resumed:
                 add(*rest)
-            has_resumed |= name in _ALLOCATION_PASSES
+            has_resumed |= name == self._allocation_passes[-1]
 
         try:
             self._call(take_those_between, backend, module, *arguments)
@@ -201,11 +210,9 @@ class Pipeline:
 
 
 def may_grow(module: Any) -> bool:
-    """Whether the passes after the allocation may add bytes: for the address of
-    tensor memory, or for the barriers of a cluster."""
-    return bool(
-        module.get_int_attr("ttg.shared") < 4 or module.get_int_attr("ttg.num-ctas") > 1
-    )
+    """Whether the passes after the allocation may add bytes, as they do for the
+    barriers of a cluster."""
+    return bool(module.get_int_attr("ttg.num-ctas") > 1)
 
 
 def parse(text: str, context: Any) -> Any:

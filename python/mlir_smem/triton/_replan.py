@@ -13,7 +13,7 @@ from mlir_smem.triton._explanation import Explanation, read_explanation, undo_pl
 from mlir_smem.triton._passes import AddPass, run
 from mlir_smem.triton._pipeline import Pipeline, parse, print_generic
 
-_BOTH_OFFSETS = re.compile(r"allocation.offset = (\d+) .*smem.triton_offset = (\d+) ")
+_OFFSET = re.compile(r"allocation\.offset = (\d+) ")
 _PLACED_OTHERWISE = Diagnostic(
     "remark",
     None,
@@ -78,24 +78,29 @@ def add_report(
 
 def replan_copy(
     ours: _core.TritonModule,
-    context: Any,
+    module: Any,
     add_allocation: AddPass,
     settings: Settings,
     pipeline: Pipeline,
     backend: Any,
 ) -> tuple[str | None, Explanation]:
-    """The text to lower, if there is a gain."""
+    """The text to lower, if there is a gain. `ours` is the copy of `module`."""
     changed, explanation = _run(ours, settings, pipeline.barrier_op, in_compile=True)
-    if changed and explanation.barriers_added + explanation.fences_added:
+    tensor = explanation.tensor_memory
+    added = explanation.barriers_added + explanation.fences_added
+    if changed and (added or (tensor and tensor.waits_added)):
         changed = pipeline.hide_barriers(backend, changed)
         # Triton places the buffers again to find its own barriers, on which the plan
         # relies. Our ops must not have changed the outcome.
-        again = _allocate(changed, context, add_allocation)
-        offsets = _BOTH_OFFSETS.findall(again)
-        if len(offsets) != len(explanation.buffers) or any(a != b for a, b in offsets):
+        again = _allocate(changed, module.context, add_allocation)
+        before = print_generic(module, locations=False)
+        if _OFFSET.findall(again) != _OFFSET.findall(before):
+            undone = undo_plan(explanation)
+            tensor = undone.tensor_memory
             return None, replace(
-                undo_plan(explanation),
-                least_bytes=explanation.triton_bytes,
+                undone,
+                least_bytes=undone.bytes,
+                tensor_memory=tensor and replace(tensor, least_columns=tensor.columns),
                 reasons=(*explanation.reasons, _PLACED_OTHERWISE),
             )
     return changed, explanation

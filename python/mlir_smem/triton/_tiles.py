@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from mlir_smem._bridge import read_reply
 from mlir_smem._core import TileRewrite
+from mlir_smem.triton._buffers import Buffer
 from mlir_smem.triton._candidates import Candidate, Compiler
-from mlir_smem.triton._explanation import Buffer
 
 _MAX_MEASUREMENTS = 48
 

@@ -6,6 +6,7 @@ import traceback
 import warnings
 
 from mlir_smem.errors import SmemWarning
+from mlir_smem.triton._usage import Limits, Usage
 
 _OWN_PACKAGES = ("mlir_smem.", "triton.")
 
@@ -20,9 +21,14 @@ def warn(message: str) -> None:
 
 
 def warn_of_fit(
-    name: str, needed: int, limit: int | None, size: int, changes: list[str]
+    name: str, needed: Usage, limits: Limits, taken: Usage, changes: list[str]
 ) -> None:
-    warn(
-        f"{name} needs {needed} bytes of shared memory, and the limit is {limit}. "
-        f"It now takes {size}: {'; '.join(changes)}."
-    )
+    need = f"{needed} bytes of shared memory, and the limit is {limits.bytes}"
+    take = f"{taken}"
+    if needed.tmem_size > limits.columns:
+        need = (
+            f"{needed} bytes of shared memory and {needed.tmem_size} columns of tensor "
+            f"memory, and the limits are {limits.bytes} and {limits.columns}"
+        )
+        take += f" and {taken.tmem_size}"
+    warn(f"{name} needs {need}. It now takes {take}: {'; '.join(changes)}.")

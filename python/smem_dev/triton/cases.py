@@ -9,7 +9,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 from triton.experimental.gluon._runtime import GluonASTSource
 
-from mlir_smem.triton import measure
+from mlir_smem.triton import Usage, measure
 from smem_dev.triton import kernels
 
 TARGETS = {
@@ -59,7 +59,7 @@ class Case:
         kind = GluonASTSource if self.function.is_gluon() else ASTSource
         return kind(self.function, signature, constants, aligned)
 
-    def measure(self) -> int:
+    def measure(self) -> Usage:
         target = ALL_TARGETS[self.target]
         return measure(self.make_source(), target=target, **self.options)
 

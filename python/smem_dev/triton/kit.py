@@ -10,11 +10,12 @@ import numpy as np
 
 from mlir_smem import SmemWarning
 from mlir_smem.triton import disable, enable
+from mlir_smem.triton._usage import read_kernel_usage
 from smem_dev import launcher
 from smem_dev.examples import Argument, Array, Arrays, Example
 from smem_dev.kit_data import describe_data
 from smem_dev.tools import ToolError
-from smem_dev.triton import kernels, reusing_kernels
+from smem_dev.triton import kernels, reusing_kernels, tensor_gluon
 from smem_dev.triton.cases import ALL_TARGETS, CASES, Case
 from smem_dev.triton.oversized import OVERSIZED
 
@@ -52,6 +53,13 @@ def _square(x: Array, y: Array) -> Arrays:
     return {"y": (_split(x) @ _split(x)).reshape(x.shape)}
 
 
+def _multiply_twice(x: Array, y: Array) -> Arrays:
+    """All operands are read from the start of `x`."""
+    narrow = x @ x[:_TILE]
+    wide = x @ x.reshape(_TILE, -1) + 1
+    return {"y": np.concatenate([narrow.ravel(), wide.ravel()]).reshape(y.shape)}
+
+
 def _attend(q: Array, k: Array, v: Array, out: Array, lse: Array) -> Arrays:
     weights = np.tril(np.exp2(q @ k.T * _SCALE))
     total = weights.sum(axis=1, keepdims=True)
@@ -68,6 +76,16 @@ def _make_gluon_check(
     shape = (tiles * _TILE, _TILE)
     arrays = Argument("x", shape, "float16"), Argument("y", shape, "float16", False)
     return Check(case, Example(case.name, arrays, reference), [("int32", _TRIPS)])
+
+
+def _make_tensor_memory_check() -> Check:
+    function, types = tensor_gluon.two_products, {"*fp16": "x y"}
+    case = Case("two_products.sm100", function, types, {"num_warps": 8}, "sm100")
+    arrays = (
+        Argument("x", (2 * _TILE, _TILE), "float16"),
+        Argument("y", (6 * _TILE, _TILE), "float16", is_read=False),
+    )
+    return Check(case, Example(case.name, arrays, _multiply_twice), [])
 
 
 def _make_matmul_check(case: Case) -> Check:
@@ -111,6 +129,7 @@ CHECKS = {
         _make_gluon_check("branch", "sm80", _transpose_some, _TRIPS + 1),
         _make_gluon_check("from_wgmma", "sm90", _square, _TRIPS),
         _make_gluon_check("specialized", "sm90", _copy, _TRIPS + 1),
+        _make_tensor_memory_check(),
         _make_attention_check(CASES["attention_forward.1.sm100"]),
         _make_attention_check(CASES["attention_forward.1.gfx942"]),
         *(
@@ -130,7 +149,8 @@ def _make_files(check: Check) -> dict[str, bytes]:
         variants = {"reuse": check.case.compile()}
     with disable():
         variants["triton"] = check.case.compile()
-    if variants["reuse"].metadata.shared >= variants["triton"].metadata.shared:
+    ours, tritons = map(read_kernel_usage, variants.values())
+    if ours.shared >= tritons.shared and ours.tmem_size >= tritons.tmem_size:
         raise ToolError(f"{check.case.name} gains nothing, and so would check nothing")
 
     scratch = (getattr(k.metadata, "global_scratch_size", 0) for k in variants.values())

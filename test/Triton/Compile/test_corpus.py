@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from modules import replan, run
-from triton._C.libtriton import ir
+from triton._C.libtriton import ir, nvidia
 from triton.compiler import make_backend
 
 from mlir_smem.triton import explain
@@ -36,6 +36,10 @@ def assemble(text, case):
     rest = [options, target.arch] if target.backend == "cuda" else [options]
     metadata = {}
     module = parse(text, context)
+    if target.backend == "cuda":
+        manager = ir.pass_manager(context)
+        nvidia.passes.ttnvgpuir.add_allocate_tensor_memory(manager)
+        manager.run(module, "allocate")
     pipeline = Pipeline(type(backend))
     pipeline.synchronize(backend, module, metadata, *rest)
     llvm = pipeline.lower(backend, module, metadata, *rest)

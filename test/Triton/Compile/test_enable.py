@@ -305,9 +305,10 @@ def test_a_plan_is_dropped_if_triton_would_now_place_otherwise(monkeypatch):
     allocate = _replan._allocate
 
     def allocate_otherwise(text, *arguments):
-        return allocate(
-            text.replace("triton_offset = 0", "triton_offset = 8"), *arguments
-        )
+        again = allocate(text, *arguments)
+        if "smem.triton_offset" not in text:
+            return again
+        return again.replace("allocation.offset = 0 ", "allocation.offset = 8 ")
 
     monkeypatch.setattr(_replan, "_allocate", allocate_otherwise)
     with enable(capacity=19999, fit=False):

@@ -63,19 +63,24 @@ def kit(tmp_path_factory):
     return folder
 
 
+def count_columns(path):
+    return int(re.search(r"tcgen05\.alloc.*, (\d+);", path.read_text())[1])
+
+
 @pytest.mark.parametrize("name", CHECKS)
 def test_each_kernel_is_there_both_ways(kit, name):
     manifest = json.loads((kit / name / "manifest.json").read_text())
     variants = manifest["variants"]
-    assert variants["reuse"]["dynamic_bytes"] < variants["triton"]["dynamic_bytes"]
     [ours], [tritons] = (list((kit / name).glob(f"{v}.*")) for v in variants)
     assert ours.read_bytes() != tritons.read_bytes()
+    size, tritons_size = (variant["dynamic_bytes"] for variant in variants.values())
+    assert size < tritons_size or count_columns(ours) < count_columns(tritons)
     for output in manifest["outputs"]:
         assert np.isfinite(np.load(kit / name / f"expected-{output}.npy")).all()
 
 
 @pytest.mark.parametrize(
-    ("gpu", "launches"), [("80", 4), ("90", 18), ("100", 15), ("gfx942:xnack-", 2)]
+    ("gpu", "launches"), [("80", 4), ("90", 18), ("100", 17), ("gfx942:xnack-", 2)]
 )
 def test_each_gpu_launches_its_kernels(kit, monkeypatch, gpu, launches):
     cupy = FakeCupyForTriton(gpu)

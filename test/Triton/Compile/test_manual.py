@@ -9,6 +9,7 @@ import stand_in_driver
 from mlir_smem.triton import disable
 from smem_dev.triton.cases import ALL_TARGETS, CASES
 from smem_dev.triton.kernels import matmul
+from smem_dev.triton.tensor_kernels import SHORT_OF_COLUMNS
 
 ROOT = Path(__file__).parents[3]
 
@@ -28,6 +29,7 @@ def read_examples(page):
 # The unpacking fails if a page gains an example that no test here runs.
 (IN_README,) = read_examples("README.md")
 EXPLAIN, MEASURE = read_examples("docs/triton.md")
+(TENSOR_MEMORY,) = read_examples("docs/tensor-memory.md")
 
 
 @pytest.mark.usefixtures("no_machine_code")
@@ -41,6 +43,13 @@ def test_the_example(example, capsys):
     output = capsys.readouterr().out
     assert "98304" in output
     assert shown in (None, output)
+
+
+@pytest.mark.usefixtures("no_machine_code")
+def test_the_example_of_tensor_memory(capsys):
+    code, shown = TENSOR_MEMORY
+    exec(code, {"my_kernel": SHORT_OF_COLUMNS["cast_left.sm100"].compile()})
+    assert capsys.readouterr().out == shown
 
 
 @pytest.mark.usefixtures("no_machine_code")

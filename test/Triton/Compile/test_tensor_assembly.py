@@ -11,10 +11,10 @@ from assembly_tensor_cells import COLUMNS, find_corner
 from assembly_tensor_source import find_buffers
 from asynchronous_kernels import make_case
 from compiling import Subject
-from tensor_gluon import two_products
 
 from smem_dev import sentryward
 from smem_dev.triton.cases import CASES
+from smem_dev.triton.tensor_gluon import two_products
 from smem_dev.triton.tensor_kernels import SHORT_OF_COLUMNS
 
 

@@ -16,6 +16,7 @@ from mlir_smem.triton import disable, enable
 from mlir_smem.triton._backends import get_triton_backend
 from mlir_smem.triton._passes import run
 from mlir_smem.triton._pipeline import Pipeline
+from mlir_smem.triton._usage import read_kernel_usage
 
 
 class _Lowering(Exception):
@@ -28,6 +29,7 @@ def _refuse_to_lower(manager, *arguments):
 
 def _note_size(module, metadata):
     metadata["shared"] = module.get_int_attr("ttg.shared")
+    metadata["tmem_size"] = module.get_int_attr("ttg.tensor_memory_size")
     return ""
 
 
@@ -126,7 +128,8 @@ class Subject:
     def check_order(self):
         """Requires a gain, and that no order of the stock assembly is lost."""
         ours = self.compile_ours()
-        assert ours.metadata.shared < self.compile_stock().metadata.shared
+        taken, stock = map(read_kernel_usage, (ours, self.compile_stock()))
+        assert taken.shared < stock.shared or taken.tmem_size < stock.tmem_size
         found = self.compare_with_stock(self.get_assembly(ours))
         print(f"{found.accesses} accesses compared, and not {found.unmatched}")
         assert not found.lost, f"{found.lost}, in the lines of {self.path}"
