@@ -63,6 +63,28 @@ static bool followsFrom(Value condition, Value predicate) {
   return !condition || condition == predicate || getConstant(condition) == 1;
 }
 
+/// Whether `block` may run more than once in a launch.
+static bool mayRepeat(Block *block) {
+  Operation *parent = block->getParentOp();
+  if (block->isReachable(block) ||
+      parent->getName().getDialectNamespace() == "scf")
+    return true;
+  return getKind(parent) == OpKind::Function
+             ? getString(parent, "sym_visibility") == "private"
+             : parent->getBlock() && mayRepeat(parent->getBlock());
+}
+
+/// Whether `wait`, under `condition`, runs if `start` has run under
+/// `predicate`. In a loop, one value may stand for those of two iterations.
+static bool isNeverSkipped(Operation *wait, Value condition, Operation *start,
+                           Value predicate) {
+  if (followsFrom(condition, nullptr))
+    return true;
+  return condition == predicate && ((start->getBlock() == wait->getBlock() &&
+                                     start->isBeforeInBlock(wait)) ||
+                                    !mayRepeat(predicate.getParentBlock()));
+}
+
 namespace {
 /// An mbarrier, and the predicate, if any, under which an op uses it.
 struct MbarrierUse {
@@ -205,7 +227,7 @@ struct PossibleEnds {
   /// nothing to do, and skips only the wait. So the load must follow a wait for
   /// `array` that is not skipped if the multiply has run.
   bool followsWait(Operation *load, Value accumulator, Value array,
-                   Value predicate) {
+                   Operation *multiply) {
     for (Operation *op = load->getPrevNode(); op && op->getNumRegions() == 0;
          op = op->getPrevNode()) {
       std::optional<Accumulation> sum = getAccumulation(op);
@@ -216,7 +238,8 @@ struct PossibleEnds {
         continue;
       std::optional<MbarrierUse> use = getMbarrierUse(op);
       if (use && model.getRoot(use->mbarrier) == array &&
-          followsFrom(use->predicate, predicate))
+          isNeverSkipped(op, use->predicate, multiply,
+                         getAccumulation(multiply)->predicate))
         return true;
     }
     return false;
@@ -233,12 +256,13 @@ struct PossibleEnds {
     if (Value array = model.getRoot(signal->mbarrier)) {
       llvm::append_range(ends, invalidations.lookup(array));
       for (Operation *wait : lastWaits.lookup(array))
-        if (followsFrom(getMbarrierUse(wait)->predicate, signal->predicate))
+        if (isNeverSkipped(wait, getMbarrierUse(wait)->predicate, start,
+                           signal->predicate))
           ends.push_back(wait);
       std::optional<Accumulation> sum = getAccumulation(start);
       if (Value accumulator = sum ? model.getRoot(sum->accumulator) : nullptr)
         for (Operation *load : reads.lookup(accumulator))
-          if (followsWait(load, accumulator, array, sum->predicate))
+          if (followsWait(load, accumulator, array, start))
             ends.push_back(load);
     }
     return ends;

@@ -151,6 +151,23 @@ std::vector<std::pair<Operation *, Operation *>> TritonModel::findTies() {
   return ties;
 }
 
+/// Before 3.9, Triton lets a reinterpreted buffer have more lanes than its
+/// allocation. Nothing says that a multiply reads only one half for its scales.
+static bool mayLeaveItsHalf(Operation *op) {
+  return llvm::any_of(getTensorOperands(op), [&](Value view) {
+    bool isScales = getKind(op) == OpKind::Tcgen05Mma &&
+                    cast<OpaqueType>(view.getType())
+                        .getTypeData()
+                        .contains("tensor_memory_scales_encoding");
+    if (!isScales && getKind(op) != OpKind::Reinterpret)
+      return false;
+    SmallVector<Value, 1> roots = findRoots(view);
+    return roots.empty() || llvm::any_of(roots, [](Value root) {
+             return getInteger(root.getDefiningOp(), kLanesAttr) != kAllLanes;
+           });
+  });
+}
+
 std::optional<Reason> TritonModel::findTensorObstacle(const WorkingCopy &copy) {
   if (!copy.obstacles.empty())
     return copy.obstacles.front();
@@ -171,6 +188,8 @@ std::optional<Reason> TritonModel::findTensorObstacle(const WorkingCopy &copy) {
         llvm::any_of(operands,
                      [](Value one) { return findRoots(one).empty(); }))
       return "it is not known which buffers this multiply takes";
+    if (mayLeaveItsHalf(op))
+      return "this op may reach both halves through a buffer of 64 lanes";
     return "";
   };
   std::optional<Reason> first;

@@ -217,6 +217,8 @@ private:
     if (getInteger(source, "ttg.num-ctas").value_or(1) != 1)
       addObstacle(source, "the blocks of a cluster reach each other's buffers, "
                           "so new reuse would need cluster barriers");
+    if (usesTensorMemory)
+      end = std::max(end, kAddressBytes);
     if (copy.hasSizes && end < copy.bytes && !copy.isReplanned)
       addObstacle(source, "no buffer accounts for the bytes from " +
                               Twine(end) + " to " + Twine(copy.bytes));
@@ -276,9 +278,9 @@ private:
     if (getString(function, "sym_visibility") == "private") {
       // Triton aligns a frame like scratch, whatever is in it.
       createFixedScratch(function, 0, kScratchAlignment);
-    } else if (usesTensorMemory && copy.bytes >= 4) {
+    } else if (usesTensorMemory && copy.bytes >= kAddressBytes) {
       // `tcgen05.alloc` returns its address there, between two barriers.
-      createFixedScratch(function, 4, 4);
+      createFixedScratch(function, kAddressBytes, kAddressBytes);
       createBarrier(function);
     }
   }
@@ -352,6 +354,8 @@ private:
   /// The ops that have taken over the buffers of others.
   DenseMap<Operation *, Operation *> newOwners;
   std::vector<OwningOpRef<Operation *>> discarded;
+  /// Those of an address in tensor memory.
+  static constexpr int64_t kAddressBytes = 4;
   int64_t end = 0;
   bool usesTensorMemory = false;
   bool hasConditionalBarrier = false;

@@ -87,6 +87,21 @@ def test_a_multiply_keeps_its_columns_until_it_is_known_to_end(multiply, columns
     assert get_columns(*BOTH, INIT, *multiply, *USE_C, wait()) == columns
 
 
+@pytest.mark.parametrize(("predicate", "columns"), [("%p", 128), ("%r", 256)])
+def test_a_predicate_of_one_iteration_says_nothing_of_the_next(predicate, columns):
+    buffers = [alloc("left", 0), alloc("a", 64), alloc("c", 128), INIT]
+    body = [
+        '%r = "arith.xori"(%p, %true) : (i1, i1) -> i1',
+        wait(predicate),
+        load("a"),
+        *USE_C,
+        store("left"),
+        mma("a", left="left", predicate=predicate),
+    ]
+    loop = [ir.jump("loop"), "^loop:", *body, ir.branch("loop", "end"), "^end:"]
+    assert get_columns(*buffers, *loop, wait(), INVALIDATE) == columns
+
+
 def test_a_left_operand_lasts_as_long_as_its_multiply():
     buffers = [alloc("left", 0, value=True), alloc("a", 64), alloc("c", 128), INIT]
     started = [*buffers, mma("a", left="left")]
@@ -195,6 +210,17 @@ def test_for_occupancy_bytes_are_saved_only_where_they_bind(columns, is_changed)
             "cluster",
         ),
         (IN_TURN.replace('"public"', '"private"'), "outside the kernel"),
+        (
+            tm.kernel(
+                alloc("a", 0, row=0),
+                alloc("c", 64),
+                '%v = "ttg.memdesc_reinterpret"(%a) : (!tmem) -> !tmem',
+                store("v"),
+                load("v"),
+                *USE_C,
+            ),
+            "both halves",
+        ),
     ],
 )
 def test_doubt_keeps_tritons_placement_and_says_why(text, reason):

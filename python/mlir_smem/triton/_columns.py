@@ -8,7 +8,7 @@ from mlir_smem.triton._buffers import describe_source
 from mlir_smem.triton._candidates import Schedule
 
 _MAX_TRIES = 10
-_ONE_SLOT = "loops run as with disallow_acc_multi_buffer=True"
+_ONE_SLOT = "loops run as with disallow_acc_multi_buffer=True, and may prefetch less"
 
 
 def _move_operands(start: Schedule, limit: int) -> Schedule | None:
@@ -40,7 +40,7 @@ def _move_operands(start: Schedule, limit: int) -> Schedule | None:
 
 def _list_changes(start: Schedule, limit: int) -> Iterator[Schedule | None]:
     yield _move_operands(start, limit)
-    ttir = start.candidate.stages > 1 and start.ttir.forbid_accumulator_slots()
+    ttir = start.ttir.forbid_accumulator_slots()
     single = ttir and replace(start, ttir=ttir).remake()
     if single and single.candidate.columns < start.candidate.columns:
         yield (single := single.after(_ONE_SLOT))
