@@ -2,9 +2,13 @@ smem_add_library(SmemExecution
   Accesses.cpp
   Arithmetic.cpp
   Assertions.cpp
+  Constants.cpp
   Module.cpp
   Outline.cpp
+  Pack.cpp
+  RegisterTiles.cpp
   Runtime.cpp
+  Segments.cpp
   Session.cpp
   Shapes.cpp
   Simplify.cpp
@@ -12,4 +16,4 @@ smem_add_library(SmemExecution
   LINK SmemHost SmemJit
   UPSTREAM MLIRAffineUtils MLIRBufferizationPipelines MLIRBufferizationToMemRef
     MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation MLIRMathToFuncs
-    MLIRRuntimeVerifiableOpInterface MLIRVectorInterfaces)
+    MLIRMathToLibm MLIRRuntimeVerifiableOpInterface MLIRVectorInterfaces)

@@ -27,6 +27,7 @@ struct CompiledModel {
   std::vector<Profile::Op> ops;
   /// By the number that `failCheck` is given.
   std::vector<std::string> messages;
+  llvm::BumpPtrAllocator constants;
   std::shared_ptr<void> engine;
   void (*entry)(void **) = nullptr;
 };
@@ -101,6 +102,8 @@ LogicalResult lowerUnsupportedOps(mlir::ModuleOp module);
 /// distinct. `entry` gets the flag for profiling.
 void outlineOps(mlir::ModuleOp module, mlir::func::FuncOp entry,
                 bool checksOverlap, CompiledModel &model);
+/// Keeps the time to compile `entry` in step with its length.
+void divideIntoSegments(mlir::func::FuncOp entry);
 void replaceAssertions(mlir::ModuleOp module, CompiledModel &model);
 /// Tells LLVM, once the module is lowered, that a failed check never returns.
 void markFailureAsFinal(mlir::ModuleOp module);

@@ -1,10 +1,9 @@
 //===- Module.cpp - Compile a host function -------------------------------===//
 
-#include "CompiledModel.h"
+#include "Constants.h"
 
 #include "smem/Describe/Description.h"
 #include "smem/Dialect/Attributes.h"
-#include "smem/Jit/Host.h"
 #include "smem/Jit/Lowering.h"
 #include "smem/Models/Linkage.h"
 
@@ -31,11 +30,22 @@ static std::optional<ElementType> getElementType(Type type) {
   using E = ElementType;
   Builder builder(type.getContext());
   const std::pair<Type, E> known[] = {
-      {builder.getI1Type(), E::I1},   {builder.getI8Type(), E::I8},
-      {builder.getI16Type(), E::I16}, {builder.getI32Type(), E::I32},
-      {builder.getI64Type(), E::I64}, {builder.getIndexType(), E::I64},
-      {builder.getF16Type(), E::F16}, {builder.getBF16Type(), E::BF16},
-      {builder.getF32Type(), E::F32}, {builder.getF64Type(), E::F64}};
+      {builder.getI1Type(), E::I1},
+      {builder.getI8Type(), E::I8},
+      {builder.getI16Type(), E::I16},
+      {builder.getI32Type(), E::I32},
+      {builder.getI64Type(), E::I64},
+      {builder.getIndexType(), E::I64},
+      {builder.getF16Type(), E::F16},
+      {builder.getBF16Type(), E::BF16},
+      {builder.getF32Type(), E::F32},
+      {builder.getF64Type(), E::F64},
+      {builder.getIntegerType(8, false), E::U8},
+      {builder.getIntegerType(16, false), E::U16},
+      {builder.getIntegerType(32, false), E::U32},
+      {builder.getIntegerType(64, false), E::U64}};
+  if (type.isSignedInteger())
+    type = builder.getIntegerType(type.getIntOrFloatBitWidth());
   for (auto [candidate, element] : known)
     if (type == candidate)
       return element;
@@ -129,13 +139,14 @@ static LogicalResult checkSelfContained(ModuleOp module) {
   return success();
 }
 
-static LogicalResult bufferize(ModuleOp module, bool fuses) {
+static LogicalResult bufferize(ModuleOp module, const StaticOptions &options) {
   addStepAndAffineChecks(module);
-  host::prepareTensors(module, fuses);
   PassManager manager(module.getContext());
   manager.addPass(createSymbolDCEPass());
-  host::addBufferization(manager, fuses);
+  host::TensorOptions tensors{options.fuses,
+                              options.rewrites && !options.usesHeap};
   return success(succeeded(manager.run(module)) &&
+                 succeeded(host::bufferize(module, tensors, options)) &&
                  succeeded(checkSelfContained(module)) &&
                  succeeded(host::inlineCalls(module)));
 }
@@ -237,7 +248,7 @@ static LogicalResult compileModel(ModuleOp source, const StaticOptions &options,
     return failure();
   model.name = function.getName();
   if (failed(addEntry(*module, function)) ||
-      failed(bufferize(*module, options.fuses)))
+      failed(bufferize(*module, options)))
     return failure();
   dropPromises(*module);
   if (failed(describeSignature(module->lookupSymbol<func::FuncOp>(kEntry), text,
@@ -251,8 +262,11 @@ static LogicalResult compileModel(ModuleOp source, const StaticOptions &options,
     return failure();
   outlineOps(*module, module->lookupSymbol<func::FuncOp>(kEntry),
              options.checksOverlap, model);
+  FailureOr<SmallVector<HostSymbol>> constants = takeConstants(*module, model);
+  divideIntoSegments(module->lookupSymbol<func::FuncOp>(kEntry));
   replaceAssertions(*module, model);
-  if (failed(verify(*module)) || failed(expandLinalg(*module)))
+  if (failed(constants) || failed(verify(*module)) ||
+      failed(expandLinalg(*module)))
     return failure();
   expandAffineAndVectors(*module);
   LLVMTypeConverter converter(module->getContext());
@@ -269,6 +283,7 @@ static LogicalResult compileModel(ModuleOp source, const StaticOptions &options,
       {"malloc", reinterpret_cast<void *>(&hooks::allocate)},
       {"calloc", reinterpret_cast<void *>(&hooks::allocateZeros)},
       {"free", reinterpret_cast<void *>(&hooks::release)}};
+  llvm::append_range(symbols, *constants);
   FailureOr<CompiledCode> code =
       compileOptimized(*module, kEntry, kOpPrefix, symbols);
   if (failed(code))

@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "CheckBuilder.h"
+#include "RegisterTiles.h"
 
 #include "smem/Describe/Description.h"
 #include "smem/Dialect/Attributes.h"
@@ -25,12 +25,17 @@ namespace {
 class Outliner {
 public:
   Outliner(ModuleOp module, func::FuncOp entry, CompiledModel &model)
-      : entry(entry), model(model), symbols(module), builder(entry) {
+      : entry(entry), model(model), symbols(module), packer(symbols),
+        builder(entry) {
     unsigned position = entry.getNumArguments();
     // A `func.func` takes any type.
     (void)entry.insertArgument(position, builder.getI1Type(), nullptr,
                                entry.getLoc());
-    isProfiled = entry.getArgument(position);
+    builder.setInsertionPointToStart(&entry.front());
+    unprofiled = builder.subtract(
+        arith::IndexCastUIOp::create(builder, builder.getIndexType(),
+                                     entry.getArgument(position)),
+        builder.getIndex(1));
     tick = func::FuncOp::create(
         module.getLoc(), hooks::kTick,
         builder.getFunctionType(builder.getIndexType(), {}));
@@ -68,6 +73,11 @@ public:
   }
 
   void outline(linalg::LinalgOp op, StringRef name) {
+    noteArguments(op);
+    std::optional<RegisterTile> tile =
+        hasDistinctOutput(op) ? chooseRegisterTile(op) : std::nullopt;
+    if (tile)
+      op = packer.pack(op, *tile);
     llvm::SetVector<Value> inputs(llvm::from_range, op->getOperands());
     getUsedValuesDefinedAbove(op->getRegions(), inputs);
     SmallVector<Value> constants;
@@ -75,13 +85,23 @@ public:
       bool isConstant = matchPattern(value, m_Constant());
       return isConstant && (constants.push_back(value), true);
     });
-    noteArguments(op, inputs.getArrayRef());
-    func::FuncOp callee = getFunction(op, inputs.getArrayRef(), constants);
+    func::FuncOp callee =
+        getFunction(op, inputs.getArrayRef(), constants, tile);
     builder.setInsertionPoint(op);
     builder.setLoc(op.getLoc());
-    addTick(op, static_cast<int64_t>(model.ops.size()));
-    func::CallOp::create(builder, callee, inputs.getArrayRef());
-    addTick(op, -1);
+    SmallVector<Value> arguments(inputs.getArrayRef());
+    for (auto [argument, type] :
+         llvm::zip(arguments, callee.getArgumentTypes()))
+      if (argument.getType() != type)
+        argument = memref::CastOp::create(builder, type, argument);
+    arguments.push_back(
+        entry->isAncestor(op)
+            ? arith::OrIOp::create(
+                  builder,
+                  builder.getIndex(static_cast<int64_t>(model.ops.size())),
+                  unprofiled)
+            : builder.getIndex(-1));
+    func::CallOp::create(builder, callee, arguments);
     if (entry->isAncestor(op))
       model.ops.push_back({name.str(), describeLocation(op.getLoc())});
     op->erase();
@@ -108,6 +128,14 @@ private:
     return !getBuffer(a) || !getBuffer(b) || getBuffer(a) == getBuffer(b);
   }
 
+  bool hasDistinctOutput(linalg::LinalgOp op) {
+    return op.getNumDpsInits() == 1 &&
+           llvm::none_of(op.getDpsInputs(), [&](Value input) {
+             return isa<BaseMemRefType>(input.getType()) &&
+                    mayShare(input, op.getDpsInits()[0]);
+           });
+  }
+
   /// Whether `op` always runs, and has no defined result if the two overlap.
   bool mustBeDisjoint(linalg::LinalgOp op, Value read, Value written) {
     if (op->getBlock() != &entry.front())
@@ -121,7 +149,9 @@ private:
     return false;
   }
 
-  void noteArguments(linalg::LinalgOp op, ArrayRef<Value> inputs) {
+  void noteArguments(linalg::LinalgOp op) {
+    llvm::SetVector<Value> inputs(llvm::from_range, op->getOperands());
+    getUsedValuesDefinedAbove(op->getRegions(), inputs);
     auto takes = [&](unsigned position) {
       return llvm::any_of(inputs, [&](Value input) {
         return getBuffer(input) == entry.getArgument(position);
@@ -177,27 +207,48 @@ private:
     return {start, builder.add(start, builder.multiply(length, size))};
   }
 
-  void addTick(Operation *op, int64_t number) {
-    if (!entry->isAncestor(op))
-      return;
-    auto branch = scf::IfOp::create(builder, isProfiled);
+  /// Reads the clock, unless `number` is negative. In the entry, a branch
+  /// around each op would take LLVM quadratic time.
+  void addTick(Value number, Value argument) {
+    auto branch = scf::IfOp::create(
+        builder, builder.compare(arith::CmpIPredicate::sge, number,
+                                 builder.getIndex(0)));
     OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPointToStart(branch.thenBlock());
-    func::CallOp::create(builder, tick, builder.getIndex(number));
+    func::CallOp::create(builder, tick, argument);
+  }
+
+  /// With any offset, so that the tiles of one op share their code.
+  static Type getParameterType(linalg::LinalgOp op, Value input) {
+    auto type = dyn_cast<MemRefType>(input.getType());
+    if (!type || !isa<StridedLayoutAttr>(type.getLayout()) ||
+        llvm::any_of(input.getUsers(), [&](Operation *user) {
+          return op->isProperAncestor(user);
+        }))
+      return input.getType();
+    return MemRefType(MemRefType::Builder(type).setLayout(
+        StridedLayoutAttr::get(op.getContext(), ShapedType::kDynamic,
+                               type.getStridesAndOffset().first)));
   }
 
   func::FuncOp getFunction(linalg::LinalgOp op, ArrayRef<Value> inputs,
-                           ArrayRef<Value> constants) {
+                           ArrayRef<Value> constants,
+                           const std::optional<RegisterTile> &tile) {
+    SmallVector<Type> types = llvm::map_to_vector(
+        inputs, [&](Value input) { return getParameterType(op, input); });
+    types.push_back(builder.getIndexType());
     OwningOpRef<func::FuncOp> function = func::FuncOp::create(
-        op.getLoc(), kOpPrefix,
-        builder.getFunctionType(ValueRange(inputs).getTypes(), {}));
+        op.getLoc(), kOpPrefix, builder.getFunctionType(types, {}));
     function->setPrivate();
     builder.setInsertionPointToStart(function->addEntryBlock());
     IRMapping mapping;
     mapping.map(inputs, function->getArguments());
     for (Value constant : constants)
       builder.clone(*constant.getDefiningOp(), mapping);
-    builder.clone(*op, mapping);
+    Value number = function->getArguments().back();
+    addTick(number, number);
+    auto copy = cast<linalg::LinalgOp>(builder.clone(*op, mapping));
+    addTick(number, builder.getIndex(-1));
     func::ReturnOp::create(builder);
     for (auto [position, input] : llvm::enumerate(inputs)) {
       auto shares = [&, input = input](Value other) {
@@ -212,11 +263,15 @@ private:
     llvm::raw_string_ostream stream(text);
     function->print(stream,
                     OpPrintingFlags().printGenericOpForm().useLocalScope());
+    if (tile)
+      stream << tile->laneLoop << " " << tile->lanes;
     // A failed check names its own op.
     op->walk(
         [&](cf::AssertOp check) { stream << CheckBuilder(check).getLoc(); });
     func::FuncOp &known = functions[text];
     if (!known) {
+      if (tile)
+        tileInRegisters(copy, *tile);
       known = function.release();
       symbols.insert(known);
     }
@@ -226,8 +281,10 @@ private:
   func::FuncOp entry, tick;
   CompiledModel &model;
   SymbolTable symbols;
+  ConstantPacker packer;
   CheckBuilder builder;
-  Value isProfiled;
+  /// 0 in a run that is profiled, and otherwise -1.
+  Value unprofiled;
   llvm::StringMap<func::FuncOp> functions;
 };
 

@@ -7,13 +7,16 @@
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/Async/IR/Async.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/Interfaces/AlignmentAttrInterface.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
 using namespace smem;
@@ -146,7 +149,26 @@ static void lowerExpansion(memref::ExpandShapeOp op) {
       sizes, strides);
 }
 
+/// LLVM has no intrinsics for these.
+static void lowerRareMath(ModuleOp module) {
+  SmallVector<Operation *> ops = jit::collectOps(module);
+  llvm::erase_if(ops, [](Operation *op) {
+    return !isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
+                math::ClampFOp, math::ErfcOp>(op);
+  });
+  RewritePatternSet patterns(module.getContext());
+  populateMathToLibmConversionPatterns(patterns);
+  math::populateExpansionPatterns(patterns, {"clampf"});
+  // An op that remains is reported when the rest is lowered.
+  (void)applyOpPatternsGreedily(
+      ops, std::move(patterns),
+      GreedyRewriteConfig()
+          .setStrictness(GreedyRewriteStrictness::ExistingAndNewOps)
+          .enableFolding(false));
+}
+
 LogicalResult execution::lowerUnsupportedOps(ModuleOp module) {
+  lowerRareMath(module);
   IRRewriter rewriter(module.getContext());
   bool hasPowers = false;
   for (Operation *op : jit::collectOps(module)) {

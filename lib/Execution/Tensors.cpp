@@ -11,13 +11,14 @@ using namespace smem::execution;
 using mlir::ShapedType;
 
 StringRef smem::getName(ElementType type) {
-  static constexpr std::array kNames = {"i1",  "i8",   "i16", "i32", "i64",
-                                        "f16", "bf16", "f32", "f64"};
+  static constexpr std::array kNames = {"i1",   "i8",   "i16", "i32", "i64",
+                                        "f16",  "bf16", "f32", "f64", "ui8",
+                                        "ui16", "ui32", "ui64"};
   return kNames[static_cast<size_t>(type)];
 }
 
 int64_t smem::getByteSize(ElementType type) {
-  static constexpr std::array kSizes = {1, 1, 2, 4, 8, 2, 2, 4, 8};
+  static constexpr std::array kSizes = {1, 1, 2, 4, 8, 2, 2, 4, 8, 1, 2, 4, 8};
   return kSizes[static_cast<size_t>(type)];
 }
 

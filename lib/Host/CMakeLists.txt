@@ -1,12 +1,18 @@
 smem_add_library(SmemHost
-  Bufferize.cpp
   Deallocate.cpp
   Model.cpp
   Origins.cpp
   Plan.cpp
   Prepare.cpp
   Slab.cpp
+  Tensors/Bufferize.cpp
+  Tensors/Destinations.cpp
+  Tensors/Fuse.cpp
+  Tensors/Search.cpp
+  Tensors/Tile.cpp
   Views.cpp
   LINK SmemDescribe SmemVerify
   UPSTREAM MLIRArithUtils MLIRBufferizationTransforms MLIRLinalgTransforms
-    MLIRLinalgUtils MLIRPass MLIRTransforms)
+    MLIRLinalgUtils MLIRPass MLIRTensorTilingInterfaceImpl MLIRTensorTransforms
+    MLIRTosaToArith MLIRTosaToLinalg MLIRTosaToSCF MLIRTosaToTensor MLIRTosaTransforms
+    MLIRTransforms)

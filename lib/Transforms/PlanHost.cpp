@@ -5,8 +5,6 @@
 #include "smem/Report/Files.h"
 #include "smem/Transforms/Passes.h"
 
-#include "mlir/Pass/PassManager.h"
-
 namespace smem {
 #define GEN_PASS_DEF_SMEMHOSTPIPELINE
 #define GEN_PASS_DEF_SMEMPLANHOST
@@ -44,7 +42,7 @@ static bool hasTensors(Operation *op) {
 
 namespace {
 
-/// The two passes have the same options, but for `fuse`.
+/// The two passes have the same options, but for those about tensors.
 template <typename Base>
 struct HostPass : Base {
   using Base::Base;
@@ -53,13 +51,15 @@ struct HostPass : Base {
     host::insertDialects(registry);
   }
 
+  host::Options getOptions() const {
+    return {this->manageOutputs, this->copyResults,
+            this->reuse ? this->strategy.getValue() : "no-reuse", this->effort};
+  }
+
   /// Plans `copy`, and puts it in the module's place.
   void finish(ModuleOp copy) {
-    host::Options options{this->manageOutputs, this->copyResults,
-                          this->reuse ? this->strategy.getValue() : "no-reuse",
-                          this->effort};
     FailureOr<std::vector<host::FunctionPlan>> plans =
-        host::plan(copy, options);
+        host::plan(copy, getOptions());
     if (failed(plans) ||
         (!this->report.empty() &&
          failed(writeReport(copy.getLoc(), *plans, this->report))))
@@ -80,27 +80,13 @@ struct HostPipelinePass
     : HostPass<smem::impl::SmemHostPipelineBase<HostPipelinePass>> {
   using HostPass::HostPass;
 
-  void getDependentDialects(DialectRegistry &registry) const override {
-    HostPass::getDependentDialects(registry);
-    OpPassManager manager;
-    host::addBufferization(manager, /*fuses=*/true);
-    manager.getDependentDialects(registry);
-  }
-
   void runOnOperation() override {
+    OwningOpRef<ModuleOp> copy = getOperation().clone();
     // The stock passes would also tidy up the output of an earlier run.
-    if (!containsOp(getOperation(), hasTensors))
-      return finish(*OwningOpRef<ModuleOp>(getOperation().clone()));
-    // A nested pipeline only runs on what lies within the pass's op.
-    ModuleOp copy = getOperation().clone();
-    getOperation().push_back(copy);
-    host::prepareTensors(copy, fuse);
-    OpPassManager manager(ModuleOp::getOperationName());
-    host::addBufferization(manager, fuse);
-    LogicalResult result = runPipeline(manager, copy);
-    copy->remove();
-    OwningOpRef<ModuleOp> owned(copy);
-    return succeeded(result) ? finish(copy) : signalPassFailure();
+    if (containsOp(*copy, hasTensors) &&
+        failed(host::bufferize(*copy, {fuse, rewrite}, getOptions())))
+      return signalPassFailure();
+    finish(*copy);
   }
 };
 

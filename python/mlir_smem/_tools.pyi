@@ -54,6 +54,7 @@ class StaticOptions:
     strategy: str
     effort: int
     fuse: bool
+    rewrite: bool
     check_overlap: bool
     use_heap: bool
 
@@ -62,7 +63,7 @@ class StaticModule:
     def get_results(self) -> list[tuple[str, str, list[int | None], bool, bool]]: ...
 
 def compile_static(
-    text: str, name: str, options: StaticOptions, /
+    content: bytes, name: str, options: StaticOptions, /
 ) -> tuple[str, StaticModule]: ...
 
 # Its errors are ValueErrors.

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import codecs
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mlir_smem._bridge import MAX_UINT32, Source, check_integer, read_reply, read_source
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _T = TypeVar("_T")
+_BYTECODE = b"ML\xefR"
 _DTYPES = {
     "i1": "bool",
     "i8": "int8",
@@ -27,6 +30,10 @@ _DTYPES = {
     "bf16": "uint16",
     "f32": "float32",
     "f64": "float64",
+    "ui8": "uint8",
+    "ui16": "uint16",
+    "ui32": "uint32",
+    "ui64": "uint64",
 }
 
 
@@ -34,10 +41,11 @@ _DTYPES = {
 class Parameter:
     name: str
     dtype: np.dtype[Any]
-    """`uint16` stands for the bits of a `bf16`."""
+    """The bits of a `bf16` are passed as `uint16`."""
     shape: tuple[int | None, ...]
     is_number: bool
     is_written: bool
+    is_bf16: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,9 +83,21 @@ def _read_parameters(
     entries: list[tuple[str, str, list[int | None], bool, bool]],
 ) -> tuple[Parameter, ...]:
     return tuple(
-        Parameter(name, np.dtype(_DTYPES[element]), tuple(shape), is_number, is_written)
+        Parameter(name, np.dtype(_DTYPES[element]), tuple(shape), is_number, is_written, element == "bf16")
         for name, element, shape, is_number, is_written in entries
     )
+
+
+def _read_model(source: Source | bytes) -> tuple[bytes, str]:
+    """Bytecode or text, and the name for its locations."""
+    if isinstance(source, bytes):
+        return source.removeprefix(codecs.BOM_UTF8), "<text>"
+    if not isinstance(source, str):
+        with Path(source).open("rb") as file:
+            if file.peek(len(_BYTECODE)).startswith(_BYTECODE):
+                return file.read(), str(Path(source))
+    text, name = read_source(source)
+    return text.encode(), name
 
 
 class StaticModule:
@@ -85,13 +105,14 @@ class StaticModule:
 
     def __init__(
         self,
-        source: Source,
+        source: Source | bytes,
         *,
         function: str = "",
         manage_outputs: bool = False,
         copy_results: bool = True,
         reuse: bool = True,
         fuse: bool = False,
+        rewrite: bool = True,
         strategy: str = "auto",
         effort: int = 1,
         check_overlap: bool = False,
@@ -104,9 +125,10 @@ class StaticModule:
         options.strategy = strategy if reuse else "no-reuse"
         options.effort = check_integer("effort", effort, 0, MAX_UINT32)
         options.fuse = bool(fuse)
+        options.rewrite = bool(rewrite)
         options.check_overlap = bool(check_overlap)
         options.use_heap = bool(use_heap)
-        reply, self._compiled = tools.compile_static(*read_source(source), options)
+        reply, self._compiled = tools.compile_static(*_read_model(source), options)
         read_reply(reply)
         self._manages_outputs = manage_outputs and not use_heap
         self._arguments = _read_parameters(self._compiled.get_arguments())
@@ -178,8 +200,8 @@ def _view(value: Any, parameter: Parameter) -> NDArray[Any]:
         raise TypeError(f"it is a {type(value).__name__}")
     if isinstance(value, float) and parameter.dtype.kind != "f":
         raise TypeError(f"{value} is no {parameter.dtype}")
-    if parameter.dtype.kind in "bu" and value not in range(
-        1 + (parameter.dtype.kind == "b")
+    if (parameter.is_bf16 and value != 0) or (
+        parameter.dtype.kind == "b" and value not in (0, 1)
     ):
         raise TypeError(f"{value} is no {parameter.dtype}")
     return np.array(value, parameter.dtype)
@@ -202,7 +224,7 @@ def _convert(value: Any, parameter: Parameter) -> NDArray[Any]:
         array.dtype.kind in "iu" and array.itemsize == 8 and parameter.dtype.kind == "f"
     )
     is_bits = (
-        parameter.dtype.kind == "u" and array.dtype.newbyteorder("=") != parameter.dtype
+        parameter.is_bf16 and array.dtype.newbyteorder("=") != parameter.dtype
     )
     if parameter.is_written or not is_exact or is_bits:
         aligned = "aligned " * (array.dtype == parameter.dtype)

@@ -15,8 +15,22 @@
 
 namespace smem {
 
-/// An `index` is an `I64`.
-enum class ElementType { I1, I8, I16, I32, I64, F16, BF16, F32, F64 };
+/// An `index` is an `I64`, and a signed integer such as `si8` is an `I8`.
+enum class ElementType {
+  I1,
+  I8,
+  I16,
+  I32,
+  I64,
+  F16,
+  BF16,
+  F32,
+  F64,
+  U8,
+  U16,
+  U32,
+  U64
+};
 StringRef getName(ElementType type);
 int64_t getByteSize(ElementType type);
 
@@ -55,11 +69,9 @@ struct Parameter {
   bool isWritten = false;
 };
 
-struct StaticOptions : host::Options {
+struct StaticOptions : host::Options, host::TensorOptions {
   /// By default the only public function, or else `main`.
   std::string function;
-  /// Fuse elementwise ops on tensors first.
-  bool fuses = false;
   /// Before each `linalg` op, check that no output overlaps another operand.
   bool checksOverlap = false;
   /// No plan, but stock MLIR's malloc and free: the baseline.

@@ -16,7 +16,6 @@
 #include "mlir/IR/BuiltinOps.h"
 
 namespace mlir {
-class OpPassManager;
 namespace memref {
 class AllocaOp;
 } // namespace memref
@@ -64,12 +63,17 @@ struct FunctionPlan {
 /// Adds the dialects of the ops that the functions below make.
 void insertDialects(mlir::DialectRegistry &registry);
 
-/// Readies `module` for the passes of `addBufferization`: no function that
-/// others can call will write to its tensors, and none without a body keeps
-/// one.
-void prepareTensors(mlir::ModuleOp module, bool fuses);
-/// Stock passes, after which every op writes into a given destination.
-void addBufferization(mlir::OpPassManager &manager, bool fuses);
+struct TensorOptions {
+  /// Fuse elementwise ops with the stock pass, whatever that does to the slab.
+  bool fuses = false;
+  /// Rewrite ops on tensors, where that gives a smaller slab.
+  bool rewrites = true;
+};
+
+/// Turns tensors into buffers. No function that others can call writes to its
+/// tensors, and none without a body keeps one. `planning` judges the rewrites.
+LogicalResult bufferize(mlir::ModuleOp module, const TensorOptions &options,
+                        const Options &planning);
 
 /// Inlines all calls but recursive ones, and drops private callees.
 LogicalResult inlineCalls(mlir::ModuleOp module);

@@ -302,14 +302,18 @@ def SmemPlanHost : Pass<"smem-plan-host", "::mlir::ModuleOp"> {
 def SmemHostPipeline : Pass<"smem-host-pipeline", "::mlir::ModuleOp"> {
   let summary = "Bufferize CPU functions, and place their buffers in one slab";
   let description = [{
-    Runs stock bufferization if the module has tensors, and then plans as
-    `smem-plan-host` does. A public function does not write to its tensor
-    arguments, unless they are marked `bufferization.writable`.
+    If the module has tensors, the pass lowers TOSA to `linalg`, rewrites the
+    ops so that they need less memory, and runs stock bufferization. It then
+    plans as `smem-plan-host` does. A public function does not write to its
+    tensor arguments, unless they are marked `bufferization.writable`.
   }];
   let options = hostOptions # [
     Option<"fuse", "fuse", "bool", "false",
-           "Fuse elementwise ops on tensors first, with the stock pass. "
-           "Default: false">,
+           "Fuse elementwise ops on tensors first, with the stock pass, even "
+           "if the slab grows. Default: false">,
+    Option<"rewrite", "rewrite", "bool", "true",
+           "Fuse, tile and run ops in place, if that gives a smaller slab. "
+           "Default: true">,
   ];
 }
 

@@ -5,6 +5,9 @@
 #include "smem/Execution/StaticRuntime.h"
 #include "smem/Report/Files.h"
 
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "llvm/Support/MemoryBufferRef.h"
+
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -35,10 +38,11 @@ struct Runtime {
 /// NumPy has no `bf16`, so its bits come as `uint16`.
 static nb::dlpack::dtype getDtype(ElementType type) {
   using Code = nb::dlpack::dtype_code;
-  Code code = type == ElementType::I1     ? Code::Bool
-              : type <= ElementType::I64  ? Code::Int
-              : type == ElementType::BF16 ? Code::UInt
-                                          : Code::Float;
+  Code code = type == ElementType::I1    ? Code::Bool
+              : type <= ElementType::I64 ? Code::Int
+              : type == ElementType::BF16 || type >= ElementType::U8
+                  ? Code::UInt
+                  : Code::Float;
   return {static_cast<uint8_t>(code),
           static_cast<uint8_t>(8 * getByteSize(type)), 1};
 }
@@ -49,12 +53,15 @@ static void check(llvm::Error error) {
         json::fixUTF8(llvm::toString(std::move(error))).c_str());
 }
 
-static nb::tuple compile(const std::string &text, const std::string &name,
+/// `content` is text or bytecode.
+static nb::tuple compile(const nb::bytes &content, const std::string &name,
                          const StaticOptions &options) {
-  Module module{nullptr, text, name};
+  StringRef input(content.c_str(), content.size());
+  Module module{nullptr, mlir::isBytecode({input, name}) ? "" : input.str(),
+                name};
   std::string reply = runJob([&](Job &job, const ShouldStop &) -> json::Value {
-    if (mlir::OwningOpRef<mlir::ModuleOp> source = job.parse(text, name))
-      module.compiled = StaticModule::compile(*source, options, text);
+    if (mlir::OwningOpRef<mlir::ModuleOp> source = job.parse(input, name))
+      module.compiled = StaticModule::compile(*source, options, module.text);
     return module.compiled ? json::Value(true) : nullptr;
   });
   return nb::make_tuple(reply, std::move(module));
@@ -155,6 +162,7 @@ void python::bindStatic(nb::module_ &module) {
       .def_rw("strategy", &StaticOptions::strategy)
       .def_rw("effort", &StaticOptions::effort)
       .def_rw("fuse", &StaticOptions::fuses)
+      .def_rw("rewrite", &StaticOptions::rewrites)
       .def_rw("check_overlap", &StaticOptions::checksOverlap)
       .def_rw("use_heap", &StaticOptions::usesHeap);
   nb::class_<Module>(module, "StaticModule")
