@@ -44,6 +44,10 @@ if shutil.which("ptxas", path=config.environment["PATH"]):
 # Programs that are not sanitized can neither load nor link what is.
 if not config.sanitize:
     config.available_features |= {"plugin", "installable"}
+if models := lit_config.params.get("models"):
+    config.available_features.add("models")
+    config.environment["SMEM_MODELS"] = os.path.abspath(models)
+    config.environment["PATH"] += f"{os.pathsep}{config.source_dir}/build/tflite/bin"
 if corpus := lit_config.params.get("corpus"):
     config.available_features.add("corpus")
     config.environment["SMEM_CORPUS"] = os.path.abspath(corpus)

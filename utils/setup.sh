@@ -165,15 +165,20 @@ build_for_triton() {
   cmake --build build --target smem-opt _core _tools >&2
 }
 
+# provide_packages_of FILE FOLDER [OPTION...] installs the requirements in FILE,
+# again whenever they change.
+provide_packages_of() {
+  cmp -s "$1" "$2/requirements.txt" && return
+  say "Installing $1 under $2"
+  rm -rf "$2"
+  run_pip install --target "$2" -r "$1" "${@:3}"
+  cp "$1" "$2/requirements.txt"
+}
+
 # Sets $peers to a folder with what the benchmarks compare against and draw with.
 provide_peers() {
   peers=$root/build/peers
-  if ! cmp -s bench/requirements.txt "$peers/requirements.txt"; then
-    say "Installing the peers under build/peers"
-    rm -rf "$peers"
-    run_pip install --target "$peers" -r bench/requirements.txt
-    cp bench/requirements.txt "$peers"
-  fi
+  provide_packages_of bench/requirements.txt "$peers"
 }
 
 # run_with_smem_opt MODULE [ARGUMENT...] builds smem-opt, and runs a module of

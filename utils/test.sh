@@ -22,12 +22,21 @@ fi
 
 provide_tools "${packages[@]}"
 configure_with_tests "$dir" "${options[@]}"
-{ [[ $* == --sanitize ]] || provide_triton; } &
+# One test takes a model of MLPerf Tiny, which is not in the repository.
+models=${SMEM_MODELS:-../shared/problems/models}
+download_packages() {
+  provide_triton
+  [[ ! -d $models ]] ||
+    provide_packages_of python/tflite-requirements.txt build/tflite --no-deps
+}
+[[ ! -d $models || $* == --sanitize ]] ||
+  LIT_OPTS="$(printf %q "--param=models=$(realpath "$models")") ${LIT_OPTS:-}"
+{ [[ $* == --sanitize ]] || download_packages; } &
 download=$!
 say "Building"
 status=0
 cmake --build "$dir" || status=$?
-wait "$download" || die "could not install Triton"
+wait "$download" || die "could not install the packages for the tests"
 ((status == 0)) || exit "$status"
 
 say "Testing"

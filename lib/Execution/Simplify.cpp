@@ -149,12 +149,41 @@ static void lowerExpansion(memref::ExpandShapeOp op) {
       sizes, strides);
 }
 
-/// LLVM has no intrinsics for these.
+/// Compares the magnitude with infinity and, for a normal number, with the
+/// least.
+static void lowerClassification(Operation *op) {
+  CheckBuilder builder(op);
+  Value magnitude = math::AbsFOp::create(builder, op->getOperand(0));
+  const llvm::fltSemantics &format =
+      cast<FloatType>(getElementTypeOrSelf(magnitude)).getFloatSemantics();
+  auto compare = [&](arith::CmpFPredicate how, const APFloat &bound) -> Value {
+    return arith::CmpFOp::create(
+        builder, how, magnitude,
+        createScalarOrSplatConstant(builder, op->getLoc(), magnitude.getType(),
+                                    bound));
+  };
+  bool isInf = isa<math::IsInfOp>(op);
+  Value result =
+      compare(isInf ? arith::CmpFPredicate::OEQ : arith::CmpFPredicate::OLT,
+              APFloat::getInf(format));
+  if (!isInf)
+    result =
+        builder.both(result, compare(arith::CmpFPredicate::OGE,
+                                     APFloat::getSmallestNormalized(format)));
+  IRRewriter(op).replaceOp(op, result);
+}
+
+/// The ops for which there is neither an intrinsic nor an approximation.
 static void lowerRareMath(ModuleOp module) {
-  SmallVector<Operation *> ops = jit::collectOps(module);
-  llvm::erase_if(ops, [](Operation *op) {
-    return !isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
-                math::ClampFOp, math::ErfcOp>(op);
+  SmallVector<Operation *> ops;
+  module.walk([&](Operation *op) {
+    if (isa<math::IsInfOp, math::IsNormalOp>(op))
+      lowerClassification(op);
+    else if (isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
+                 math::ClampFOp, math::ErfcOp>(op) ||
+             (isa<math::ErfOp>(op) &&
+              getElementTypeOrSelf(op->getResult(0)).isF64()))
+      ops.push_back(op);
   });
   RewritePatternSet patterns(module.getContext());
   populateMathToLibmConversionPatterns(patterns);

@@ -127,11 +127,16 @@ std::string report::explain(const Arena &arena, const Assigned &buffer) {
   if (buffer.isKeptBetweenCalls)
     return "fast, also between calls";
   std::vector<std::tuple<int64_t, bool, std::string>> events;
-  for (unsigned residency : buffer.residencies)
-    for (auto [lower, upper] : arena.buffers[residency].lifetime)
+  for (unsigned residency : buffer.residencies) {
+    const auto &fast = arena.buffers[residency];
+    std::string part = buffer.size > fast.size
+                           ? formatv(" ({0} of its bytes)", fast.size).str()
+                           : "";
+    for (auto [lower, upper] : fast.lifetime)
       events.emplace_back(lower, true,
-                          formatv("fast {0}-{1} at {2}", lower, upper - 1,
-                                  arena.buffers[residency].offset));
+                          formatv("fast {0}-{1} at {2}{3}", lower, upper - 1,
+                                  fast.offset, part));
+  }
   for (const Move &move : buffer.moves)
     events.emplace_back(move.start, false,
                         formatv("{0} {1}-{2}",

@@ -1,5 +1,6 @@
 //===- Assign.cpp - Choose between a fast and a slow memory ---------------===//
 
+#include "Functions.h"
 #include "Rewrite/Rewrite.h"
 
 #include "smem/Dialect/Attributes.h"
@@ -14,14 +15,13 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 using namespace smem;
 using namespace smem::spaces;
 
-static void record(Operation *function, Attribute fast, ArrayAttr buffers,
-                   Time time, std::optional<Time> before) {
+void spaces::record(Operation *function, Attribute fast, ArrayAttr buffers,
+                    Time time, std::optional<Time> before) {
   constexpr double kPicoseconds = 1000;
   Builder builder(function);
   NamedAttrList fields;
@@ -33,120 +33,6 @@ static void record(Operation *function, Attribute fast, ArrayAttr buffers,
   function->setAttr(kAssignmentAttr,
                     fields.getDictionary(builder.getContext()));
 }
-
-namespace {
-
-/// Tries several forms of a function without threads, each on a copy, and keeps
-/// the one that the simulator finds fastest.
-class HostAssigner {
-public:
-  HostAssigner(Model &model, Operation *function, const Options &options,
-               int64_t capacity)
-      : model(model), function(function), options(options), capacity(capacity) {
-  }
-
-  /// Returns the bytes that the function keeps between calls.
-  FailureOr<int64_t> run(bool checksPins) {
-    std::optional<Program> program =
-        readProgram(model, function, options.machine, capacity);
-    if (!program || (checksPins && failed(checkPins(*program))))
-      return failure();
-    Time slow = simulate(model, function, options.machine);
-    Assignments plain;
-    for (Strategy strategy : {Strategy::None, Strategy::Pin, Strategy::Auto}) {
-      Options how = options;
-      how.strategy = strategy;
-      if (strategy >= options.strategy && failed(attempt(how, {}, &plain)))
-        return failure();
-    }
-    using Kind = Reshaping::Kind;
-    for (auto [kind, isOn] :
-         {std::pair(Kind::Split, options.splits),
-          std::pair(Kind::Window, options.prefetchesWindows),
-          std::pair(Kind::Unroll, options.optimizesLoops)})
-      if (isOn && options.strategy == Strategy::Auto &&
-          failed(tryReshapings(proposeReshapings(model, *program, kind, plain,
-                                                 best.reshapings))))
-        return failure();
-
-    function->getRegion(0).takeBody(best.function.get()->getRegion(0));
-    record(function, model.getSpace(), best.buffers, best.time, slow);
-    for (OwningOpRef<Operation *> &global : best.globals)
-      OpBuilder(function).insert(global.release());
-    return best.keptBytes;
-  }
-
-private:
-  struct Attempt {
-    OwningOpRef<Operation *> function;
-    SmallVector<OwningOpRef<Operation *>> globals;
-    std::vector<Reshaping> reshapings;
-    ArrayAttr buffers;
-    Time time = 0;
-    int64_t keptBytes = 0;
-  };
-
-  /// Returns those of `reshapings` whose tiles the plan uses.
-  FailureOr<std::vector<Reshaping>>
-  attempt(const Options &how, ArrayRef<Reshaping> reshapings,
-          Assignments *assignments = nullptr) {
-    // Symbols and the data layout are looked up from the copy, which takes the
-    // function's name for a while.
-    Attempt own{OpBuilder(function).clone(*function), {}, reshapings};
-    Operation *copy = own.function.get();
-    StringAttr name = SymbolTable::getSymbolName(function);
-    SymbolTable::setSymbolName(function, (name.strref() + " before").str());
-    auto restore =
-        llvm::scope_exit([&] { SymbolTable::setSymbolName(function, name); });
-    std::vector<SmallVector<Value>> tiles = reshape(copy, reshapings);
-    std::optional<Program> program =
-        readProgram(model, copy, how.machine, capacity);
-    if (!program)
-      return failure();
-    Placement placement = planWithOffsets(*program, how);
-    DenseSet<Value> homes;
-    for (auto [buffer, assignment] :
-         llvm::zip(program->buffers, placement.assignments))
-      for (const Residency &residency : assignment.residencies)
-        homes.insert(buffer.ranges[residency.range].home);
-    std::vector<Reshaping> used;
-    for (auto [reshaping, made] : llvm::zip(reshapings, tiles))
-      if (llvm::any_of(made, [&](Value tile) { return homes.contains(tile); }))
-        used.push_back(reshaping);
-    if (assignments)
-      *assignments = placement.assignments;
-
-    own.buffers = describeBuffers(*program, how, placement.assignments);
-    own.globals = rewrite(model, *program, placement);
-    own.time = simulate(model, copy, how.machine);
-    own.keptBytes = placement.keptBytes;
-    copy->remove();
-    // On a tie, the later plan has the more accurate reasons.
-    if (!best.function || own.time < best.time ||
-        (own.time == best.time && reshapings.empty()))
-      best = std::move(own);
-    return used;
-  }
-
-  /// An unused reshaping only costs time, so a second try leaves those out.
-  LogicalResult tryReshapings(const std::vector<Reshaping> &reshapings) {
-    size_t accepted = best.reshapings.size();
-    if (reshapings.size() == accepted)
-      return success();
-    FailureOr<std::vector<Reshaping>> used = attempt(options, reshapings);
-    if (failed(used) || used->empty() || used->size() == reshapings.size())
-      return used;
-    return attempt(options, *used);
-  }
-
-  Model &model;
-  Operation *function;
-  const Options &options;
-  int64_t capacity;
-  Attempt best;
-};
-
-} // namespace
 
 static LogicalResult spill(Attribute fast, Operation *kernel,
                            const Options &options, int64_t capacity,
@@ -183,7 +69,8 @@ static LogicalResult spill(Attribute fast, Operation *kernel,
   if (hasPins && checksPins && failed(checkPins(*program)))
     return failure();
   Placement placement = planWithOffsets(*program, options);
-  ArrayAttr buffers = describeBuffers(*program, options, placement.assignments);
+  ArrayAttr buffers =
+      describeBuffers(*program, options, placement.assignments, capacity);
   rewrite(model, *program, placement);
   record(kernel, model.getSpace(), buffers,
          simulate(model, kernel, options.machine), std::nullopt);
@@ -351,7 +238,7 @@ private:
       }
       Model model(fast);
       FailureOr<int64_t> keeps =
-          HostAssigner(model, function, own, capacity).run(root.reserve == 0);
+          assignFunction(model, function, own, capacity, root.reserve == 0);
       if (failed(keeps))
         return failure();
       kept += *keeps;

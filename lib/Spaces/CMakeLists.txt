@@ -1,6 +1,7 @@
 smem_add_library(SmemSpaces
   Assign.cpp
   Cost.cpp
+  Functions.cpp
   Simulator.cpp
   Plan/Plan.cpp
   Plan/Timeline.cpp

@@ -10,6 +10,7 @@ from random import Random
 import pytest
 
 from smem_dev import networks
+from smem_dev.examples import FOLDER
 from smem_dev.spaces import exhaustive
 from smem_dev.spaces.drive import assign, bufferize, digests
 from smem_dev.spaces.generate import generate
@@ -95,3 +96,29 @@ def test_small_problems_are_near_the_least_time(seed):
     least = exhaustive.find_least_time(problem)
     time = assign(problem.text, problem.capacity, exhaustive.OPTIONS).time
     assert least - 0.01 <= time <= least * 1.02
+
+
+SUMS = """
+!m = memref<64x64xf32>
+func.func @main(%x: !m {llvm.noalias}, %w: !m {llvm.noalias}, %y: !m {llvm.noalias}) {
+  %a = memref.alloc() : !m
+  linalg.add ins(%x, %w : !m, !m) outs(%a : !m)
+  %b = memref.alloc() : !m
+  linalg.add ins(%y, %y : !m, !m) outs(%b : !m)
+  linalg.add ins(%a, %b : !m, !m) outs(%y : !m)
+  linalg.add ins(%x, %x : !m, !m) outs(%y : !m)
+  return
+}
+"""
+
+
+def test_more_capacity_is_never_slower():
+    times = [assign(SUMS, capacity).time for capacity in range(8192, 65537, 4096)]
+    assert times == sorted(times, reverse=True)
+    assert assign(SUMS, 49152).time <= 2756
+
+
+def test_the_report_says_when_only_a_part_is_fast():
+    text = (FOLDER / "spaces" / "layers.mlir").read_text()
+    report = run(["smem-opt", "--smem-report"], assign(text, 49152).text).stderr
+    assert re.findall(r"fast \S+ at \d+ \((\d+) of its bytes\)", report) == ["8192"]

@@ -126,7 +126,8 @@ static StringRef findRemedy(Operation *op) {
       .StartsWith("linalg.winograd_",
                   "run transform.structured.decompose_winograd_op first")
       .Cases({"quant.dcast", "quant.qcast", "quant.scast"},
-             "run --lower-quant-ops and --strip-func-quant-types first")
+             "run --lower-quant-ops, --strip-func-quant-types and "
+             "--canonicalize first")
       .StartsWith("tosa.variable", "run --tosa-to-mlprogram first")
       .StartsWith("tosa.", "MLIR's --tosa-to-linalg-pipeline does not lower it "
                            "with these types and shapes")

@@ -42,12 +42,12 @@ StringRef spaces::explain(Reason reason) {
 }
 
 /// Asks the final plan, and leaves it as it was.
-static Reason findReason(Plan &plan, unsigned index) {
+static Reason findReason(Plan &plan, unsigned index, int64_t available) {
   const spaces::Buffer &buffer = plan.program.buffers[index];
   if (buffer.reason != Reason::None)
     return buffer.reason;
   if (buffer.size > plan.program.capacity)
-    return Reason::TooLarge;
+    return buffer.size > available ? Reason::TooLarge : Reason::NoRoom;
   if (buffer.uses.empty() || buffer.size == 0)
     return Reason::NoGain;
   if (!buffer.canBeWhole && buffer.ranges.empty())
@@ -58,7 +58,8 @@ static Reason findReason(Plan &plan, unsigned index) {
 
 ArrayAttr spaces::describeBuffers(const Program &program,
                                   const Options &options,
-                                  const Assignments &assignments) {
+                                  const Assignments &assignments,
+                                  int64_t available) {
   Plan plan(program, options, program.capacity);
   plan.setAll(assignments);
   Builder builder(program.function->getContext());
@@ -69,8 +70,8 @@ ArrayAttr spaces::describeBuffers(const Program &program,
     if (buffer.size != kMaxBytes)
       entry.append("size", builder.getI64IntegerAttr(buffer.size));
     if (assignments[index].isSlow())
-      entry.append("slow",
-                   builder.getStringAttr(explain(findReason(plan, index))));
+      entry.append("slow", builder.getStringAttr(
+                               explain(findReason(plan, index, available))));
     entries.push_back(entry.getDictionary(builder.getContext()));
   }
   return builder.getArrayAttr(entries);

@@ -13,9 +13,10 @@ SmallVector<mlir::OwningOpRef<Operation *>>
 rewrite(Model &model, const Program &program, const Placement &placement);
 
 /// For `smem.assignment`: each buffer's place in the source, size, and reason
-/// to stay in slow memory.
+/// to stay in slow memory. The plan may be for less than the `available` bytes.
 mlir::ArrayAttr describeBuffers(const Program &program, const Options &options,
-                                const Assignments &assignments);
+                                const Assignments &assignments,
+                                int64_t available);
 
 //===--- Kernels ----------------------------------------------------------===//
 

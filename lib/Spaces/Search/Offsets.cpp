@@ -128,10 +128,13 @@ static int64_t fit(const Program &program, const Options &options,
   std::vector<int64_t> offsets = findOffsets(program, packing, options.repacks);
   placement.offsets.assign(program.buffers.size(), {});
   placement.keptBytes = packing.keptBytes;
+  placement.peak = packing.keptBytes;
   int64_t excess = 0;
   for (auto [owner, entry, offset] :
        llvm::zip(packing.owners, packing.problem.buffers, offsets)) {
     placement.offsets[owner].push_back(offset);
+    placement.peak =
+        std::max(placement.peak, packing.keptBytes + offset + entry.size);
     int64_t over =
         entry.size == 0 ? 0 : offset + entry.size - *packing.problem.capacity;
     excess = std::max(excess, over);

@@ -71,6 +71,8 @@ struct Placement {
   /// that is kept between calls is outside the arena.
   std::vector<SmallVector<int64_t, 1>> offsets;
   int64_t keptBytes = 0;
+  /// At least the fast memory that the plan uses.
+  int64_t peak = 0;
 };
 
 /// Reports the buffers that must be in fast memory, if they do not fit.
