@@ -83,7 +83,14 @@ def _read_parameters(
     entries: list[tuple[str, str, list[int | None], bool, bool]],
 ) -> tuple[Parameter, ...]:
     return tuple(
-        Parameter(name, np.dtype(_DTYPES[element]), tuple(shape), is_number, is_written, element == "bf16")
+        Parameter(
+            name,
+            np.dtype(_DTYPES[element]),
+            tuple(shape),
+            is_number,
+            is_written,
+            element == "bf16",
+        )
         for name, element, shape, is_number, is_written in entries
     )
 
@@ -223,9 +230,7 @@ def _convert(value: Any, parameter: Parameter) -> NDArray[Any]:
     is_exact = np.can_cast(array.dtype, parameter.dtype) and not (
         array.dtype.kind in "iu" and array.itemsize == 8 and parameter.dtype.kind == "f"
     )
-    is_bits = (
-        parameter.is_bf16 and array.dtype.newbyteorder("=") != parameter.dtype
-    )
+    is_bits = parameter.is_bf16 and array.dtype.newbyteorder("=") != parameter.dtype
     if parameter.is_written or not is_exact or is_bits:
         aligned = "aligned " * (array.dtype == parameter.dtype)
         raise InputError(

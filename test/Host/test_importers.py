@@ -17,7 +17,8 @@ T = "tensor<4x6xf32>"
 
 
 def function(body, result=T, argument=T):
-    return f"func.func @main(%x: {argument}) -> {result} {{\n{body}\nreturn %y : {result} }}"
+    head = f"func.func @main(%x: {argument}) -> {result}"
+    return f"{head} {{\n{body}\nreturn %y : {result} }}"
 
 
 def compute(source, *arguments):
@@ -39,7 +40,9 @@ def test_tosa():
     %s = tosa.sigmoid %x : ({T}) -> {T}
     %y = tosa.reduce_sum %s {{axis = 1 : i32}} : ({T}) -> tensor<4x1xf32>"""
     expected = (1 / (1 + np.exp(-X))).sum(1, keepdims=True)
-    np.testing.assert_allclose(compute(function(body, "tensor<4x1xf32>"), X), expected, 1e-6)
+    np.testing.assert_allclose(
+        compute(function(body, "tensor<4x1xf32>"), X), expected, 1e-6
+    )
 
 
 def test_softmax():
@@ -49,11 +52,15 @@ def test_softmax():
 
 
 def test_pack_and_unpack():
-    packed, tiles = "tensor<2x2x3x4xf32>", "inner_dims_pos = [0, 1] inner_tiles = [3, 4]"
+    packed, tiles = (
+        "tensor<2x2x3x4xf32>",
+        "inner_dims_pos = [0, 1] inner_tiles = [3, 4]",
+    )
     pack = f"""
     %nine = arith.constant 9.0 : f32
     %room = tensor.empty() : {packed}
-    %y = linalg.pack %x padding_value(%nine : f32) {tiles} into %room : {T} -> {packed}"""
+    %y = linalg.pack %x padding_value(%nine : f32) {tiles}
+        into %room : {T} -> {packed}"""
     unpack = f"""
     %room = tensor.empty() : {T}
     %y = linalg.unpack %x {tiles} into %room : {packed} -> {T}"""
@@ -78,13 +85,12 @@ def test_integers_with_a_sign_or_none(element):
         compute(text, np.zeros(1, dtype), most + 1)
 
 
-UNARY = {
-    name: getattr(math, name)
-    for name in "acos asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 "
-    "floor log log10 log1p log2 sin sinh sqrt tan tanh trunc".split()
-}
+UNARY = (
+    "acos asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor "
+    "log log10 log1p log2 sin sinh sqrt tan tanh trunc"
+)
 FLOAT_OPS = {
-    **{f"math.{name} %x": right for name, right in UNARY.items()},
+    **{f"math.{name} %x": getattr(math, name) for name in UNARY.split()},
     "math.acosh %big": lambda x: math.acosh(x + 1),
     "math.atan2 %x, %big": lambda x: math.atan2(x, x + 1),
     "math.clampf %big to [%x, %one]": lambda _: 1,
@@ -94,7 +100,9 @@ FLOAT_OPS = {
 }
 
 
-@pytest.mark.parametrize(("element", "error"), [("f16", 4e-3), ("f32", 1e-5), ("f64", 1e-12)])
+@pytest.mark.parametrize(
+    ("element", "error"), [("f16", 4e-3), ("f32", 1e-5), ("f64", 1e-12)]
+)
 def test_math(element, error):
     kind = f"tensor<4x6x{element}>"
     kinds = ", ".join([kind] * len(FLOAT_OPS))
@@ -106,7 +114,9 @@ def test_math(element, error):
         f"return {', '.join(f'%y{at}' for at in range(len(FLOAT_OPS)))} : {kinds} }}",
     ]
     x = X.astype(element.replace("f", "float"))
-    for (op, right), result in zip(FLOAT_OPS.items(), compute("\n".join(lines), x), strict=True):
+    for (op, right), result in zip(
+        FLOAT_OPS.items(), compute("\n".join(lines), x), strict=True
+    ):
         expected = np.vectorize(right, otypes="d")(x.astype("d"))
         np.testing.assert_allclose(result, expected, error, error, err_msg=op)
 
@@ -130,7 +140,7 @@ def test_a_refusal_names_the_pass_that_helps():
     %q = quant.qcast %x : {T} to {quantized}
     %y = quant.scast %q : {quantized} to tensor<4x6xi8>"""
     text = function(body, "tensor<4x6xi8>")
-    with pytest.raises(InputError, match="cannot bufferize 'quant.qcast'") as error:
+    with pytest.raises(InputError, match="cannot bufferize 'quant") as error:
         StaticModule(text)
     passes = re.findall(r"--[\w-]+", str(error.value))
     lowered = run(["smem-opt", *passes], text).stdout

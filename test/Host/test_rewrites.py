@@ -125,7 +125,9 @@ def test_a_long_function_with_dynamic_sizes_keeps_its_checks():
             f"%v{at + 1} = linalg.add ins(%v{at}, {other} : {row}, {row}) "
             f"outs(%e{at} : {row}) -> {row}",
         ]
-    runtime = StaticRuntime(StaticModule("\n".join([*lines, f"return %v100 : {row} }}"])))
+    runtime = StaticRuntime(
+        StaticModule("\n".join([*lines, f"return %v100 : {row} }}"]))
+    )
     x = np.arange(5, dtype="f4")
     np.testing.assert_array_equal(runtime(x, x), 101 * x)
     with pytest.raises(InputError, match=r":203:\d+: the shapes do not suit"):

@@ -90,7 +90,10 @@ def _list_files(arguments: argparse.Namespace, folder: Path) -> Iterator[Path]:
             raise ToolError(f"there is no .tflite or .onnx model at {path}")
         yield from known
     if not arguments.offline:
-        for name, write in (("ResNet-18", hub.write_resnet18), ("MiniLM", hub.write_minilm)):
+        for name, write in (
+            ("ResNet-18", hub.write_resnet18),
+            ("MiniLM", hub.write_minilm),
+        ):
             write(file := folder / f"{name}.onnx")
             yield file
 
@@ -118,7 +121,10 @@ def _print_table(arguments: argparse.Namespace) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser("utils/static-benchmark.sh", description=__doc__)
     parser.add_argument(
-        "paths", nargs="*", type=Path, help=".tflite and .onnx files, or folders of them"
+        "paths",
+        nargs="*",
+        type=Path,
+        help=".tflite and .onnx files, or folders of them",
     )
     parser.add_argument(
         "--offline", action="store_true", help="leave out the models of Hugging Face"

@@ -66,4 +66,6 @@ class TfliteModel(Model):
         flags = ["--accelerator-config=ethos-u55-128", "--optimise=Size"]
         run(["vela", str(self._path), *flags, f"--output-dir={output}"])
         with next(output.glob("*summary*.csv")).open() as summary:
-            return round(1024 * float(next(csv.DictReader(summary))["sram_memory_used"]))
+            return round(
+                1024 * float(next(csv.DictReader(summary))["sram_memory_used"])
+            )

@@ -20,7 +20,10 @@ class Value:
 class Network:
     def __init__(self, seed):
         self.random, self.numbers = Random(seed), np.random.default_rng(seed)
-        self.lines = ["%zero = arith.constant 0 : i32", "%seven = arith.constant 7 : i32"]
+        self.lines = [
+            "%zero = arith.constant 0 : i32",
+            "%seven = arith.constant 7 : i32",
+        ]
         # Importers share equal empty tensors and fills.
         self.shared = {}
         shape = (1, self.random.randint(9, 40), self.random.randint(5, 20), 3)
@@ -48,13 +51,16 @@ class Network:
 
     def constant(self, *shape):
         array = self.numbers.integers(-3, 4, shape, "i4")
-        return self.add(array, f'arith.constant dense<"0x{array.tobytes().hex()}"> : TYPE')
+        return self.add(
+            array, f'arith.constant dense<"0x{array.tobytes().hex()}"> : TYPE'
+        )
 
     def apply(self, op, array, inputs, init, body=""):
         names = ", ".join(value.name for value in inputs)
         types = ", ".join(value.type for value in inputs)
         return self.add(
-            array, f"{op} ins({names} : {types}) outs({init.name} : TYPE) {body} -> TYPE"
+            array,
+            f"{op} ins({names} : {types}) outs({init.name} : TYPE) {body} -> TYPE",
         )
 
     def pad(self, x, rows, columns):
@@ -81,7 +87,10 @@ class Network:
         windows = sliding_window_view(x.array, (span, span), (1, 2))
         windows = windows[:, ::stride, ::stride, :, ::dilation, ::dilation]
         channels = x.array.shape[3]
-        kind = pick(["conv_2d_nhwc_fhwc"] * 2 + ["depthwise_conv_2d_nhwc_hwc", "pooling_nhwc_sum"])
+        kind = pick(
+            ["conv_2d_nhwc_fhwc"] * 2
+            + ["depthwise_conv_2d_nhwc_hwc", "pooling_nhwc_sum"]
+        )
         if kind.startswith("conv"):
             count = channels if keeps_shape else pick([8, 10, 17, 24, 32])
             weights = self.constant(count, size, size, channels)
@@ -101,7 +110,9 @@ class Network:
         """Adds a bias and the number of the row, and keeps three bits."""
         bias = self.constant(x.array.shape[3])
         row = np.arange(x.array.shape[1])[:, None, None]
-        same, last = (f"affine_map<(n, h, w, c) -> ({to})>" for to in ("n, h, w, c", "c"))
+        same, last = (
+            f"affine_map<(n, h, w, c) -> ({to})>" for to in ("n, h, w, c", "c")
+        )
         op = (
             f"linalg.generic {{indexing_maps = [{same}, {last}, {same}], "
             'iterator_types = ["parallel", "parallel", "parallel", "parallel"]}'
@@ -122,7 +133,9 @@ class Network:
         kind = self.random.choice(["plain", "plain", "residual", "concat"])
         y = self.activate(self.slide(x, keeps_shape=kind != "plain"))
         if kind == "residual":
-            y = self.apply("linalg.add", y.array + x.array, [y, x], self.empty(x.array.shape))
+            y = self.apply(
+                "linalg.add", y.array + x.array, [y, x], self.empty(x.array.shape)
+            )
         if kind == "concat":
             dim = self.random.choice([1, 3])
             first, second = self.random.sample([x, y], 2)

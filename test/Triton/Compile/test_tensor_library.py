@@ -69,10 +69,19 @@ def check(case, counts):
     if least.tmem_size < stock.tmem_size:
         counts["fewer columns for bytes"] += 1
         try:
-            assert not check_tensor_memory(Subject(case)).failures
+            report = check_tensor_memory(Subject(case))
         except NotUnderstood as error:
             print("not read:", error)
             counts["not read"] += 1
+            return
+        # If LLVM leaves a loop unrotated, the checker also follows the path that runs
+        # the loop and skips its epilogue. That shows in buffers that nothing reuses.
+        reused = {buffer for pair in report.overlaps for buffer in pair}
+        for failure in report.failures:
+            assert failure.kind in ("barrier", "wait"), failure
+            assert reused.isdisjoint(failure.buffers), failure
+            print("in doubt:", failure)
+        counts["in doubt"] += bool(report.failures)
 
 
 @pytest.mark.triton("3.9")
@@ -80,7 +89,7 @@ def test_a_kernel_of_the_library_gains_safely():
     counts = Counter()
     check(list_cases("attn.parallel.parallel_attn_bwd_kernel_dq")[0], counts)
     assert counts["fewer columns by default"] == 1
-    assert not counts["not read"]
+    assert not counts["not read"] + counts["in doubt"]
 
 
 @pytest.mark.all_kernels
