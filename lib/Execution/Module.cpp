@@ -136,7 +136,13 @@ static LogicalResult checkSelfContained(ModuleOp module) {
     if (function.isExternal())
       return function.emitError(
           "the runtime cannot call a function with no body");
-  return success();
+  return failure(module
+                     .walk([](linalg::SoftmaxOp op) -> WalkResult {
+                       return jit::emitCannotRun(op)
+                              << " on memrefs: give the runtime this function "
+                                 "before it is bufferized";
+                     })
+                     .wasInterrupted());
 }
 
 static LogicalResult bufferize(ModuleOp module, const StaticOptions &options) {

@@ -173,16 +173,18 @@ static void lowerClassification(Operation *op) {
   IRRewriter(op).replaceOp(op, result);
 }
 
-/// The ops for which there is neither an intrinsic nor an approximation.
+/// The ops that the common lowering lacks, or makes inexact near 0.
 static void lowerRareMath(ModuleOp module) {
   SmallVector<Operation *> ops;
   module.walk([&](Operation *op) {
     if (isa<math::IsInfOp, math::IsNormalOp>(op))
       lowerClassification(op);
     else if (isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
-                 math::ClampFOp, math::ErfcOp>(op) ||
+                 math::ClampFOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>(
+                 op) ||
              (isa<math::ErfOp>(op) &&
-              getElementTypeOrSelf(op->getResult(0)).isF64()))
+              !isa<Float16Type, Float32Type>(
+                  getElementTypeOrSelf(op->getResult(0)))))
       ops.push_back(op);
   });
   RewritePatternSet patterns(module.getContext());

@@ -2,7 +2,8 @@ smem_add_library(SmemJit
   Host.cpp
   Lowering.cpp
   LINK SmemDialect
-  UPSTREAM LLVMOrcJIT MLIRAffineToStandard MLIRAffineTransforms MLIRArithToLLVM
+  UPSTREAM LLVMAnalysis LLVMOrcJIT
+    MLIRAffineToStandard MLIRAffineTransforms MLIRArithToLLVM
     MLIRArithTransforms MLIRComplexToLLVM MLIRControlFlowToLLVM MLIRExecutionEngine
     MLIRExecutionEngineUtils MLIRFuncToLLVM MLIRIndexToLLVM MLIRLLVMCommonConversion
     MLIRLinalgTransforms MLIRMathToLLVM MLIRMathTransforms MLIRMemRefToLLVM

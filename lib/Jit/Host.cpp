@@ -6,6 +6,8 @@
 #include "mlir/ExecutionEngine/OptUtils.h"
 #include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/bit.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/Support/DynamicLibrary.h"
 #include "llvm/Support/TargetSelect.h"
 
@@ -69,14 +71,27 @@ llvm::orc::SymbolMap jit::getSymbols(llvm::orc::MangleAndInterner mangle,
   return all;
 }
 
+/// Unrolling a whole nest makes blocks that take LLVM seconds to schedule.
+static void keepOuterLoops(llvm::Function &function) {
+  if (function.isDeclaration())
+    return;
+  llvm::DominatorTree dominators(function);
+  llvm::LoopInfo loops(dominators);
+  for (llvm::Loop *loop : loops.getLoopsInPreorder())
+    if (!loop->isInnermost())
+      loop->setLoopAlreadyUnrolled();
+}
+
 /// The engine has given every function a wrapper, and only one is called.
 static void keepOnly(llvm::Module &module, StringRef entry, StringRef kept) {
   std::string wrapper = ("_mlir_" + entry).str();
   for (llvm::Function &function : module) {
     if (!function.isDeclaration() && function.getName() != wrapper)
       function.setLinkage(llvm::GlobalValue::InternalLinkage);
-    if (function.getName().starts_with(kept))
+    if (function.getName().starts_with(kept)) {
       function.addFnAttr(llvm::Attribute::NoInline);
+      keepOuterLoops(function);
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 _BYTECODE = b"ML\xefR"
+_HOW_TO_IMPORT = (
+    "A model must be TOSA or linalg. Convert TFLite with tosa-converter-for-tflite, and "
+    "ONNX with torch-mlir-import-onnx. Lower the torch dialect with torch-mlir-opt "
+    "--torch-onnx-to-torch-backend-pipeline "
+    "--torch-backend-to-linalg-on-tensors-backend-pipeline, and StableHLO with "
+    "stablehlo-opt --stablehlo-legalize-to-linalg."
+)
 _DTYPES = {
     "i1": "bool",
     "i8": "int8",
@@ -100,6 +108,8 @@ def _read_model(source: Source | bytes) -> tuple[bytes, str]:
     if isinstance(source, bytes):
         return source.removeprefix(codecs.BOM_UTF8), "<text>"
     if not isinstance(source, str):
+        if Path(source).suffix in (".onnx", ".tflite"):
+            raise InputError(f"{Path(source)} is not MLIR. {_HOW_TO_IMPORT}")
         with Path(source).open("rb") as file:
             if file.peek(len(_BYTECODE)).startswith(_BYTECODE):
                 return file.read(), str(Path(source))
@@ -136,7 +146,13 @@ class StaticModule:
         options.check_overlap = bool(check_overlap)
         options.use_heap = bool(use_heap)
         reply, self._compiled = tools.compile_static(*_read_model(source), options)
-        read_reply(reply)
+        try:
+            read_reply(reply)
+        except InputError as error:
+            if re.search(r"unregistered dialect|Dialect `\w+' not found", str(error)):
+                message = f"{error}\n{_HOW_TO_IMPORT}"
+                raise InputError(message, error.diagnostics) from None
+            raise
         self._manages_outputs = manage_outputs and not use_heap
         self._arguments = _read_parameters(self._compiled.get_arguments())
         self._results = _read_parameters(self._compiled.get_results())

@@ -145,3 +145,29 @@ def test_a_refusal_names_the_pass_that_helps():
     passes = re.findall(r"--[\w-]+", str(error.value))
     lowered = run(["smem-opt", *passes], text).stdout
     assert np.abs(compute(lowered, X) - X * 8).max() <= 1
+
+
+@pytest.mark.parametrize("name", ["expm1", "log1p"])
+def test_math_that_is_exact_near_zero(name):
+    result = compute(function(f"%y = math.{name} %x : f32", "f32", "f32"), 1e-8)
+    assert result == np.float32(1e-8)
+
+
+@pytest.mark.parametrize(
+    ("op", "element", "dtype"),
+    [
+        ("tensor.bitcast", "f32", "f4"),
+        ("tensor.bitcast", "i32", "i4"),
+        ("builtin.unrealized_conversion_cast", "i32", "i4"),
+    ],
+)
+def test_an_unsigned_tensor_is_given_another_type(op, element, dtype):
+    source, result = "tensor<4x6xui32>", f"tensor<4x6x{element}>"
+    text = function(f"%y = {op} %x : {source} to {result}", result, source)
+    np.testing.assert_array_equal(compute(text, (-X).view("u4")), (-X).view(dtype))
+
+
+def test_a_foreign_model_is_told_how_to_import_it(tmp_path):
+    for source in (tmp_path / "a.onnx", function(f"%y = torch.aten.relu %x : {T}")):
+        with pytest.raises(InputError, match="torch-mlir-opt"):
+            StaticModule(source)

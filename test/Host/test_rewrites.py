@@ -132,3 +132,45 @@ def test_a_long_function_with_dynamic_sizes_keeps_its_checks():
     np.testing.assert_array_equal(runtime(x, x), 101 * x)
     with pytest.raises(InputError, match=r":203:\d+: the shapes do not suit"):
         runtime(x, x[:4])
+
+
+def test_a_copy_of_a_fill_keeps_its_cast():
+    """Upstream's folds of fills drop it."""
+    text = """
+    !f = tensor<64xf32>
+    !i = tensor<64xi32>
+    func.func @main(%x: !f, %b: i1) -> !f {
+      %number = arith.constant 2.7 : f32
+      %room = tensor.empty() : !f
+      %fill = linalg.fill ins(%number : f32) outs(%room : !f) -> !f
+      %y = scf.if %b -> !f {
+        %other = tensor.empty() : !i
+        %whole = linalg.copy ins(%fill : !f) outs(%other : !i) -> !i
+        %back = arith.sitofp %whole : !i to !f
+        %sum = arith.addf %back, %x : !f
+        scf.yield %sum : !f
+      } else {
+        scf.yield %x : !f
+      }
+      return %y : !f
+    }"""
+    assert (StaticRuntime(StaticModule(text))(np.zeros(64, "f4"), True) == 2).all()
+
+
+def test_a_padded_tensor_is_inserted_with_its_stride():
+    """Upstream's folds of fills misplace it."""
+    text = """
+    func.func @main(%x: tensor<2xf32>) -> tensor<8xf32> {
+      %zero = arith.constant 0.0 : f32
+      %padded = tensor.pad %x low[1] high[1] {
+      ^bb0(%i: index):
+        tensor.yield %zero : f32
+      } : tensor<2xf32> to tensor<4xf32>
+      %room = tensor.empty() : tensor<8xf32>
+      %zeros = linalg.fill ins(%zero : f32) outs(%room : tensor<8xf32>) -> tensor<8xf32>
+      %y = tensor.insert_slice %padded into %zeros[0] [4] [2]
+          : tensor<4xf32> into tensor<8xf32>
+      return %y : tensor<8xf32>
+    }"""
+    result = StaticRuntime(StaticModule(text))(np.array([1, 2], "f4"))
+    assert result.tolist() == [0, 0, 1, 0, 2, 0, 0, 0]

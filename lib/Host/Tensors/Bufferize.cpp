@@ -97,6 +97,41 @@ static void declareAccesses(ModuleOp module) {
   }
 }
 
+/// Whether `op` gives the bits of a tensor another type. TOSA's lowering drops
+/// the signs of integers with unrealized casts.
+static bool isBitcast(Operation *op) {
+  if (!isa<tensor::BitcastOp, UnrealizedConversionCastOp>(op) ||
+      op->getNumOperands() != 1 || op->getNumResults() != 1)
+    return false;
+  auto from = dyn_cast<RankedTensorType>(op->getOperandTypes()[0]);
+  auto to = dyn_cast<RankedTensorType>(op->getResultTypes()[0]);
+  return from && to && from.getShape() == to.getShape() &&
+         (isa<tensor::BitcastOp>(op) ||
+          (from.getElementType().isInteger() &&
+           to.getElementType().isInteger(from.getElementTypeBitWidth())));
+}
+
+static void lowerBitcast(RewriterBase &rewriter, Operation *op) {
+  Value source = op->getOperand(0);
+  Type to = getElementTypeOrSelf(op->getResult(0));
+  Value room = tensor::EmptyOp::create(
+      rewriter, op->getLoc(),
+      tensor::getMixedSizes(rewriter, op->getLoc(), source), to);
+  auto buildBody = [&](OpBuilder &builder, Location loc, ValueRange elements) {
+    Value value = elements[0];
+    // `arith` takes only signless integers.
+    for (Type type :
+         {Type(builder.getIntegerType(to.getIntOrFloatBitWidth())), to})
+      if (isa<FloatType>(type) || isa<FloatType>(value.getType()))
+        value = arith::BitcastOp::create(builder, loc, type, value);
+      else if (type != value.getType())
+        value = UnrealizedConversionCastOp::create(builder, loc, type, value)
+                    .getResult(0);
+    linalg::YieldOp::create(builder, loc, value);
+  };
+  rewriter.replaceOpWithNewOp<linalg::MapOp>(op, source, room, buildBody);
+}
+
 /// Leaves only `linalg` ops that are loop nests. One that cannot be decomposed
 /// is reported by a later step.
 static void decomposeOps(ModuleOp module) {
@@ -105,7 +140,9 @@ static void decomposeOps(ModuleOp module) {
     if (op->getNumResults() == 0)
       continue;
     rewriter.setInsertionPoint(op);
-    if (auto pack = dyn_cast<linalg::PackOp>(op))
+    if (isBitcast(op))
+      lowerBitcast(rewriter, op);
+    else if (auto pack = dyn_cast<linalg::PackOp>(op))
       (void)linalg::lowerPack(rewriter, pack,
                               /*lowerPadLikeWithInsertSlice=*/false);
     else if (auto unpack = dyn_cast<linalg::UnPackOp>(op))

@@ -76,6 +76,19 @@ struct FuseProducer : OpInterfaceRewritePattern<linalg::LinalgOp> {
 };
 } // namespace
 
+/// Upstream offers this only together with folds of fills that change results.
+static LogicalResult collapseFill(tensor::CollapseShapeOp op,
+                                  PatternRewriter &rewriter) {
+  auto fill = op.getSrc().getDefiningOp<linalg::FillOp>();
+  if (!isRewritable(fill) || !op.getType().hasStaticShape())
+    return failure();
+  Value room = tensor::EmptyOp::create(rewriter, fill.getLoc(), op.getType(),
+                                       ValueRange());
+  rewriter.replaceOp(
+      op, linalg::FillOp::create(rewriter, fill.getLoc(), fill.value(), room));
+  return success();
+}
+
 void host::fuseElementwiseOps(ModuleOp module) {
   MLIRContext *context = module.getContext();
   RewritePatternSet patterns(context);
@@ -83,7 +96,7 @@ void host::fuseElementwiseOps(ModuleOp module) {
   linalg::populateEraseUnusedOperandsAndResultsPatterns(patterns);
   // A reshape would come between a depthwise convolution and its consumers.
   linalg::populateSimplifyDepthwiseConvPatterns(patterns);
-  linalg::FillOp::getCanonicalizationPatterns(patterns, context);
+  patterns.add(collapseFill);
   tensor::CollapseShapeOp::getCanonicalizationPatterns(patterns, context);
   tensor::populateFoldTensorEmptyPatterns(patterns);
   simplify(module, std::move(patterns));
