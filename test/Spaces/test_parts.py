@@ -318,6 +318,7 @@ def test_slices_claim_space_piece_by_piece():
     )
     sliced = plan(text, SIZE, WHOLE)
     assert "smem.join" in sliced.text
+    assert "reinterpret_cast" not in sliced.lower("start")
     assert sliced.time < plan(text, SIZE, f"{WHOLE} slices=1").time
 
 

@@ -152,6 +152,13 @@ static void lowerToDma(Operation *op, Value source, Value target, Value &tag) {
 
 static void lowerJoin(JoinOp op) {
   OpBuilder builder(op);
+  // A cast of the first slice would reach past its end, which checks refuse.
+  if (auto first = op.getSlices().front().getDefiningOp<memref::ViewOp>())
+    return op.replaceAllUsesWith(
+        memref::ViewOp::create(builder, op.getLoc(), op.getType(),
+                               first.getSource(), first.getByteShift(),
+                               ValueRange())
+            .getResult());
   ArrayRef<int64_t> shape = op.getType().getShape();
   op.replaceAllUsesWith(
       memref::ReinterpretCastOp::create(builder, op.getLoc(), op.getType(),

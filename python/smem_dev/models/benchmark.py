@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mlir_smem import StaticModule, StaticRuntime
+from mlir_smem import InputError, StaticModule, StaticRuntime
 from smem_dev.cli import exit_status, format_table
 from smem_dev.models import hub
 from smem_dev.models.model import Model
@@ -109,11 +109,14 @@ def _print_table(arguments: argparse.Namespace) -> None:
         for path in list(_list_files(arguments, Path(folder))):
             print(f"Measuring {path.stem}", file=sys.stderr)
             model = _KINDS[path.suffix](path, Path(folder))
-            cells = (
-                [f"{share:.3f}" for share in check_scratchpads(model)]
-                if arguments.scratchpads
-                else _measure(model)
-            )
+            try:
+                cells = (
+                    [f"{share:.3f}" for share in check_scratchpads(model)]
+                    if arguments.scratchpads
+                    else _measure(model)
+                )
+            except InputError as error:
+                raise ToolError(f"{path}: {error}") from None
             rows.append([model.name, *cells])
     print(format_table(rows, "<" + ">" * len(header)))
 
