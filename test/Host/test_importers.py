@@ -171,3 +171,13 @@ def test_a_foreign_model_is_told_how_to_import_it(tmp_path):
     for source in (tmp_path / "a.onnx", function(f"%y = torch.aten.relu %x : {T}")):
         with pytest.raises(InputError, match="torch-mlir-opt"):
             StaticModule(source)
+
+
+def test_a_slice_with_a_stride_on_one_element():
+    source, result = "tensor<1x4x6xf32>", "tensor<1x5xf32>"
+    body = f"""
+    %s = tensor.extract_slice %x[0, 2, 1] [1, 1, 5] [2, 1, 1] : {source} to {result}
+    %y = arith.negf %s : {result}"""
+    np.testing.assert_array_equal(
+        compute(function(body, result, source), X[None]), -X[2:3, 1:]
+    )

@@ -132,6 +132,17 @@ static void lowerBitcast(RewriterBase &rewriter, Operation *op) {
   rewriter.replaceOpWithNewOp<linalg::MapOp>(op, source, room, buildBody);
 }
 
+/// A stride means nothing for one element, but if such a dimension is dropped,
+/// the stock lowering of the slice crashes on it.
+template <typename Slice>
+static void dropIdleStrides(Slice slice) {
+  SmallVector<int64_t> strides(slice.getStaticStrides());
+  for (auto [stride, size] : llvm::zip(strides, slice.getStaticSizes()))
+    if (size == 1 && ShapedType::isStatic(stride))
+      stride = 1;
+  slice.setStaticStrides(strides);
+}
+
 /// Leaves only `linalg` ops that are loop nests. One that cannot be decomposed
 /// is reported by a later step.
 static void decomposeOps(ModuleOp module) {
@@ -217,6 +228,8 @@ LogicalResult host::bufferize(ModuleOp module, const TensorOptions &options,
   if (containsOp(module, isTosa) && failed(run(module, addTosaLowering)))
     return failure();
   decomposeOps(module);
+  module.walk([](tensor::ExtractSliceOp op) { dropIdleStrides(op); });
+  module.walk([](tensor::InsertSliceOp op) { dropIdleStrides(op); });
   if (options.fuses)
     generalizeElementwiseOps(module);
   if (failed(run(module, [&](OpPassManager &manager) {

@@ -74,12 +74,11 @@ def check(case, counts):
             print("not read:", error)
             counts["not read"] += 1
             return
-        # If LLVM leaves a loop unrotated, the checker also follows the path that runs
-        # the loop and skips its epilogue. That shows in buffers that nothing reuses.
-        reused = {buffer for pair in report.overlaps for buffer in pair}
+        # If LLVM leaves a loop unrotated, the checker follows paths that cannot be
+        # taken, and doubts the waits that Triton has between two uses of one buffer.
         for failure in report.failures:
             assert failure.kind in ("barrier", "wait"), failure
-            assert reused.isdisjoint(failure.buffers), failure
+            assert len(set(failure.buffers)) == 1, failure
             print("in doubt:", failure)
         counts["in doubt"] += bool(report.failures)
 
