@@ -13,6 +13,7 @@ smem_add_library(SmemHost
   Views.cpp
   LINK SmemDescribe SmemVerify
   UPSTREAM MLIRArithUtils MLIRBufferizationTransforms MLIRLinalgTransforms
-    MLIRLinalgUtils MLIRPass MLIRTensorTilingInterfaceImpl MLIRTensorTransforms
+    MLIRLinalgUtils MLIRPass MLIRTensorInferTypeOpInterfaceImpl
+    MLIRTensorTilingInterfaceImpl MLIRTensorTransforms
     MLIRTosaToArith MLIRTosaToLinalg MLIRTosaToSCF MLIRTosaToTensor MLIRTosaTransforms
     MLIRTransforms)

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 _BYTECODE = b"ML\xefR"
 _HOW_TO_IMPORT = (
-    "A model must be TOSA or linalg. Convert TFLite with tosa-converter-for-tflite, and "
-    "ONNX with torch-mlir-import-onnx. Lower the torch dialect with torch-mlir-opt "
+    "A model must be TOSA or linalg. Convert TFLite with tosa-converter-for-tflite, "
+    "and ONNX with torch-mlir-import-onnx. Lower the torch dialect with torch-mlir-opt "
     "--torch-onnx-to-torch-backend-pipeline "
     "--torch-backend-to-linalg-on-tensors-backend-pipeline, and StableHLO with "
     "stablehlo-opt --stablehlo-legalize-to-linalg."

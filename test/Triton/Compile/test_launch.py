@@ -80,11 +80,16 @@ def test_configurations_that_become_one_kernel_are_timed_once(gpu, matmul, monke
     def use_ir(backend, source, metadata, *rest):
         return str(metadata["shared"]).encode()
 
-    monkeypatch.setattr(
-        triton.backends.backends["nvidia"].compiler, "make_cubin", use_ir
-    )
+    backend = triton.backends.backends["nvidia"].compiler
     monkeypatch.setenv("TRITON_ALWAYS_COMPILE", "1")
     tuned = tune(matmul)
+    # The fixture would restore this after `stop_at` has, and leave no assembler.
+    with monkeypatch.context() as patch:
+        patch.setattr(backend, "make_cubin", use_ir)
+        check_timings(gpu, tuned)
+
+
+def check_timings(gpu, tuned):
     with enable():
         tuned[(1,)](*ARGUMENTS)
         assert (gpu.timed, tuned.best_config.num_stages) == (2, 3)
