@@ -12,6 +12,7 @@ SUITES = {
     suite.__name__: suite
     for suite in (
         suites.capacity,
+        suites.strategies,
         suites.minimize,
         suites.models,
         suites.tilings,

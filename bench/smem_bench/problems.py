@@ -18,6 +18,7 @@ class Buffer(NamedTuple):
     upper: int
     size: int
     alignment: int = 1
+    offset: int | None = None
 
 
 Problem = list[Buffer]
@@ -36,8 +37,10 @@ def read(path: Path) -> Problem:
 def write(problem: Problem, path: Path) -> None:
     with path.open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["id", *Buffer._fields])
-        writer.writerows((i, *buffer) for i, buffer in enumerate(problem))
+        # MiniMalloc refuses an empty offset.
+        width = None if any(b.offset is not None for b in problem) else -1
+        writer.writerow(["id", *Buffer._fields[:width]])
+        writer.writerows((i, *buffer[:width]) for i, buffer in enumerate(problem))
 
 
 def _events(problem: Problem) -> list[tuple[int, bool, int]]:
@@ -68,7 +71,9 @@ def get_checked_peak(problem: Problem, offsets: Sequence[int]) -> int:
             continue
         floor = live[at - 1][1] if at > 0 else 0
         hits_next = at < len(live) and live[at][0] < extent[1]
-        if extent[0] < floor or hits_next or extent[0] % problem[i].alignment:
+        is_allowed = extent[0] % problem[i].alignment == 0
+        is_allowed &= problem[i].offset in (None, extent[0])
+        if extent[0] < floor or hits_next or not is_allowed:
             raise ToolError(f"buffer {i} is misplaced at {offsets[i]}")
         live.insert(at, extent)
     return max(o + buffer.size for o, buffer in zip(offsets, problem, strict=True))
@@ -94,46 +99,13 @@ def align(
     return aligned
 
 
-def make_pinwheels(pieces: int, chance: random.Random) -> Problem:
-    """Cuts a square, and then large pieces, into four blades around a centre."""
-    tiles = [(0, CAPACITY, 0, CAPACITY)]
-    while len(tiles) < pieces:
-        areas = [(t[1] - t[0] - 2) * (t[3] - t[2] - 2) for t in tiles]
-        [index] = chance.choices(range(len(tiles)), [max(a, 0) for a in areas])
-        start, stop, bottom, top = tiles.pop(index)
-        early, late = sorted(chance.sample(range(start + 1, stop), 2))
-        low, high = sorted(chance.sample(range(bottom + 1, top), 2))
-        tiles += [
-            (start, late, bottom, low),
-            (late, stop, bottom, high),
-            (early, stop, high, top),
-            (start, early, low, top),
-            (early, late, low, high),
-        ]
-    return shuffle([Buffer(a, b, top - low) for a, b, low, top in tiles], chance)
-
-
-def make_mosaic(pieces: int, chance: random.Random) -> Problem:
-    """Fills a square from the bottom up, with no nesting for a search to exploit."""
-    side = 1024
-    longest = int(2 * side / pieces**0.5)
-    while True:
-        heights = [0] * side
-        tiles = []
-        while (bottom := min(heights)) < side:
-            start = heights.index(bottom)
-            wall = next((t for t in range(start, side) if heights[t] > bottom), side)
-            stop = start + chance.randint(1, longest)
-            stop = wall if wall - stop < longest / 4 else stop
-            beside = heights[max(start - 1, 0) : stop + 1]
-            rims = [height for height in beside if height > bottom]
-            top = min(side, bottom + chance.randint(1, longest))
-            top = chance.choice(rims) if rims and chance.random() < 0.75 else top
-            heights[start:stop] = [top] * (stop - start)
-            tiles.append(Buffer(start, stop, (top - bottom) * CAPACITY // side))
-        if abs(len(tiles) - pieces) <= pieces / 20:
-            return shuffle(tiles, chance)
-        longest += 1 if len(tiles) > pieces else -1
+def pin(
+    problem: Problem, offsets: Sequence[int], share: float, chance: random.Random
+) -> Problem:
+    return [
+        buffer._replace(offset=offset) if chance.random() < share else buffer
+        for buffer, offset in zip(problem, offsets, strict=True)
+    ]
 
 
 def _spread(chance: random.Random, low: int, high: int) -> int:

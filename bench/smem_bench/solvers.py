@@ -24,6 +24,10 @@ class Result:
     is_proven: bool = False
 
 
+class PinsRefused(Exception):
+    """MiniMalloc's reader wants an offset for every buffer or for none."""
+
+
 def _run_command(command: Sequence[str], problem: Problem) -> Result:
     """Counts the whole process: starting, reading and writing too."""
     with tempfile.TemporaryDirectory() as folder:
@@ -37,6 +41,8 @@ def _run_command(command: Sequence[str], problem: Problem) -> Result:
         )
         if done.returncode not in (0, 1):
             raise ToolError(f"{command[0]} failed:\n{done.stderr}")
+        if "Improperly formed offset" in done.stderr:
+            raise PinsRefused
         offsets = [] if done.returncode else problems.read_column(solution, "offset")
     cpu, wall, kibibytes = map(float, done.stdout.split())
     peak = problems.get_checked_peak(problem, offsets) if offsets else None

@@ -1,6 +1,9 @@
 """One function for each target. Each prints its table and its verdicts."""
 
+import contextlib
 import csv
+import itertools
+import math
 import random
 import statistics
 from collections.abc import Callable, Iterable, Sequence
@@ -8,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from smem_bench import problems, solvers
+from smem_bench import tilings as tiled
 from smem_bench.problems import CAPACITY, Problem
 from smem_bench.solvers import Result
 from smem_dev.cli import format_table
@@ -62,20 +66,25 @@ def _is_within(result: Result, limit: int | None) -> bool:
     return result.peak is not None and (limit is None or result.peak <= limit)
 
 
-def _race(setup: Setup, title: str, cases: dict[str, Problem]) -> dict[str, Result]:
-    """Returns the results of MiniMalloc, or else ours."""
+def _race(
+    setup: Setup, title: str, cases: dict[str, Problem]
+) -> list[dict[str, Result]]:
+    """Returns the results of smem, MiniMalloc and SuperMalloc."""
     flags = f"--capacity={CAPACITY}", f"--timeout={setup.timeout}s"
     ours = {name: solvers.run_smem(case, *flags) for name, case in cases.items()}
-    mini = {
-        name: solvers.run_minimalloc(setup.minimalloc, case, setup.timeout)
-        for name, case in cases.items()
-        if setup.minimalloc
-    }
-    # SuperMalloc knows no capacity and no alignment.
+    mini: dict[str, Result] = {}
+    with contextlib.suppress(solvers.PinsRefused):
+        mini = {
+            name: solvers.run_minimalloc(setup.minimalloc, case, setup.timeout)
+            for name, case in cases.items()
+            if setup.minimalloc
+        }
+    # SuperMalloc knows no capacity, no alignment and no pins.
     tight = {
         name: solvers.run_supermalloc(case, setup.timeout)
         for name, case in cases.items()
-        if problems.get_load(case) == CAPACITY and all(b.alignment == 1 for b in case)
+        if problems.get_load(case) == CAPACITY
+        and all(b.alignment == 1 and b.offset is None for b in case)
     }
 
     def describe(result: Result | None) -> str:
@@ -100,25 +109,56 @@ def _race(setup: Setup, title: str, cases: dict[str, Problem]) -> dict[str, Resu
             continue
         ratio = _sum_cpu(results.values()) / _sum_cpu(ours[n] for n in results)
         _judge(ratio >= target, f"{peer} takes {ratio:.0f} times as long")
-    return {n: mini[n] if n in mini and mini[n].peak else ours[n] for n in cases}
+    return [ours, mini, tight]
 
 
 def capacity(setup: Setup) -> None:
     cases = setup.read("challenging")
     chance = random.Random(setup.seed)
-    known = _race(setup, "as they are", cases)
+    _, mini, tight = _race(setup, "as they are", cases)
 
-    def align(name: str, draw_most: Callable[[], int]) -> Problem:
-        return problems.align(cases[name], known[name].offsets, draw_most)
+    def find_offsets(name: str, peer: dict[str, Result]) -> list[int]:
+        if name in peer and _is_within(peer[name], CAPACITY):
+            return peer[name].offsets
+        flags = f"--capacity={CAPACITY}", f"--seed={setup.seed + 1}"
+        return solvers.run_smem(problems.reverse(cases[name]), *flags).offsets
 
+    minis = {name: find_offsets(name, mini) for name in cases}
+    others = {name: find_offsets(name, tight) for name in cases}
     variations: dict[str, Callable[[str], Problem]] = {
-        "reversed": lambda name: problems.reverse(cases[name]),
-        "shuffled": lambda name: problems.shuffle(cases[name], chance),
-        "some aligned": lambda name: align(name, lambda: 1 << chance.randint(0, 14)),
-        "all aligned": lambda name: align(name, lambda: 4096),
+        "reversed": lambda n: problems.reverse(cases[n]),
+        "shuffled": lambda n: problems.shuffle(cases[n], chance),
+        "some aligned": lambda n: problems.align(
+            cases[n], minis[n], lambda: 1 << chance.randint(0, 14)
+        ),
+        "all aligned": lambda n: problems.align(cases[n], minis[n], lambda: 4096),
+        "aligned to 8 KiB": lambda n: problems.align(cases[n], others[n], lambda: 8192),
+        "a tenth pinned": lambda n: problems.pin(cases[n], others[n], 0.1, chance),
+        "half pinned": lambda n: problems.pin(cases[n], others[n], 0.5, chance),
     }
     for title, vary in variations.items():
-        _race(setup, title, {name: vary(name) for name in cases if known[name].peak})
+        _race(setup, title, {name: vary(name) for name in cases})
+
+
+def strategies(setup: Setup) -> None:
+    """Pins a part of a greedy layout, and asks for a placement within its peak."""
+    chance = random.Random(setup.seed)
+    names = ("auto", "exact", "hill-climb", "best-fit", "coloring")
+    rows, ratios = [], []
+    for count, share, _ in itertools.product((200, 400), (0.2, 0.5, 0.8), range(3)):
+        case = problems.make_large("few-live", count, chance)
+        case = [b._replace(alignment=1 << chance.randint(4, 8)) for b in case]
+        layout = solvers.run_smem(case, "--strategy=hill-climb", "--seed=99")
+        case = problems.pin(case, layout.offsets, share, chance)
+        flags = f"--capacity={layout.peak}", "--timeout=2s", f"--seed={setup.seed}"
+        results = [solvers.run_smem(case, f"--strategy={n}", *flags) for n in names]
+        times = [result.cpu_seconds if result.peak else math.inf for result in results]
+        rows.append((f"{share:.0%} of {count}", *times))
+        if min(times) < math.inf:
+            ratios.append(times[0] / min(times[1:]))
+    _show(["pinned: CPU seconds", *names], rows)
+    _judge(len(ratios) == len(rows), f"{len(ratios)} of {len(rows)} are solved")
+    _judge(max(ratios) <= 4, f"auto takes at most {max(ratios):.1f} times the best")
 
 
 def _compare(
@@ -138,10 +178,11 @@ def _compare(
 
 def minimize(setup: Setup) -> None:
     cases = setup.read("challenging")
-    flags = "--timeout=10s", f"--seed={setup.seed}"
-    ours = {name: solvers.run_smem(case, *flags) for name, case in cases.items()}
+    ours = {n: solvers.run_smem(c, f"--seed={setup.seed}") for n, c in cases.items()}
     theirs = {name: solvers.run_supermalloc(case, 10) for name, case in cases.items()}
     _compare(setup, ours, "SuperMalloc", theirs)
+    proven = sum(r.is_proven and r.wall_seconds <= 10 for r in ours.values())
+    _judge(proven == len(ours), f"{proven} of {len(ours)} are proven least in 10 s")
 
 
 def models(setup: Setup) -> None:
@@ -153,21 +194,41 @@ def models(setup: Setup) -> None:
     _judge(own <= other, f"{own:.1f} CPU seconds against {other:.1f}")
 
 
-def tilings(setup: Setup) -> None:
-    chance = random.Random(setup.seed)
-    rows = []
-    for make in (problems.make_pinwheels, problems.make_mosaic):
-        for pieces in (30, 60, 100, 150, 200, 300) * 2:
-            case = make(pieces, chance)
-            name = f"{make.__name__.removeprefix('make_')} of {len(case)}"
-            ours = solvers.run_smem(case, "--timeout=2s")
-            rows.append((name, ours, solvers.run_supermalloc(case, 2)))
+def _rebuild(cases: Iterable[tuple[str, Problem]]) -> None:
+    rows = [
+        (
+            f"{name} of {len(case)}",
+            solvers.run_smem(case, "--timeout=2s"),
+            solvers.run_supermalloc(case, 2),
+        )
+        for name, case in cases
+    ]
     _show(
         ["", "smem", "CPU s", "SuperMalloc", "CPU s"],
         [(n, a.peak, a.cpu_seconds, b.peak, b.cpu_seconds) for n, a, b in rows],
     )
     won = sum(_is_within(ours, theirs.peak) for _, ours, theirs in rows)
     _judge(won == len(rows), f"{won} of {len(rows)} are no higher than SuperMalloc")
+    perfect = sum(_is_within(ours, CAPACITY) for _, ours, _ in rows)
+    _judge(perfect >= 0.9 * len(rows), f"{perfect} of {len(rows)} have no waste")
+
+
+def tilings(setup: Setup) -> None:
+    chance = random.Random(setup.seed)
+    _rebuild(
+        (name, make(pieces, chance))
+        for name, make in (
+            ("pinwheels", tiled.make_pinwheels),
+            ("mosaic", tiled.make_mosaic),
+        )
+        for pieces in (30, 60, 100, 150, 200, 300) * 2
+    )
+    _rebuild(
+        (f"{name} on {height} offsets", make(pieces, chance, height))
+        for name, make in tiled.HARDER.items()
+        for height in (256, 1024, CAPACITY)
+        for pieces in (100, 160, 210, 270)
+    )
 
 
 def triton(setup: Setup) -> None:
@@ -194,7 +255,7 @@ def large(setup: Setup) -> None:
     _show(["", "100k: % over", "1M: % over", "CPU s", "CPU s", "growth", "MiB"], rows)
     over = max(max(row[1:3]) for row in rows)
     growth, memory = max(row[5] for row in rows), max(row[6] for row in rows)
-    _judge(over <= 2, f"at most {over:.2f}% over the load")
+    _judge(over <= 1, f"at most {over:.2f}% over the load")
     _judge(
         growth <= 15, f"at most {growth:.1f} times the time for 10 times the buffers"
     )

@@ -9,20 +9,27 @@ smem_add_library(SmemSolver NO_MLIR
   Greedy/Fit.cpp
   Greedy/Occupancy.cpp
   Greedy/Portfolio.cpp
+  Greedy/Repair.cpp
   Greedy/Skyline.cpp
   Greedy/SpanTree.cpp
+  Greedy/Valleys.cpp
   Halves.cpp
   Incumbent.cpp
   InfeasibleSet.cpp
   Instance.cpp
   LowerBound.cpp
+  Search/Boundaries.cpp
+  Search/Bounds.cpp
   Search/GraphSearch.cpp
+  Search/Headroom.cpp
   Search/Items.cpp
   Search/LineSearch.cpp
   Search/Narrowing.cpp
+  Search/OrderSearch.cpp
+  Search/PQTrees.cpp
   Search/Preferences.cpp
-  Search/ShapeSearch.cpp
   Search/Terrain.cpp
+  Search/TilingSearch.cpp
   Solver.cpp
   Strategies/Auto.cpp
   Strategies/BestFit.cpp

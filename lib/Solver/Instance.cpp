@@ -124,6 +124,22 @@ std::vector<int64_t> Instance::getLoads() const {
   return loads;
 }
 
+int64_t Instance::findGranule() const {
+  int64_t granule = 0;
+  for (const Buffer &buffer : original.buffers) {
+    granule = std::gcd(std::gcd(granule, buffer.size),
+                       buffer.pinnedOffset.value_or(0));
+    for (const Window &window : buffer.windows)
+      granule =
+          std::gcd(granule, std::gcd(window.bytes.begin, window.bytes.end));
+  }
+  for (int64_t before = 0; std::exchange(before, granule) != granule;)
+    for (const Buffer &buffer : problem.buffers)
+      if (granule % buffer.alignment != 0)
+        granule = std::gcd(granule, buffer.alignment);
+  return granule;
+}
+
 const Order &Instance::getListedConflicts(unsigned buffer) const {
   static const Order kNone;
   return listed.empty() ? kNone : listed[buffer];

@@ -89,6 +89,10 @@ public:
   /// The bytes that are needed in each section.
   std::vector<int64_t> getLoads() const;
 
+  /// Divides all sizes, pins and ends of windows, and each alignment divides it
+  /// or is a multiple. So it divides all offsets when no buffer can move down.
+  int64_t findGranule() const;
+
   /// Null for a large instance.
   const BitMatrix *getGraph() const { return graph ? &*graph : nullptr; }
   /// The explicit conflicts of a buffer, sorted.

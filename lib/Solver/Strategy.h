@@ -5,6 +5,7 @@
 
 #include "Incumbent.h"
 #include "Instance.h"
+#include "Task.h"
 #include "smem/Solver/Solver.h"
 
 namespace smem::solver {
@@ -27,15 +28,27 @@ inline int64_t getSteps(const Options &options) {
   return kStepsPerEffort * options.effort;
 }
 
-/// First fit takes much longer for a buffer than a skyline does. On a large
-/// problem it wins only by filling padding, gaps and the space around pins.
-bool canAffordFirstFit(const Instance &instance, const Options &options);
+/// Makes the first placements of `exact`, and returns the rest of that strategy
+/// unless the incumbent is done.
+std::unique_ptr<Task> startExact(const Instance &instance,
+                                 const Options &options, Incumbent &best);
+std::unique_ptr<Task> makeHillClimb(const Instance &instance,
+                                    const Options &options, Incumbent &best);
 
 /// Searches the components that keep the incumbent's placement from its goal,
-/// for about `getSteps` in each worker. Leaves alone those that are too large,
-/// and returns whether it ended with steps to spare.
-bool narrowGap(const Instance &instance, const Options &options,
-               Incumbent &best);
+/// unless they are too large.
+std::unique_ptr<Task> makeNarrowing(const Instance &instance,
+                                    const Options &options, Incumbent &best);
+
+/// First fit takes much longer for a buffer than a skyline does. On a large
+/// problem it wins only by filling padding, gaps and the space around pins.
+bool isWorthFirstFit(const Instance &instance);
+/// Whether a problem gets first fit whatever the effort.
+inline bool isFirstFitCheap(const Instance &instance) {
+  return instance.size() <= 32'768;
+}
+/// The steps that one of the strategies that build on first fit is charged.
+int64_t getFirstFitSteps(const Instance &instance);
 
 } // namespace smem::solver
 

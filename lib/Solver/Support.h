@@ -36,6 +36,13 @@ inline int64_t getCommonMultiple(int64_t a, int64_t b) {
   return a > kInfinity / factor ? kInfinity : a * factor;
 }
 
+/// Spreads each bit of a value over all bits of the result, one to one.
+inline uint64_t mixBits(uint64_t bits) {
+  bits = (bits + 1) * 0x9e3779b97f4a7c15;
+  bits = (bits ^ (bits >> 29)) * 0xbf58476d1ce4e5b9;
+  return bits ^ (bits >> 32);
+}
+
 using Offsets = std::vector<int64_t>;
 /// Indices of buffers.
 using Order = std::vector<unsigned>;
@@ -66,27 +73,6 @@ inline Interval getHull(const Buffer &buffer) {
 inline uint64_t getDuration(const Buffer &buffer) {
   Interval hull = buffer.lifetime.empty() ? Interval() : getHull(buffer);
   return static_cast<uint64_t>(hull.upper) - static_cast<uint64_t>(hull.lower);
-}
-
-/// The leaves of a complete binary tree with room for `count` entries.
-inline size_t countLeaves(size_t count) {
-  size_t numLeaves = 1;
-  while (numLeaves < count)
-    numLeaves *= 2;
-  return numLeaves;
-}
-
-/// Visits the fewest nodes that make up a span, in a segment tree whose node
-/// `numLeaves + i` is section `i` and whose node `n / 2` is the parent of `n`.
-template <typename Fn>
-void forEachTreeNode(Span span, size_t numLeaves, Fn visit) {
-  for (size_t left = numLeaves + span.begin, right = numLeaves + span.end;
-       left < right; left /= 2, right /= 2) {
-    if (left % 2 == 1)
-      visit(left++);
-    if (right % 2 == 1)
-      visit(--right);
-  }
 }
 
 /// Work that may still be done, in steps of a few instructions each.

@@ -41,6 +41,21 @@ TEST(Large, NearlyAllAreLive) {
   expectNearBound(makeProblem(10000, getLifetime), 1);
 }
 
+TEST(Large, RepairsThePeakOfWidelyVaryingSizes) {
+  Random random(9);
+  Problem problem;
+  for (int64_t i = 0; i < 12'000; ++i) {
+    int64_t scale = int64_t{1} << random.between(6, 19);
+    problem.buffers.push_back(makeBuffer(random.between(scale, 2 * scale),
+                                         {{i, i + random.between(1, 1000)}}));
+  }
+  Solution first = solveWith(problem, "exact", /*effort=*/0);
+  Solution repaired = solveWith(problem, "exact", /*effort=*/16);
+  EXPECT_TRUE(isValidPlacement(problem, repaired.offsets));
+  EXPECT_LT(4 * (repaired.peak - first.lowerBound),
+            3 * (first.peak - first.lowerBound));
+}
+
 TEST(Large, FindsTheCliquesOfTwoMillionConflicts) {
   constexpr unsigned kGroupSize = 1500;
   Problem problem = makeProblem(int64_t{2} * kGroupSize, [](Random &, int64_t) {

@@ -128,6 +128,26 @@ TEST(Solver, GivesTheSameResultWithAnyThreads) {
   }
 }
 
+TEST(Solver, MoreEffortIsNeverWorse) {
+  Random random(6);
+  Problem line;
+  for (int64_t i = 0; i < 1200; ++i)
+    line.buffers.push_back(makeBuffer(
+        random.between(1, 999), {{i / 2, i / 2 + random.between(1, 200)}}));
+  for (const Problem &problem :
+       {makeHardProblem(), line, makeRandomProblem(random, 150)}) {
+    for (const char *strategy : {"auto", "exact", "hill-climb"}) {
+      Solution before = solveWith(problem, strategy, /*effort=*/0);
+      for (unsigned effort : {1, 2, 3, 5, 8}) {
+        Solution after = solveWith(problem, strategy, effort);
+        EXPECT_LE(after.peak, before.peak) << strategy << " " << effort;
+        EXPECT_GE(after.lowerBound, before.lowerBound);
+        before = after;
+      }
+    }
+  }
+}
+
 TEST(Solver, ReportsProgressAndStopsOnRequest) {
   Problem problem = makeHardProblem();
   for (const char *strategy : {"auto", "exact", "hill-climb"}) {

@@ -50,7 +50,7 @@ TEST(HillClimb, ImprovesWithinItsLimits) {
   unsigned numPolls = 0;
   options.shouldStop = [&] { return ++numPolls == 0; };
   EXPECT_LE(solveWith(problem, options).peak, content.peak);
-  EXPECT_EQ(numPolls, options.maxIterations);
+  EXPECT_EQ(numPolls, options.maxIterations + 1);
 }
 
 TEST(Windows, AreUsedByTheStrategiesThatLookForHoles) {

@@ -3,11 +3,12 @@
 # REQUIRES: pytest
 # RUN: env PYTHONPATH=%{root}/bench %{pytest} %s
 
+import functools
 import random
 
 import pytest
 
-from smem_bench import problems
+from smem_bench import problems, tilings
 from smem_bench.problems import CAPACITY, Buffer
 from smem_dev.tools import ToolError
 
@@ -24,7 +25,21 @@ def test_the_checker_rejects_an_invalid_one(offsets):
         problems.get_checked_peak(PAIR, offsets)
 
 
-@pytest.mark.parametrize("make", [problems.make_pinwheels, problems.make_mosaic])
+def test_the_checker_rejects_a_moved_pin():
+    pinned = problems.pin(PAIR, [4, 0], 1, random.Random(1))
+    assert problems.get_checked_peak(pinned, [4, 0]) == 12
+    with pytest.raises(ToolError):
+        problems.get_checked_peak(pinned, [0, 8])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        tilings.make_pinwheels,
+        tilings.make_mosaic,
+        *(functools.partial(make, height=256) for make in tilings.HARDER.values()),
+    ],
+)
 def test_tilings_fill_their_rectangle(make):
     tiles = make(60, random.Random(1))
     area = sum((tile.upper - tile.lower) * tile.size for tile in tiles)

@@ -69,6 +69,63 @@ def test_takes_minimallocs_command_line(tmp_path, encoding):
     assert (tmp_path / "out.csv").read_text() == SOLUTION
 
 
+def test_takes_the_command_line_of_minimallocs_python_command(tmp_path):
+    (tmp_path / "in.csv").write_text(PROBLEM)
+    flags = """--input in.csv --output --no-file --capacity 0 --minimize-capacity
+        --timeout Infinity --no-canonical-only --section-inference
+        --no-hatless-pruning --preordering-heuristics WAT,TAW --validate"""
+    assert solve(*flags.split()).returncode == 0
+    assert (tmp_path / "--no-file").read_text() == SOLUTION
+
+
+@pytest.mark.parametrize(
+    ("capacity", "status"), [("0xC", 0), ("0Xb", 1), ("+12", 0), ("012", 0)]
+)
+def test_a_capacity_is_decimal_or_hexadecimal(capacity, status):
+    assert solve(f"--capacity={capacity}").returncode == status
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_reads_flag_files_in_their_place(tmp_path, encoding, newline):
+    (tmp_path / "inner").write_text("--capacity=11")
+    (tmp_path / "outer").write_text(
+        "--flagfile=inner\n\n# A comment\n  --output=my out.csv \n",
+        encoding,
+        newline=newline,
+    )
+    assert solve("--capacity=12", "--flagfile", "outer").returncode == 1
+    assert solve("--flagfile=inner,outer", "--capacity=12").returncode == 0
+    assert (tmp_path / "my out.csv").read_text() == SOLUTION
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("--quiet\n12\n", "flags:2:1: error: expected one flag"),
+        ("--capacity 12\n", "flags:1:1: error: expected one flag"),
+        ("--flagfile=flags\n", "it includes itself"),
+        ("--flagfile=absent\n", "cannot read the flag file 'absent'"),
+        ("#" * 2**20 + "\n", "larger than the limit of 1 MiB"),
+    ],
+    ids=["word", "space", "cycle", "absent", "huge"],
+)
+def test_refuses_a_bad_flag_file(tmp_path, text, message):
+    (tmp_path / "flags").write_text(text)
+    result = solve("--flagfile=flags")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_ignores_only_the_unknown_flags_that_undefok_names(tmp_path):
+    (tmp_path / "in.csv").write_text(PROBLEM)
+    allow = "--undefok=a,b,capacity"
+    assert solve("--a=1", "--nob", "in.csv", allow, text="").stdout == SOLUTION
+    assert solve(allow, "--a", "1", "--input=in.csv").stdout == SOLUTION
+    assert solve(allow, "--capacity=11").returncode == 1
+    assert solve(allow, "--c").returncode == 2
+
+
 @pytest.mark.parametrize("tail", [b"x", b"\x00\xd8x\x00"], ids=["cut", "surrogate"])
 def test_broken_utf16_is_an_error(tmp_path, tail):
     (tmp_path / "in.csv").write_bytes(PROBLEM.encode("utf-16") + tail)
@@ -114,6 +171,7 @@ def test_colliding_pins_are_infeasible():
     [
         ("--colour", "Unknown command line argument"),
         ("--capacity=-1", "--capacity must be a number of bytes"),
+        ("--capacity=0x", "--capacity must be a number of bytes"),
         ("--capacity=1M", "--capacity must be a number of bytes"),
         ("--timeout=soon", "--timeout must be a time"),
         ("--timeout=1m30", "--timeout must be a time"),

@@ -1,4 +1,5 @@
-add_executable(smem-solve Check.cpp Files.cpp Flags.cpp Latex.cpp smem-solve.cpp)
+add_executable(smem-solve Check.cpp Files.cpp Flags.cpp Latex.cpp Spellings.cpp
+               smem-solve.cpp)
 smem_configure_llvm_target(smem-solve)
 target_link_libraries(smem-solve PRIVATE SmemReport)
 get_target_property(type LLVMSupport TYPE)

@@ -3,6 +3,7 @@
 #include "Flags.h"
 
 #include "Files.h"
+#include "Spellings.h"
 #include "smem/Report/Version.h"
 #include "smem/Solver/Csv.h"
 
@@ -17,10 +18,6 @@
 using namespace llvm;
 using namespace smem::tool;
 using smem::solver::quote;
-
-/// A capacity is worth a minute, since nothing short of it is of any use.
-static constexpr unsigned kEffortToMinimize = 64;
-static constexpr unsigned kEffortToFit = 4096;
 
 static cl::OptionCategory category("Options");
 
@@ -48,8 +45,9 @@ static cl::opt<std::string>
              cl::value_desc("name"), cl::cat(category));
 static cl::opt<unsigned>
     effort("effort",
-           cl::desc("The work to search for; 0 for none (default: 64, or 4096 "
-                    "with a capacity, or no limit with a timeout)"),
+           cl::desc("The work to search for; 0 for none (default: 512 up to "
+                    "1024 buffers and else 64, or 4096 with a capacity, or no "
+                    "limit with a timeout)"),
            cl::cat(category));
 static cl::opt<unsigned>
     threads("threads", cl::init(2),
@@ -75,6 +73,14 @@ static cl::opt<std::string>
                  cl::desc("html, json or text (default: by the extension .json "
                           "or .txt, and else html)"),
                  cl::value_desc("name"), cl::cat(category));
+// `respell` acts on these two.
+static cl::opt<std::string>
+    flagFiles("flagfile",
+              cl::desc("Read flags from these files, one to a line"),
+              cl::value_desc("file,..."), cl::cat(category));
+static cl::opt<std::string>
+    mayBeUnknown("undefok", cl::desc("Ignore these flags if they are unknown"),
+                 cl::value_desc("name,..."), cl::cat(category));
 static cl::opt<bool> quiet("quiet", cl::desc("Report only failures"),
                            cl::cat(category));
 
@@ -117,7 +123,7 @@ static Switch validate("validate", "No effect: every solution is checked");
 
 /// Reads a sum of numbers with units, as Abseil does. A lone number is seconds.
 static std::optional<double> parseSeconds(StringRef text) {
-  if (text == "inf")
+  if (is_contained({"inf", "infinite", "infinity"}, text))
     return INFINITY;
   double seconds = 0;
   for (StringRef rest = text; !rest.empty();) {
@@ -197,13 +203,18 @@ static std::optional<Flags> readFlags() {
     flags.check = check;
 
   if (int64_t bytes = 0; capacity.getNumOccurrences() > 0) {
-    if (!to_integer(capacity, bytes, 10) || bytes < 0)
+    StringRef digits = StringRef(capacity).trim();
+    digits.consume_front("+");
+    unsigned radix = digits.consume_front_insensitive("0x") ? 16 : 10;
+    if (!to_integer(digits, bytes, radix) || bytes < 0)
       return refuse("--capacity must be a number of bytes, but is " +
                     quote(capacity));
-    flags.capacity = bytes;
+    // To MiniMalloc's Python command, 0 means none.
+    if (bytes > 0 || !minimize.isOn())
+      flags.capacity = bytes;
   }
   if (timeout.getNumOccurrences() > 0) {
-    flags.timeoutSeconds = parseSeconds(timeout);
+    flags.timeoutSeconds = parseSeconds(StringRef(timeout).trim().lower());
     if (!flags.timeoutSeconds)
       return refuse("--timeout must be a time such as 10s, 500ms, 1h30m or "
                     "inf, but is " +
@@ -220,15 +231,27 @@ static std::optional<Flags> readFlags() {
   smem::solver::Options &options = flags.options;
   options.strategy = strategy;
   options.anyFit = flags.capacity && !minimize.isOn();
-  options.effort = flags.capacity ? kEffortToFit : kEffortToMinimize;
-  if (flags.timeoutSeconds)
-    options.effort = smem::solver::kUnlimitedEffort;
   if (effort.getNumOccurrences() > 0)
-    options.effort = effort;
+    flags.effort = effort;
   options.threads = threads;
   options.seed = seed;
   options.maxIterations = iterations;
   return readReportFlags(std::move(flags));
+}
+
+smem::solver::Options Flags::getOptions(size_t numBuffers) const {
+  // A capacity is worth a minute, since nothing short of it is of any use. A
+  // small problem is worth a few seconds, since those often end in a proof.
+  constexpr unsigned kEffortToFit = 4096;
+  constexpr unsigned kEffortIfSmall = 512;
+  constexpr unsigned kEffortIfLarge = 64;
+  constexpr size_t kMaxSmall = 1024;
+  solver::Options chosen = options;
+  chosen.effort = effort.value_or(timeoutSeconds ? solver::kUnlimitedEffort
+                                  : capacity     ? kEffortToFit
+                                  : numBuffers <= kMaxSmall ? kEffortIfSmall
+                                                            : kEffortIfLarge);
+  return chosen;
 }
 
 std::optional<Flags> smem::tool::parseFlags(int argc, char **argv) {
@@ -245,8 +268,15 @@ std::optional<Flags> smem::tool::parseFlags(int argc, char **argv) {
 
   cl::HideUnrelatedOptions(category);
   smem::setVersionPrinter("smem-solve");
+  std::optional<std::vector<std::string>> arguments =
+      respell(ArrayRef(argv, argc).drop_front());
+  if (!arguments)
+    return std::nullopt;
+  std::vector<const char *> words = {argv[0]};
+  for (const std::string &argument : *arguments)
+    words.push_back(argument.c_str());
   if (!cl::ParseCommandLineOptions(
-          argc, argv,
+          static_cast<int>(words.size()), words.data(),
           "Gives buffers offsets in as few bytes as it can.\n\n"
           "Exits with 0 on success, with 1 if no placement fits or none was "
           "found,\nand with 2 on bad input or unwritable output.\n",

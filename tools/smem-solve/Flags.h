@@ -25,6 +25,8 @@ struct Flags {
   std::string output;
   std::optional<int64_t> capacity;
   std::optional<double> timeoutSeconds;
+  std::optional<unsigned> effort;
+  /// All but the effort.
   solver::Options options;
   /// The solution to check. Empty if it is the input's `offset` column.
   std::optional<std::string> check;
@@ -33,6 +35,8 @@ struct Flags {
   report::Format reportFormat = report::Format::Html;
   bool printsLatex = false;
   bool isQuiet = false;
+
+  solver::Options getOptions(size_t numBuffers) const;
 };
 
 /// Reports what is wrong with them, if anything.

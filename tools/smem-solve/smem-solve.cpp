@@ -140,7 +140,7 @@ static ExitCode solve(TableFile file, const Flags &flags, Monitor &monitor) {
   file.problem.capacity = flags.capacity;
   std::signal(SIGINT, interrupt);
   std::signal(SIGTERM, interrupt);
-  solver::Options options = monitor.watch(flags.options);
+  solver::Options options = monitor.watch(flags.getOptions(file.rows.size()));
   auto result = solver::solve(file.problem, options);
   monitor.finish();
 

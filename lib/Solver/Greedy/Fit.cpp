@@ -115,7 +115,7 @@ Offsets smem::solver::placeLowestFirst(const Instance &instance,
 size_t smem::solver::getPlacingCost(const Instance &instance) {
   size_t size = instance.size();
   if (usesGraph(instance))
-    return size * (size / 4 + 16);
+    return instance.getMovable().size() * (size / 4 + 16) + 16 * size;
   return 256 * (size + instance.getEvents().size()) +
          8 * instance.getProblem().conflicts.size();
 }

@@ -3,7 +3,7 @@
 #ifndef SMEM_LIB_SOLVER_GREEDY_OCCUPANCY_H
 #define SMEM_LIB_SOLVER_GREEDY_OCCUPANCY_H
 
-#include "Support.h"
+#include "SegmentTrees.h"
 
 #include <vector>
 

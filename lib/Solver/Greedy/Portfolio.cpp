@@ -63,36 +63,41 @@ void smem::solver::tryOrders(const Instance &instance, Incumbent &best) {
   }
 }
 
-void Skylines::runRound() {
+std::optional<int64_t> Skylines::step() {
+  constexpr int64_t kMaxStepsForTwo = 64'000'000;
+  if (roundsLeft-- == 0)
+    return std::nullopt;
   const Goal &goal = best.getGoal();
   std::array<Offsets, kNumWorkers> placements;
   auto runPass = [&](unsigned worker) {
     std::optional<Skyline> &skyline = skylines[worker];
     if (!skyline)
-      skyline.emplace(instance);
+      skyline.emplace(instance, Random(options.seed, worker));
     if (passesLeft == 0)
-      skyline->start(nextStyle + worker, options.seed);
+      skyline->start(nextStyle + worker);
     placements[worker] = skyline->place(goal.lowerBound);
     return goal.isMetBy(instance.getPeak(placements[worker]));
   };
-  unsigned numWorkers =
-      runWorkers(options.threads,
-                 static_cast<int64_t>(Skyline::getCost(instance)), runPass);
+  auto steps = static_cast<int64_t>(Skyline::getCost(instance));
+  // A second pass over this many buffers gains less than repairs do, and there
+  // is no time to learn.
+  if (steps > kMaxStepsForTwo) {
+    runPass(0);
+    best.offer(std::move(placements[0]));
+    ++nextStyle;
+    return steps / 2;
+  }
+  unsigned numWorkers = runWorkers(options.threads, steps, runPass);
   for (unsigned worker = 0; worker < numWorkers; ++worker)
     best.offer(std::move(placements[worker]));
 
   // Later styles learn for longer.
-  constexpr unsigned kMinPasses = 4;
+  constexpr unsigned kMinPasses = 2;
   constexpr unsigned kMaxPasses = 24;
   if (passesLeft == 0) {
-    passesLeft = std::min(kMinPasses + nextStyle, kMaxPasses);
+    passesLeft = std::min(kMinPasses + 2 * nextStyle, kMaxPasses);
     nextStyle += kNumWorkers;
   }
   --passesLeft;
-  ++numRounds;
-}
-
-void Skylines::run(int64_t count) {
-  for (; count > 0 && !best.isDone(); --count)
-    runRound();
+  return steps;
 }

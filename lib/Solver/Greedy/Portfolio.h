@@ -4,7 +4,7 @@
 #define SMEM_LIB_SOLVER_GREEDY_PORTFOLIO_H
 
 #include "Greedy/Skyline.h"
-#include "Incumbent.h"
+#include "Task.h"
 #include "Workers.h"
 
 #include <array>
@@ -16,23 +16,22 @@ namespace smem::solver {
 void tryOrders(const Instance &instance, Incumbent &best);
 
 /// A skyline in each worker, which goes through the styles in turn.
-class Skylines {
+class Skylines final : public Task {
 public:
-  Skylines(const Instance &instance, const Options &options, Incumbent &best)
-      : instance(instance), options(options), best(best) {}
+  Skylines(const Instance &instance, const Options &options, Incumbent &best,
+           int64_t maxRounds = kInfinity)
+      : instance(instance), options(options), best(best),
+        roundsLeft(maxRounds) {}
 
-  /// Makes up to this many passes in each worker, until the incumbent is done.
-  void run(int64_t count);
-  int64_t getNumRounds() const { return numRounds; }
+  /// Makes a pass in each worker.
+  std::optional<int64_t> step() override;
 
 private:
-  void runRound();
-
   const Instance &instance;
   const Options &options;
   Incumbent &best;
+  int64_t roundsLeft;
   std::array<std::optional<Skyline>, kNumWorkers> skylines;
-  int64_t numRounds = 0;
   unsigned nextStyle = 0;
   unsigned passesLeft = 0;
 };

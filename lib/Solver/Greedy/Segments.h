@@ -5,6 +5,8 @@
 
 #include "Support.h"
 
+#include <optional>
+
 namespace smem::solver {
 
 /// A skyline as two stacks that meet at the segment in hand. Valleys do not
@@ -17,25 +19,37 @@ public:
     int64_t height;
   };
 
-  explicit Segments(unsigned numSections) : right({{{0, numSections}, 0}}) {}
+  /// From the height of each section.
+  explicit Segments(const Offsets &heights) {
+    for (auto i = static_cast<unsigned>(heights.size()); i-- > 0;) {
+      if (getHeight(right) == heights[i])
+        right.back().span.begin = i;
+      else
+        put({i, i + 1}, heights[i]);
+    }
+  }
 
-  /// Takes out a longest level segment that is lower than both its neighbours.
-  Segment takeValley() {
-    while (true) {
+  /// Takes out a longest level segment that is lower than both its neighbours
+  /// and than `bound`.
+  std::optional<Segment> takeValley(int64_t bound) {
+    while (!right.empty()) {
       Segment segment = pop(right);
       while (getHeight(right) == segment.height)
         segment.span.end = pop(right).span.end;
       while (getHeight(left) == segment.height)
         segment.span.begin = pop(left).span.begin;
-      if (getHeight(left) < segment.height) {
+      if (getHeight(left) < std::min(segment.height, bound)) {
         right.push_back(segment);
         right.push_back(pop(left));
-      } else if (getHeight(right) < segment.height) {
+      } else if (getHeight(right) < segment.height || segment.height >= bound) {
         left.push_back(segment);
       } else {
         return segment;
       }
     }
+    while (!left.empty())
+      right.push_back(pop(left));
+    return std::nullopt;
   }
 
   /// The lower of the neighbours of what was taken out.
@@ -49,6 +63,13 @@ public:
   void put(Span span, int64_t height) {
     if (span.size() > 0)
       right.push_back({span, height});
+  }
+
+  /// Visits the segments, while none is taken out.
+  template <typename Fn>
+  void forEach(Fn visit) const {
+    std::for_each(left.begin(), left.end(), visit);
+    std::for_each(right.rbegin(), right.rend(), visit);
   }
 
 private:
@@ -65,61 +86,6 @@ private:
 
   Side left;
   Side right;
-};
-
-/// How high each section will reach at least: its load and its waste so far.
-class Reach {
-public:
-  explicit Reach(const std::vector<int64_t> &loads)
-      : numLeaves(countLeaves(loads.size())), nodes(2 * numLeaves) {
-    for (size_t i = 0; i < loads.size(); ++i)
-      nodes[numLeaves + i].highest = loads[i];
-    for (size_t node = numLeaves - 1; node > 0; --node)
-      update(node);
-  }
-
-  void addWaste(Span span, int64_t bytes) {
-    forEachTreeNode(span, numLeaves, [&](size_t node) {
-      nodes[node].waste += bytes;
-      nodes[node].highest = addSaturating(nodes[node].highest, bytes);
-    });
-    for (size_t left = (numLeaves + span.begin) / 2,
-                right = (numLeaves + span.end - 1) / 2;
-         left > 0; left /= 2, right /= 2) {
-      update(left);
-      if (right != left)
-        update(right);
-    }
-  }
-
-  int64_t getHighest(Span span) const { return find(1, 0, numLeaves, span); }
-
-private:
-  /// Both leave out the waste that is noted in the nodes above.
-  struct Node {
-    int64_t highest = 0;
-    int64_t waste = 0;
-  };
-
-  void update(size_t node) {
-    nodes[node].highest =
-        addSaturating(nodes[node].waste, std::max(nodes[2 * node].highest,
-                                                  nodes[2 * node + 1].highest));
-  }
-
-  int64_t find(size_t node, size_t begin, size_t width, Span span) const {
-    if (span.begin <= begin && begin + width <= span.end)
-      return nodes[node].highest;
-    size_t middle = begin + width / 2;
-    int64_t left =
-        span.begin < middle ? find(2 * node, begin, width / 2, span) : 0;
-    int64_t right =
-        span.end > middle ? find(2 * node + 1, middle, width / 2, span) : 0;
-    return addSaturating(nodes[node].waste, std::max(left, right));
-  }
-
-  size_t numLeaves;
-  std::vector<Node> nodes;
 };
 
 } // namespace smem::solver

@@ -1,24 +1,20 @@
-//===- Skyline.h - Fill the valleys of a skyline ----------------*- C++ -*-===//
+//===- Skyline.h - Passes that learn from each other ------------*- C++ -*-===//
 
 #ifndef SMEM_LIB_SOLVER_GREEDY_SKYLINE_H
 #define SMEM_LIB_SOLVER_GREEDY_SKYLINE_H
 
-#include "Greedy/Placers.h"
-#include "Greedy/SpanTree.h"
-#include "Instance.h"
+#include "Greedy/Valleys.h"
 
 namespace smem::solver {
 
-/// Places all buffers from the bottom up, in passes of near-linear time. Each
-/// valley of the skyline takes the heaviest buffer that lies within it, and is
-/// wasted if there is none. A buffer weighs what its sections weigh, and those
-/// that went too high in one pass weigh more in the next.
+/// Places all buffers from the bottom up, again and again. The sections that
+/// went too high in one pass weigh more in the next.
 class Skyline {
 public:
-  explicit Skyline(const Instance &instance);
+  Skyline(const Instance &instance, Random random);
 
   /// Begins to learn anew. Styles differ in what they prefer.
-  void start(unsigned style, unsigned seed);
+  void start(unsigned style);
   /// One pass, which learns from the sections that end above `goal`.
   Offsets place(int64_t goal);
 
@@ -26,23 +22,13 @@ public:
   static size_t getCost(const Instance &instance);
 
 private:
-  std::vector<double> getPriorities() const;
-  Offsets fillValleys(int64_t goal, TimelinePlacer *placer);
-  Offsets placeByFloors(int64_t goal);
-  void learn(const Offsets &offsets, int64_t goal);
-
-  struct Extent {
-    int64_t size;
-    int64_t alignment;
-  };
+  Offsets placeByFloors();
+  void learn(const Offsets &offsets);
 
   const Instance &instance;
-  SpanTree waiting;
-  /// For each entry of the tree, as are the offsets of the private methods.
-  std::vector<Extent> extents;
-  std::vector<double> weights;
-  bool prefersLarge = false;
-  bool keepsLevel = false;
+  Random random;
+  Valleys valleys;
+  Valleys::Request request = {};
 };
 
 } // namespace smem::solver

@@ -3,7 +3,7 @@
 #ifndef SMEM_LIB_SOLVER_GREEDY_SPANTREE_H
 #define SMEM_LIB_SOLVER_GREEDY_SPANTREE_H
 
-#include "Support.h"
+#include "SegmentTrees.h"
 
 #include <optional>
 #include <vector>
@@ -19,12 +19,15 @@ public:
     unsigned buffer;
   };
 
+  /// As a priority: the entry does not wait.
+  static constexpr double kRemoved = -1;
+
   /// No entry waits until `reset`.
   explicit SpanTree(std::vector<Entry> entries);
 
   const std::vector<Entry> &getEntries() const { return entries; }
 
-  /// Makes all entries wait, each with its priority, which is not negative.
+  /// Gives each entry its priority, which is not negative if it waits.
   void reset(std::vector<double> newPriorities);
   void remove(unsigned position);
 
@@ -37,7 +40,6 @@ public:
 
 private:
   static constexpr unsigned kLeafSize = 8;
-  static constexpr double kRemoved = -1;
 
   /// The bounds of the entries below it.
   struct Node {

@@ -26,10 +26,7 @@ public:
   };
 
   /// The sum of these over a set is its key. Sets may share a key.
-  static uint64_t getKeyPart(unsigned buffer) {
-    uint64_t bits = (buffer + uint64_t{1}) * 0x9e3779b97f4a7c15;
-    return (bits ^ (bits >> 29)) * 0xbf58476d1ce4e5b9;
-  }
+  static uint64_t getKeyPart(unsigned buffer) { return mixBits(buffer); }
 
   void insert(uint64_t key, Entry entry) {
     numInserted += entry.floors.size();

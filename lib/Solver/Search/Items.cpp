@@ -6,21 +6,8 @@
 
 using namespace smem::solver;
 
-/// Divides all sizes and pins, and each alignment divides it or is a multiple.
-static int64_t findGranule(const Instance &instance) {
-  int64_t granule = 0;
-  for (const Buffer &buffer : instance.getProblem().buffers)
-    granule = std::gcd(std::gcd(granule, buffer.size),
-                       buffer.pinnedOffset.value_or(0));
-  for (int64_t before = 0; std::exchange(before, granule) != granule;)
-    for (const Buffer &buffer : instance.getProblem().buffers)
-      if (granule % buffer.alignment != 0)
-        granule = std::gcd(granule, buffer.alignment);
-  return granule;
-}
-
 Items::Items(const Instance &instance)
-    : granule(findGranule(instance)), firstFrom(instance.getNumSections() + 1),
+    : granule(instance.findGranule()), firstFrom(instance.getNumSections() + 1),
       endingAt(firstFrom.size()), endedBy(firstFrom.size(), instance.size()),
       unplaced(1, instance.size()), numUnplaced(instance.size()) {
   for (unsigned i = 0; i < instance.size(); ++i) {

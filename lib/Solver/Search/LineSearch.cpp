@@ -9,26 +9,31 @@
 // wasted.
 //
 // Every dead end has a cause, which is a span of sections. The search jumps
-// back over all that it did elsewhere.
+// back over all that it did elsewhere. A restart goes back to the deepest of
+// the recent dead ends, and takes away only some of what lies around it, so
+// that the hard spots of a problem are solved in turn and not all at once.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Search/LineSearch.h"
 
+#include <cmath>
+
 using namespace smem::solver;
 using Kind = Terrain::Change::Kind;
 
-static constexpr int64_t kLineFailuresPerRestart = 30;
+static constexpr int64_t kLineFailuresPerRestart = 40;
 
 LineSearch::LineSearch(const Instance &instance, Random &random)
     : complete(instance.isLine()), random(random), terrain(instance),
       items(terrain.getItems()), preferences(terrain, random),
       restarts(kLineFailuresPerRestart), moves(terrain.getNumSections()),
-      coverSteps(moves.size() + 1) {}
+      deepest(items.size()), coverSteps(moves.size() + 1) {}
 
 /// Collects the items that may be placed next, and how many cover each section.
 LineSearch::Tops LineSearch::findCandidates(Span valley) {
   int64_t height = terrain.getHeight(valley.begin);
+  const Headroom &headroom = terrain.getHeadroom();
   Tops tops;
   candidates.clear();
   std::fill_n(&coverSteps[valley.begin], valley.size() + 1, 0);
@@ -36,8 +41,13 @@ LineSearch::Tops LineSearch::findCandidates(Span valley) {
     const Item &item = items[i];
     int64_t offset = item.getOffsetFrom(height);
     int64_t top = addSaturating(offset, item.size);
-    tops.ofAny = std::min(tops.ofAny, top);
     steps += 2;
+    if (headroom.hasPins()) {
+      steps += item.span.size() / 4;
+      if ((item.pin >= 0 ? item.pin : top) > headroom.getRoof(item.span))
+        return;
+    }
+    tops.ofAny = std::min(tops.ofAny, top);
     if (terrain.isBlocked(i))
       return;
     int64_t slack = 0;
@@ -92,12 +102,15 @@ Terrain::Verdict LineSearch::planMove(Span valley) {
   }
   steps += valley.size();
 
+  // What the deepest dead end never got to should come sooner.
+  constexpr double kLackingBonus = 1.5;
   double highest = 0;
   for (auto [item, slack] : candidates) {
     if (!items[item].span.overlaps({section, section + 1}))
       continue;
     steps += items.areAllFree() ? 2 : 24;
-    double priority = preferences.getPriority(item, slack);
+    double priority = preferences.getPriority(item, slack) *
+                      (deepest.lacks(item) ? kLackingBonus : 1);
     if (priority > highest) {
       highest = priority;
       move.item = item;
@@ -113,7 +126,11 @@ Terrain::Verdict LineSearch::planMove(Span valley) {
 Terrain::Verdict LineSearch::step() {
   unsigned numSections = terrain.getNumSections();
   steps += numSections / 3;
-  std::optional<unsigned> chosen;
+  // It stays near the last change and the last dead end.
+  constexpr double kNearBonus = 2;
+  Span lastChange = path.empty() ? Span() : terrain.widen(path.back().span);
+  Span valley;
+  double highest = -1;
   for (unsigned begin = 0, end = 1; begin < numSections; begin = end++) {
     while (end < numSections && terrain.continuesLevel(end))
       ++end;
@@ -124,15 +141,35 @@ Terrain::Verdict LineSearch::step() {
     if (moves[begin].end != end)
       if (Verdict deadEnd = planMove({begin, end}))
         return deadEnd;
-    if (!chosen || moves[begin].urgency > moves[*chosen].urgency)
-      chosen = begin;
+    Span span = {begin, end};
+    double urgency = moves[begin].urgency *
+                     (span.overlaps(lastChange) ? kNearBonus : 1) *
+                     (span.overlaps(lastCause) ? kNearBonus : 1);
+    if (urgency > highest) {
+      highest = urgency;
+      valley = span;
+    }
   }
-  Span valley = {chosen.value_or(0), moves[chosen.value_or(0)].end};
-  std::optional<unsigned> item = moves[valley.begin].item;
-  Span changed = item ? items[*item].span : valley;
-  forgetMoves(changed);
-  reasons.push_back(item ? changed : terrain.widen(valley));
-  return item ? terrain.place(*item) : terrain.raise(valley);
+  if (std::optional<unsigned> item = moves[valley.begin].item)
+    apply({Kind::Place, *item, items[*item].span, items[*item].span});
+  else
+    apply({Kind::Raise, 0, valley, terrain.widen(valley)});
+  return terrain.check();
+}
+
+void LineSearch::apply(Decision decision) {
+  decision.progress = path.empty() ? 0 : path.back().progress;
+  if (decision.kind == Kind::Place)
+    decision.progress += std::sqrt(
+        static_cast<double>(items[decision.item].size) * decision.span.size());
+  path.push_back(decision);
+  forgetMoves(decision.span);
+  if (decision.kind == Kind::Place)
+    terrain.place(decision.item);
+  else if (decision.kind == Kind::Raise)
+    terrain.raise(decision.span);
+  else
+    terrain.block(decision.item);
 }
 
 /// Forgets the moves of the level segments in and beside a span.
@@ -145,40 +182,75 @@ void LineSearch::forgetMoves(Span changed) {
 }
 
 void LineSearch::undo() {
-  Span changed = terrain.getChanges().back().span;
   terrain.undo();
-  reasons.pop_back();
-  forgetMoves(changed);
+  forgetMoves(path.back().span);
+  path.pop_back();
+  deepest.numShared = std::min(deepest.numShared, path.size());
 }
 
 /// Blocks the last item whose placing is to blame. Fails if there is none.
 bool LineSearch::backjump(Span cause) {
-  while (!reasons.empty()) {
-    Terrain::Change last = terrain.getChanges().back();
+  while (!path.empty()) {
+    Decision last = path.back();
     bool isToBlame = last.span.overlaps(cause);
     if (isToBlame)
-      cause.include(reasons.back());
+      cause.include(last.reason);
     undo();
     if (isToBlame && last.kind == Kind::Place) {
-      terrain.block(last.item);
-      reasons.push_back(cause);
+      apply({Kind::Block, last.item, last.span, cause});
       return true;
     }
   }
   return false;
 }
 
-void LineSearch::restart(size_t depth) {
-  while (reasons.size() > depth)
+void LineSearch::undoTo(size_t depth) {
+  while (path.size() > depth)
     undo();
   std::fill(moves.begin(), moves.end(), Move());
   preferences.redraw();
   steps += size_t{3} * items.size();
 }
 
+/// Repeats the deepest path, but from some decision on only what depends
+/// neither on a random window of time nor on anything that was left out.
+void LineSearch::restart() {
+  constexpr unsigned kPercentFresh = 12;
+  constexpr unsigned kPercentElsewhere = 20;
+  constexpr unsigned kMaxReach = 36;
+  deepest.age();
+  const std::vector<Decision> &decisions = deepest.getDecisions();
+  if (decisions.empty() || random.chance(kPercentFresh))
+    return undoTo(0);
+  size_t cut = random.below(decisions.size());
+  auto centre = static_cast<unsigned>(random.chance(kPercentElsewhere)
+                                          ? random.below(moves.size())
+                                          : deepest.getSection());
+  auto reach = static_cast<unsigned>(random.below(kMaxReach));
+  Span window = {centre - std::min(centre, reach), centre + reach + 1};
+
+  undoTo(std::min(cut, deepest.numShared));
+  std::vector<char> isStale(moves.size());
+  for (size_t i = path.size(); i < decisions.size(); ++i) {
+    const Decision &decision = decisions[i];
+    auto first = isStale.begin() + decision.reason.begin;
+    auto last = isStale.begin() + decision.reason.end;
+    if ((i >= cut && decision.reason.overlaps(window)) ||
+        std::find(first, last, true) != last) {
+      std::fill_n(&isStale[decision.span.begin], decision.span.size(), true);
+      continue;
+    }
+    apply(decision);
+    deepest.numShared += path.size() == i + 1;
+  }
+}
+
 Search::Outcome LineSearch::run(int64_t limit, Budget &budget) {
+  limit -= limit % items.getGranule();
   if (std::exchange(openLimit, std::nullopt) != limit) {
-    restart(0);
+    undoTo(0);
+    deepest = Deepest(items.size());
+    restarts = Restarts(kLineFailuresPerRestart);
     if (!terrain.setLimit(limit))
       return Outcome::Refuted;
   }
@@ -192,11 +264,12 @@ Search::Outcome LineSearch::run(int64_t limit, Budget &budget) {
     if (!deadEnd)
       continue;
     preferences.learn(*deadEnd);
+    deepest.offer(path, deadEnd->section);
+    lastCause = deadEnd->cause;
     if (!backjump(deadEnd->cause))
       return Outcome::Refuted;
-    // Most restarts keep some of the bottom, which is cheap and often right.
     if (restarts.isDue())
-      restart(random.chance(90) ? random.below(reasons.size()) : 0);
+      restart();
   }
   return Outcome::Found;
 }

@@ -3,6 +3,7 @@
 #ifndef SMEM_LIB_SOLVER_SEARCH_LINESEARCH_H
 #define SMEM_LIB_SOLVER_SEARCH_LINESEARCH_H
 
+#include "Search/Deepest.h"
 #include "Search/Preferences.h"
 #include "Search/Search.h"
 #include "Search/Terrain.h"
@@ -47,10 +48,12 @@ private:
   Tops findCandidates(Span valley);
   Verdict planMove(Span valley);
   Verdict step();
+  void apply(Decision decision);
   void forgetMoves(Span changed);
   void undo();
   bool backjump(Span cause);
-  void restart(size_t depth);
+  void undoTo(size_t depth);
+  void restart();
 
   bool complete;
   Random &random;
@@ -62,8 +65,9 @@ private:
   std::optional<int64_t> openLimit;
 
   std::vector<Move> moves;
-  /// For each change of the terrain, the sections that forced it.
-  std::vector<Span> reasons;
+  std::vector<Decision> path;
+  Deepest deepest;
+  Span lastCause;
   std::vector<Candidate> candidates;
   std::vector<int> coverSteps;
   size_t steps = 0;

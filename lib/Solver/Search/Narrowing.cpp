@@ -8,7 +8,8 @@
 
 #include "Search/GraphSearch.h"
 #include "Search/LineSearch.h"
-#include "Search/ShapeSearch.h"
+#include "Search/OrderSearch.h"
+#include "Search/TilingSearch.h"
 #include "Strategy.h"
 #include "Subproblem.h"
 #include "Workers.h"
@@ -37,7 +38,7 @@ struct Component {
 /// What is known of one component.
 struct Progress {
   Offsets offsets;
-  int64_t peak = 0;
+  int64_t peak = kInfinity;
   Goal goal;
 };
 
@@ -45,12 +46,16 @@ class Worker {
 public:
   Worker(const Instance &instance, unsigned seed, unsigned index)
       : instance(instance), index(index), random(seed, index) {
+    if (TilingSearch::suits(instance))
+      add<TilingSearch>();
     if (instance.getProblem().conflicts.empty())
       add<LineSearch>();
     if (!isComplete() && canListPairs(instance))
       add<GraphSearch>();
-    if (!isComplete() && canListPairs(instance))
-      add<ShapeSearch>();
+    // Tight problems are the others' strength even with pins.
+    bool helpsWithPins = index == 1 && !instance.getPinned().empty();
+    if ((!isComplete() || helpsWithPins) && canListPairs(instance))
+      methods.push_back({std::make_unique<OrderSearch>(instance)});
   }
 
   /// Whether no method can meet the goal or get any nearer to it.
@@ -60,20 +65,19 @@ public:
            (goal.anyFit && getFloor() > goal.capacity);
   }
 
-  /// Tries limits until one takes all the work that is left.
+  /// Tries limits until one takes all the work that is left. A search learns
+  /// while its limit stays the same, so each worker keeps to one kind.
   void runRound(Progress &progress, Budget &budget) {
-    // Most problems can reach their bound, and a tight limit prunes best.
-    bool triesBound = index == 0 && numRounds % 2 == 0;
-    ++numRounds;
     while (!progress.goal.isMetBy(progress.peak) && !isExhausted(progress) &&
            !budget.isSpent()) {
       const Goal &goal = progress.goal;
       int64_t floor = std::max(goal.lowerBound, getFloor());
       int64_t gap = progress.peak - floor;
       if (floor <= goal.capacity && goal.capacity < progress.peak &&
-          (goal.anyFit || index == 0 || numRounds % 2 == 0)) {
+          (goal.anyFit || index == 0)) {
         tryLimit(goal.capacity, progress, budget);
-      } else if (std::exchange(triesBound, false)) {
+      } else if (index == 0) {
+        // Most problems can reach their bound, and a tight limit prunes best.
         tryLimit(floor, progress, budget);
       } else {
         stride = std::max<int64_t>(std::min(stride, gap / 2), 1);
@@ -126,7 +130,7 @@ private:
       if (outcome == Search::Outcome::Refuted) {
         floor = search->getLowerBound();
         if (search->isComplete()) {
-          progress.goal.lowerBound = floor;
+          progress.goal.lowerBound = std::max(progress.goal.lowerBound, floor);
           return outcome;
         }
       }
@@ -137,9 +141,8 @@ private:
   const Instance &instance;
   unsigned index;
   Random random;
-  /// Only the last may be complete.
+  /// If any is complete, the last is.
   std::vector<Method> methods;
-  unsigned numRounds = 0;
   int64_t stride = kInfinity;
 };
 
@@ -149,11 +152,19 @@ public:
   Part(const Component &component, const Offsets &wholeOffsets,
        const Instance &whole)
       : component(component) {
+    adopt(wholeOffsets, whole);
+  }
+
+  /// Takes over a placement if it is lower.
+  void adopt(const Offsets &wholeOffsets, const Instance &whole) {
+    Progress other = {{}, 0, {}};
     for (unsigned origin : component.origins) {
-      progress.offsets.push_back(wholeOffsets[origin]);
-      progress.peak =
-          std::max(progress.peak, wholeOffsets[origin] + whole[origin].size);
+      other.offsets.push_back(wholeOffsets[origin]);
+      other.peak =
+          std::max(other.peak, wholeOffsets[origin] + whole[origin].size);
     }
+    if (other.peak < progress.peak)
+      progress = std::move(other);
   }
 
   int64_t getPeak() const { return progress.peak; }
@@ -161,11 +172,11 @@ public:
   bool isOpen() const { return state != nullptr; }
 
   /// Returns the steps that the busier worker took.
-  int64_t runRound(const Options &options, int64_t maxSteps, Incumbent &best) {
+  int64_t runRound(const Options &options, Incumbent &best) {
     if (!state)
       state = std::make_unique<SearchState>(component.problem);
     progress.goal = best.getGoal();
-    int64_t steps = std::min(roundSteps, maxSteps);
+    int64_t steps = roundSteps;
     roundSteps = std::min(roundSteps + roundSteps / 4, kMaxRoundSteps);
 
     std::array<Progress, kNumWorkers> results = {progress, progress};
@@ -205,7 +216,7 @@ private:
   /// Short rounds end soon after an easy problem is solved. Long ones waste
   /// less, and this many steps still answer a request to stop within 20 ms.
   static constexpr int64_t kMinRoundSteps = 100'000;
-  static constexpr int64_t kMaxRoundSteps = 3'000'000;
+  static constexpr int64_t kMaxRoundSteps = 2'000'000;
 
   struct SearchState {
     explicit SearchState(const Problem &problem) : instance(problem) {}
@@ -285,44 +296,86 @@ static bool isSearchable(const Instance &instance, const Order &buffers) {
           std::all_of(buffers.begin(), buffers.end(), isUnlisted));
 }
 
-bool smem::solver::narrowGap(const Instance &instance, const Options &options,
-                             Incumbent &best) {
-  Offsets offsets = best.getOffsets();
-  std::vector<Component> components =
-      getComponents(instance, [&](const Order &buffers) {
-        auto isTooHigh = [&](unsigned i) {
-          return !best.getGoal().isMetBy(offsets[i] + instance[i].size);
-        };
-        return std::any_of(buffers.begin(), buffers.end(), isTooHigh) &&
-               isSearchable(instance, buffers);
-      });
-  std::vector<Part> parts;
-  parts.reserve(components.size());
-  // Only the highest part can lower the peak.
-  std::priority_queue<std::pair<int64_t, size_t>> byPeak;
-  for (const Component &component : components) {
-    parts.emplace_back(component, offsets, instance);
-    byPeak.emplace(parts.back().getPeak(), parts.size() - 1);
+namespace {
+class Narrowing final : public Task {
+public:
+  Narrowing(const Instance &instance, const Options &options, Incumbent &best)
+      : instance(instance), options(options), best(best) {}
+
+  std::optional<int64_t> step() override {
+    if (offsets.empty())
+      findParts();
+    else if (best.getPeak() < knownPeak)
+      adoptIncumbent();
+    // An offer takes linear time, so it comes after enough work.
+    int64_t spent = 0;
+    while (spent <= int64_t{16} * instance.size() && !byPeak.empty() &&
+           !best.getGoal().isMetBy(byPeak.top().first)) {
+      size_t index = byPeak.top().second;
+      byPeak.pop();
+      spent += parts[index].runRound(options, best) + 1;
+      parts[index].copyTo(offsets);
+      if (parts[index].isOpen())
+        byPeak.emplace(parts[index].getPeak(), index);
+    }
+    if (spent == 0)
+      return std::nullopt;
+    best.offer(offsets);
+    knownPeak = best.getPeak();
+    return spent;
   }
 
-  Budget budget(getSteps(options));
-  Budget untilOffer(0);
-  while (!byPeak.empty() && !best.getGoal().isMetBy(byPeak.top().first) &&
-         !budget.isSpent() && !best.isDone()) {
-    size_t index = byPeak.top().second;
-    byPeak.pop();
-    int64_t spent = parts[index].runRound(options, budget.getRemaining(), best);
-    budget.spend(spent);
-    parts[index].copyTo(offsets);
-    if (parts[index].isOpen())
-      byPeak.emplace(parts[index].getPeak(), index);
-    // An offer takes linear time, and only shows progress until the last one.
-    untilOffer.spend(spent);
-    if (untilOffer.isSpent()) {
-      best.offer(offsets);
-      untilOffer = Budget(int64_t{16} * instance.size());
+private:
+  void findParts() {
+    offsets = best.getOffsets();
+    auto isTooHigh = [&](unsigned i) {
+      return !best.getGoal().isMetBy(offsets[i] + instance[i].size);
+    };
+    components = getComponents(instance, [&](const Order &buffers) {
+      if (std::none_of(buffers.begin(), buffers.end(), isTooHigh))
+        return false;
+      if (isSearchable(instance, buffers))
+        return true;
+      unsearched.insert(unsearched.end(), buffers.begin(), buffers.end());
+      return false;
+    });
+    parts.reserve(components.size());
+    for (const Component &component : components) {
+      parts.emplace_back(component, offsets, instance);
+      byPeak.emplace(parts.back().getPeak(), parts.size() - 1);
     }
   }
-  best.offer(std::move(offsets));
-  return !budget.isSpent();
+
+  /// Another task has found a lower peak.
+  void adoptIncumbent() {
+    for (unsigned i : unsearched)
+      offsets[i] = best.getOffsets()[i];
+    for (Part &part : parts) {
+      part.adopt(best.getOffsets(), instance);
+      part.copyTo(offsets);
+    }
+    for (Queue open = std::exchange(byPeak, {}); !open.empty(); open.pop())
+      byPeak.emplace(parts[open.top().second].getPeak(), open.top().second);
+  }
+
+  using Queue = std::priority_queue<std::pair<int64_t, size_t>>;
+
+  const Instance &instance;
+  const Options &options;
+  Incumbent &best;
+  Offsets offsets;
+  int64_t knownPeak = kInfinity;
+  std::vector<Component> components;
+  std::vector<Part> parts;
+  /// The buffers of the components that are too high and too large.
+  Order unsearched;
+  /// Only the highest part can lower the peak.
+  Queue byPeak;
+};
+} // namespace
+
+std::unique_ptr<Task> smem::solver::makeNarrowing(const Instance &instance,
+                                                  const Options &options,
+                                                  Incumbent &best) {
+  return std::make_unique<Narrowing>(instance, options, best);
 }

@@ -15,12 +15,12 @@ void Preferences::redraw() {
   auto vary = [&](double typical) {
     return std::ldexp(typical, static_cast<int>(random.below(7)) - 3);
   };
-  baseWeight = vary(3);
-  slackWeight = vary(10);
+  baseWeight = vary(2);
+  slackWeight = vary(7);
   // With alignments, the long items are less often right, and what is wrong at
   // the bottom shows only far above it.
-  double noise = items.areAllFree() ? 0.3 : vary(0.6);
-  prefersLow = !items.areAllFree() && random.chance(60);
+  double noise = items.areAllFree() ? 0.3 : vary(1);
+  prefersLow = random.chance(items.areAllFree() ? 30 : 60);
   for (double &count : failures)
     count /= 2;
 
@@ -39,23 +39,31 @@ void Preferences::redraw() {
 
 void Preferences::learn(const Terrain::DeadEnd &deadEnd) {
   failures[deadEnd.section] += 1;
-  double share = 1.0 / deadEnd.cause.size();
+  double share = 2.0 / deadEnd.cause.size();
   for (unsigned i = deadEnd.cause.begin; i < deadEnd.cause.end; ++i)
     failures[i] += share;
 }
 
 double Preferences::getPriority(unsigned index, int64_t slack) {
-  constexpr double kPaddingPenalty = 10;
-  constexpr double kStackBonus = 50;
+  constexpr double kLevelBonus = 4;
+  constexpr double kRoofBonus = 8;
+  constexpr double kPaddingPenalty = 16;
+  constexpr double kStackBonus = 20;
   const Item &item = items[index];
   int64_t height = terrain.getHeight(item.span.begin);
   int64_t offset = item.getOffsetFrom(height);
   int64_t top = offset + item.size;
-  double priority =
-      lengths[index] * (1 + (top == terrain.getWall(item.span.begin)) +
-                        (top == terrain.getWall(item.span.end)));
+  double priority = lengths[index];
+  for (unsigned side : {item.span.begin, item.span.end})
+    priority *= top == terrain.getWall(side) ? kLevelBonus : 1;
   if (items.areAllFree())
     return priority;
+
+  const Headroom &headroom = terrain.getHeadroom();
+  if (headroom.hasPins() && item.pin < 0)
+    priority *= (top == headroom.getRoof(item.span) ? kRoofBonus : 1) *
+                static_cast<double>(terrain.getLimit() - height) /
+                headroom.getFreedom(index, height);
 
   if (offset > height)
     priority /= 1 + kPaddingPenalty * static_cast<double>(offset - height) /

@@ -29,7 +29,8 @@ public:
     return prefersLow ? square * square * square : 1;
   }
 
-  /// High for an item that is long and hard to align, and suits this place.
+  /// High for an item that is long, hard to align and short of holes between
+  /// pins, and suits this place.
   /// `slack` is the least that its sections have, and matters only with
   /// padding.
   double getPriority(unsigned index, int64_t slack);

@@ -3,8 +3,7 @@
 #include "Search/Terrain.h"
 
 #include "LowerBound.h"
-
-#include <array>
+#include "Search/Stacks.h"
 
 using namespace smem::solver;
 using Kind = Terrain::Change::Kind;
@@ -16,9 +15,10 @@ static int64_t countLines(int64_t height, int64_t pitch) {
 }
 
 Terrain::Terrain(const Instance &instance)
-    : items(instance), heights(instance.getNumSections()),
-      walls(heights.size() + 1), loads(heights), numCrossing(walls.size()),
-      blocked(1, items.size()), offsets(items.size()), loadSteps(walls) {
+    : items(instance), headroom(items, instance.getNumSections()),
+      heights(instance.getNumSections()), walls(heights.size() + 1),
+      loads(heights), numCrossing(walls.size()), blocked(1, items.size()),
+      offsets(items.size()), loadSteps(walls) {
   for (int64_t pitch : choosePitches(instance)) {
     if (pitch <= items.getGranule())
       continue;
@@ -35,21 +35,8 @@ Terrain::Terrain(const Instance &instance)
 
 bool Terrain::setLimit(int64_t newLimit) {
   limit = newLimit - newLimit % items.getGranule();
-  ceilings.clear();
-  for (unsigned i = 0; i < items.size(); ++i) {
-    const Item &item = items[i];
-    int64_t highest = limit - item.size;
-    if (item.getOffsetFrom(0) > highest)
-      return false;
-    int64_t ceiling =
-        item.pin >= 0 ? item.pin : highest - highest % item.alignment;
-    if (ceiling < highest)
-      ceilings.emplace_back(i, ceiling);
-  }
-  std::sort(ceilings.begin(), ceilings.end(), [](auto a, auto b) {
-    return std::pair(a.second, a.first) < std::pair(b.second, b.first);
-  });
-  return *std::max_element(loads.begin(), loads.end()) <= limit;
+  return *std::max_element(loads.begin(), loads.end()) <= limit &&
+         headroom.setLimit(limit, steps);
 }
 
 //===----------------------------------------------------------------------===//
@@ -92,23 +79,20 @@ void Terrain::unblockNeighbors(unsigned item) {
   });
 }
 
-Verdict Terrain::place(unsigned item) {
+void Terrain::place(unsigned item) {
   Span span = items[item].span;
   record(Kind::Place, item, span);
   offsets[item] = items[item].getOffsetFrom(heights[span.begin]);
   int64_t top = offsets[item] + items[item].size;
   items.setPlaced(item);
+  if (items[item].pin >= 0)
+    headroom.setPlaced(items[item]);
   addLoad(item, -1);
   std::fill_n(&heights[span.begin], span.size(), top);
   for (unsigned i = span.begin + 1; i < span.end; ++i)
     walls[i] = numCrossing[i] > 0 ? top : kInfinity;
   unblockNeighbors(item);
-
-  if (Verdict deadEnd = checkGrids(span, top))
-    return deadEnd;
-  if (Verdict deadEnd = checkCeilings(span, top))
-    return deadEnd;
-  return updateWalls(span);
+  updateWalls(span);
 }
 
 void Terrain::block(unsigned item) {
@@ -121,14 +105,12 @@ void Terrain::block(unsigned item) {
   });
 }
 
-Verdict Terrain::raise(Span valley) {
+void Terrain::raise(Span valley) {
   record(Kind::Raise, 0, valley);
   int64_t rim = std::min(walls[valley.begin], walls[valley.end]);
   std::fill_n(&heights[valley.begin], valley.size(), rim);
   std::fill_n(&walls[valley.begin + 1], valley.size() - 1, rim);
-  if (Verdict deadEnd = checkCeilings(valley, rim))
-    return deadEnd;
-  return updateWalls(valley);
+  updateWalls(valley);
 }
 
 void Terrain::undo() {
@@ -142,6 +124,8 @@ void Terrain::undo() {
   walls[span.end] = change.rightWall;
   if (change.kind == Kind::Place) {
     items.setUnplaced(change.item);
+    if (items[change.item].pin >= 0)
+      headroom.setUnplaced(items[change.item]);
     addLoad(change.item, 1);
   }
   changes.pop_back();
@@ -150,32 +134,6 @@ void Terrain::undo() {
 //===----------------------------------------------------------------------===//
 // Walls
 //===----------------------------------------------------------------------===//
-
-namespace {
-/// The heights that one side of a wall can reach with the items that end there.
-class Stacks {
-public:
-  explicit Stacks(int64_t height) { tops[0] = height; }
-
-  void add(int64_t size) {
-    isExhaustive &= 2 * count <= tops.size();
-    if (!isExhaustive)
-      return;
-    for (size_t i = 0; i < count; ++i)
-      tops[count + i] = tops[i] + size;
-    count *= 2;
-  }
-
-  const int64_t *begin() const { return tops.data(); }
-  const int64_t *end() const { return tops.data() + count; }
-  bool hasAll() const { return isExhaustive; }
-
-private:
-  std::array<int64_t, 32> tops;
-  size_t count = 1;
-  bool isExhaustive = true;
-};
-} // namespace
 
 /// An item can cross only at a height that both sides reach, each with items
 /// that do not cross and with the bytes that it can afford to waste.
@@ -194,37 +152,45 @@ int64_t Terrain::findWall(unsigned section) {
   Stacks right(heights[section]);
   for (unsigned item : items.getEndingAt(section))
     if (items.isUnplaced(item))
-      left.add(items[item].size);
+      steps += left.add(items[item].size);
   items.forEach({section, section + 1}, getNumSections(),
-                [&](unsigned item) { right.add(items[item].size); });
-  if (!left.hasAll() || !right.hasAll())
-    return least;
-  int64_t lowest = kInfinity;
-  for (int64_t leftTop : left) {
-    if (leftTop >= lowest || least - leftTop > leftSlack)
-      continue;
-    steps += right.end() - right.begin();
-    for (int64_t rightTop : right) {
-      int64_t level = std::max({least, leftTop, rightTop});
-      if (level - leftTop <= leftSlack && level - rightTop <= rightSlack)
-        lowest = std::min(lowest, level);
-    }
+                [&](unsigned item) { steps += right.add(items[item].size); });
+  int64_t lowest = std::min({left.getCutoff(), right.getCutoff(), limit});
+  for (const int64_t *leftTop = left.begin(), *rightTop = right.begin();
+       leftTop != left.end() && rightTop != right.end();) {
+    int64_t level = std::max({least, *leftTop, *rightTop});
+    if (level - *leftTop > leftSlack)
+      ++leftTop;
+    else if (level - *rightTop > rightSlack)
+      ++rightTop;
+    else
+      return std::max(least, std::min(lowest, level));
   }
-  return lowest == kInfinity ? least : lowest;
+  return std::max(least, lowest);
 }
 
-Verdict Terrain::updateWalls(Span span) {
-  int64_t left = std::exchange(walls[span.begin], findWall(span.begin));
-  int64_t right = std::exchange(walls[span.end], findWall(span.end));
-  if (walls[span.begin] > left)
-    if (Verdict deadEnd = checkBasinsBeside(span.begin))
-      return deadEnd;
-  return walls[span.end] > right ? checkBasinsBeside(span.end) : std::nullopt;
+void Terrain::updateWalls(Span span) {
+  for (unsigned side : {span.begin, span.end})
+    walls[side] = findWall(side);
 }
 
 //===----------------------------------------------------------------------===//
 // Checks
 //===----------------------------------------------------------------------===//
+
+Verdict Terrain::check() {
+  const Change &change = changes.back();
+  Span span = change.span;
+  if (Verdict deadEnd = checkGrids(span, heights[span.begin]))
+    return deadEnd;
+  if (Verdict deadEnd = checkCeilings(span, heights[span.begin]))
+    return deadEnd;
+  if (walls[span.begin] > change.leftWall)
+    if (Verdict deadEnd = checkBasinsBeside(span.begin))
+      return deadEnd;
+  return walls[span.end] > change.rightWall ? checkBasinsBeside(span.end)
+                                            : std::nullopt;
+}
 
 Verdict Terrain::checkGrids(Span span, int64_t top) {
   for (const Grid &grid : grids) {
@@ -237,16 +203,11 @@ Verdict Terrain::checkGrids(Span span, int64_t top) {
 }
 
 Verdict Terrain::checkCeilings(Span span, int64_t top) {
-  for (auto [item, ceiling] : ceilings) {
-    if (ceiling >= top)
-      break;
-    ++steps;
-    if (items.isUnplaced(item) && items[item].span.overlaps(span)) {
-      unsigned section = std::max(span.begin, items[item].span.begin);
-      return DeadEnd{{section, section + 1}, section};
-    }
-  }
-  return std::nullopt;
+  std::optional<unsigned> item = headroom.findBuried(span, top, steps);
+  if (!item)
+    return std::nullopt;
+  unsigned section = std::max(span.begin, items[*item].span.begin);
+  return DeadEnd{{section, section + 1}, section};
 }
 
 /// Only the items within a basin can lie below its rim. The others must fit

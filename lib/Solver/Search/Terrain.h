@@ -3,6 +3,7 @@
 #ifndef SMEM_LIB_SOLVER_SEARCH_TERRAIN_H
 #define SMEM_LIB_SOLVER_SEARCH_TERRAIN_H
 
+#include "Search/Headroom.h"
 #include "Search/Items.h"
 
 #include <optional>
@@ -44,20 +45,24 @@ public:
   };
 
   explicit Terrain(const Instance &instance);
+  Terrain(const Terrain &) = delete;
 
   /// Only while nothing is changed. Returns false if some load exceeds it.
   bool setLimit(int64_t newLimit);
 
-  /// Puts an item that lies in a valley at its lowest offset there.
-  Verdict place(unsigned item);
+  /// Puts an item that lies in a valley at its lowest offset there, which must
+  /// keep it below the roof.
+  void place(unsigned item);
   /// Rules out placing an item, and its twins, before another one under it.
   void block(unsigned item);
   /// Wastes a valley up to its lower wall.
-  Verdict raise(Span valley);
+  void raise(Span valley);
+  /// Whether the last change has led to a dead end.
+  Verdict check();
   void undo();
-  const std::vector<Change> &getChanges() const { return changes; }
 
   const Items &getItems() const { return items; }
+  const Headroom &getHeadroom() const { return headroom; }
   const Offsets &getOffsets() const { return offsets; }
   unsigned getNumSections() const { return heights.size(); }
   int64_t getLimit() const { return limit; }
@@ -97,14 +102,15 @@ private:
   void toggleBlocked(unsigned item);
   void unblockNeighbors(unsigned item);
   int64_t findWall(unsigned section);
+  void updateWalls(Span span);
 
   Verdict checkGrids(Span span, int64_t top);
   Verdict checkCeilings(Span span, int64_t top);
   Verdict checkBasin(Span basin, int64_t rim);
   Verdict checkBasinsBeside(unsigned section);
-  Verdict updateWalls(Span span);
 
   Items items;
+  Headroom headroom;
   int64_t limit = 0;
   std::vector<int64_t> heights;
   std::vector<int64_t> walls;
@@ -112,9 +118,6 @@ private:
   /// How many unplaced items cross each wall.
   std::vector<int> numCrossing;
   std::vector<Grid> grids;
-  /// The highest offsets of the items that their alignment or pin keeps from
-  /// reaching the limit, the lowest first.
-  std::vector<std::pair<unsigned, int64_t>> ceilings;
   BitMatrix blocked;
   Offsets offsets;
 

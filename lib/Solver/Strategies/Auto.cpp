@@ -1,7 +1,7 @@
 //===- Auto.cpp - The best of all strategies ------------------------------===//
 //
-// Each strategy runs as it would alone, so none can beat this one. The order
-// only decides how soon the goal is met, which ends them all.
+// Each strategy runs as it would alone, so none can beat this one. They take
+// turns, so none can keep another from meeting the goal, which ends them all.
 //
 //===----------------------------------------------------------------------===//
 
@@ -12,25 +12,30 @@ using namespace smem::solver;
 void smem::solver::runAuto(const Instance &instance, const Options &options,
                            Incumbent &best) {
   const Incumbent start = best.fork();
-  auto run = [&](Strategy *strategy, const Options &how) {
-    if (best.isDone())
-      return;
-    Incumbent own = start;
-    strategy(instance, how, own);
-  };
-  if (!canAffordFirstFit(instance, options))
-    return run(runExact, options);
+  Incumbent ofExact = start;
+  std::unique_ptr<Task> exact = startExact(instance, options, ofExact);
+  if (!exact)
+    return;
+  int64_t steps = getFirstFitSteps(instance);
+  if (!isFirstFitCheap(instance) &&
+      (!isWorthFirstFit(instance) || steps > getSteps(options)))
+    return exact->run(best);
 
-  // A short search settles most problems. A long one may never end.
-  Options brief = options;
-  brief.effort = std::min(options.effort, 1U);
-  run(runExact, brief);
+  auto others = std::make_unique<Schedule>();
   for (Strategy *strategy :
-       {runBestFit, runColoring, runStorageGroups, runNoReuse})
-    run(strategy, options);
-  if (options.effort > brief.effort) {
-    run(runHillClimb, brief);
-    run(runExact, options);
+       {runBestFit, runColoring, runStorageGroups, runNoReuse}) {
+    auto runAlone = [&, strategy] {
+      Incumbent own = start;
+      strategy(instance, options, own);
+    };
+    others->add(std::make_unique<Once>(runAlone, steps), 1);
   }
-  run(runHillClimb, options);
+  Incumbent ofHillClimb = start;
+  others->add(makeHillClimb(instance, options, ofHillClimb), 1);
+
+  // `exact` has two workers, so the others get about a third of the time.
+  Schedule all;
+  all.add(std::move(exact), 1);
+  all.add(std::move(others), 1, /*delay=*/steps);
+  all.run(best);
 }

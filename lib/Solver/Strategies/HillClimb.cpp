@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Greedy/Fit.h"
+#include "SegmentTrees.h"
 #include "Strategy.h"
 
 #include <tuple>
@@ -16,13 +17,7 @@ using namespace smem::solver;
 /// A buffer is as urgent as the highest load during its life, or as its
 /// explicit conflicts are heavy.
 static Order orderByUrgency(const Instance &instance) {
-  // A segment tree, whose second half is the sections.
-  std::vector<int64_t> loads = instance.getLoads();
-  size_t numSections = loads.size();
-  loads.insert(loads.begin(), numSections, 0);
-  for (size_t node = numSections; node-- > 1;)
-    loads[node] = std::max(loads[2 * node], loads[2 * node + 1]);
-
+  MaxTree loads(instance.getLoads());
   std::vector<int64_t> urgencies(instance.size());
   for (auto [a, b] : instance.getProblem().conflicts) {
     urgencies[a] = addSaturating(urgencies[a], instance[b].size);
@@ -31,9 +26,8 @@ static Order orderByUrgency(const Instance &instance) {
   Order order = instance.getMovable();
   for (unsigned i : order)
     for (unsigned k = 0; k < instance[i].lifetime.size(); ++k)
-      forEachTreeNode(instance.getSpan(i, k), numSections, [&](size_t node) {
-        urgencies[i] = std::max(urgencies[i], loads[node]);
-      });
+      urgencies[i] =
+          std::max(urgencies[i], loads.getHighest(instance.getSpan(i, k)));
   sortByKey(order, [&](unsigned i) {
     return std::tuple(-urgencies[i], ~getDuration(instance[i]),
                       instance.getHullSpan(i).begin, -instance[i].size);
@@ -120,28 +114,34 @@ private:
   Order distant;
   Order wider;
 };
-} // namespace
 
-void smem::solver::runHillClimb(const Instance &instance,
-                                const Options &options, Incumbent &best) {
-  constexpr unsigned kIdleUntilWider = 50;
-  constexpr unsigned kIdleUntilContent = 500;
-  Order order = orderByUrgency(instance);
-  Offsets offsets = placeInOrder(instance, order, Fit::First, &best);
-  int64_t peak = instance.getPeak(offsets);
-  best.offer(offsets);
+class HillClimb final : public Task {
+public:
+  HillClimb(const Instance &instance, const Options &options, Incumbent &best)
+      : instance(instance), options(options), best(best),
+        random(options.seed, 0), budget(getSteps(options)) {}
 
-  Random random(options.seed, 0);
-  Budget budget(getSteps(options));
-  std::optional<Suspects> suspects;
-  unsigned numIdle = 0;
-  for (unsigned i = 0; i < options.maxIterations && !order.empty(); ++i) {
+  std::optional<int64_t> step() override {
+    constexpr unsigned kIdleUntilContent = 500;
+    if (peak == kInfinity) {
+      tryOrder(orderByUrgency(instance));
+      return getFirstFitSteps(instance);
+    }
     // While the placement exceeds the capacity, it keeps trying.
     bool isContent =
         numIdle >= kIdleUntilContent && peak <= best.getGoal().capacity;
+    int64_t before = budget.getRemaining();
     budget.spend(getPlacingCost(instance));
-    if (isContent || budget.isSpent() || best.isDone())
-      return;
+    if (isContent || budget.isSpent() || order.empty() ||
+        numSwaps++ == options.maxIterations)
+      return std::nullopt;
+    trySwap();
+    return before - budget.getRemaining();
+  }
+
+private:
+  void trySwap() {
+    constexpr unsigned kIdleUntilWider = 50;
     if (!suspects)
       suspects.emplace(instance, offsets, budget);
     Order next = order;
@@ -152,11 +152,14 @@ void smem::solver::runHillClimb(const Instance &instance,
     swapTurns(suspects->pickPair(random));
     if (++numIdle > kIdleUntilWider)
       swapTurns(suspects->pickWiderPair(random));
+    tryOrder(std::move(next));
+  }
 
+  void tryOrder(Order next) {
     Offsets nextOffsets = placeInOrder(instance, next, Fit::First, &best);
     int64_t nextPeak = instance.getPeak(nextOffsets);
     if (nextPeak > peak)
-      continue;
+      return;
     if (nextPeak < peak)
       numIdle = 0;
     suspects.reset();
@@ -165,4 +168,28 @@ void smem::solver::runHillClimb(const Instance &instance,
     peak = nextPeak;
     best.offer(offsets);
   }
+
+  const Instance &instance;
+  const Options &options;
+  Incumbent &best;
+  Random random;
+  Budget budget;
+  Order order;
+  Offsets offsets;
+  int64_t peak = kInfinity;
+  std::optional<Suspects> suspects;
+  unsigned numSwaps = 0;
+  unsigned numIdle = 0;
+};
+} // namespace
+
+std::unique_ptr<Task> smem::solver::makeHillClimb(const Instance &instance,
+                                                  const Options &options,
+                                                  Incumbent &best) {
+  return std::make_unique<HillClimb>(instance, options, best);
+}
+
+void smem::solver::runHillClimb(const Instance &instance,
+                                const Options &options, Incumbent &best) {
+  HillClimb(instance, options, best).run(best);
 }

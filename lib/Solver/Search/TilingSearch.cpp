@@ -1,0 +1,281 @@
+//===- TilingSearch.cpp - Fill an arena that has no byte to spare ---------===//
+//
+// Without waste, the buffers that end at some time lie in runs of neighbours,
+// and each run hands its bytes over to buffers that start then:
+//
+//     AAAA|DDDDDDD     A and B hand over to D, and C to E and F.
+//     BBBB|DDDDDDD
+//     ............
+//     CCCC|EEEE
+//     CCCC|FFFFFF
+//
+// The search sweeps through time and chooses only these handovers, of which
+// equal sums leave few. It never chooses an order of buffers: a PQ-tree holds
+// all that are still possible, as in the test of a graph for planarity.
+//
+// A wrong handover shows about one lifetime later, so this is a beam search,
+// which goes on from the likeliest states. Each sweep is wider than the last.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Search/TilingSearch.h"
+
+using namespace smem::solver;
+
+/// A layer has this many candidates for each state, since some will be equal.
+static constexpr size_t kSpare = 4;
+
+bool TilingSearch::suits(const Instance &instance) {
+  if (!instance.isLine() || !instance.getPinned().empty())
+    return false;
+  std::vector<int64_t> loads = instance.getLoads();
+  int64_t granule = instance.findGranule();
+  for (unsigned i = 0; i < instance.size(); ++i)
+    if (granule % instance[i].alignment != 0)
+      return false;
+  return loads.size() > 1 &&
+         std::equal(loads.begin() + 1, loads.end(), loads.begin()) &&
+         Boundaries::canHold(instance);
+}
+
+TilingSearch::TilingSearch(const Instance &instance, Random &random)
+    : instance(instance), random(random), boundaries(instance),
+      load(instance.getLoads().front()), granule(instance.findGranule()) {
+  if (random.chance(50))
+    boundaries.reverseTime();
+}
+
+PQTrees::Node TilingSearch::makeTree(unsigned at, Boundaries::Subset starting) {
+  std::vector<PQTrees::Node> leaves;
+  for (unsigned buffer : at == 0 ? boundaries.getStarting(0)
+                                 : boundaries.getStarting(at, starting))
+    leaves.push_back(PQTrees::makeLeaf(
+        boundaries.getLeaf(buffer),
+        mixBits(mixBits(instance[buffer].size) + boundaries.getEnd(buffer))));
+  return trees.makeFree(leaves);
+}
+
+void TilingSearch::startSweep() {
+  constexpr size_t kMaxHandovers = size_t{1} << 21;
+  width = std::min(width + width / 2 + 1, kMaxHandovers / instance.size());
+  hasDropped = false;
+  affinity = static_cast<double>(2 + random.below(7));
+  boundaries.reverseTime();
+  history = {{}};
+  trees.truncate(0);
+  states = {{makeTree(0, 0), 1, 0, {}, 0}};
+  enterBoundary(1, 0);
+}
+
+/// Keeps only the states from this one on.
+void TilingSearch::enterBoundary(unsigned next, size_t firstState) {
+  boundary = next;
+  states.erase(states.begin(),
+               states.begin() + static_cast<ptrdiff_t>(firstState));
+  Leaves ending;
+  for (unsigned buffer : boundaries.getEnding(boundary))
+    ending.set(boundaries.getLeaf(buffer));
+  size_t numStarting = boundaries.getStarting(boundary).size();
+  constexpr double kLeastLikelihood = 1e-100;
+  double highest = std::numeric_limits<double>::min();
+  for (const State &state : states)
+    highest = std::max(highest, state.likelihood);
+  PQTrees kept;
+  for (State &state : states)
+    state = {kept.adopt(trees, state.tree),
+             std::max(state.likelihood / highest, kLeastLikelihood), state.last,
+             ending, (Boundaries::Subset{1} << numStarting) - 1};
+  trees = std::move(kept);
+  steps += 2 * trees.size();
+  layers.assign(numStarting, {});
+  numExpanded = numLayersTaken = 0;
+}
+
+/// The odds that random cuts of a run give these sizes, times the number of
+/// their orders.
+double TilingSearch::getOdds(Boundaries::Subset to, int64_t size) const {
+  const Order &starting = boundaries.getStarting(boundary);
+  auto getEnd = [&](Boundaries::Subset rest) {
+    return boundaries.getEnd(starting[__builtin_ctz(rest)]);
+  };
+  double perCut = static_cast<double>(granule) / static_cast<double>(size);
+  double odds = 1;
+  for (unsigned numCuts = 1; (to & (to - 1)) != 0; to &= to - 1, ++numCuts) {
+    odds *= numCuts * (numCuts + 1) * perCut;
+    Boundaries::Subset others = to & (to - 1);
+    while (others != 0 && getEnd(others) != getEnd(to))
+      others &= others - 1;
+    odds *= others != 0 ? affinity : 1;
+  }
+  return odds;
+}
+
+/// A handover is as likely as its run is, times the odds of its heirs.
+void TilingSearch::addCandidates(unsigned index, const Leaves &from,
+                                 int64_t size) {
+  const State &state = states[index];
+  std::optional<PQTrees::Node> reduced;
+  auto add = [&](Boundaries::Subset to) {
+    if (!reduced) {
+      size_t mark = trees.size();
+      reduced = trees.reduce(state.tree, from);
+      trees.truncate(mark);
+      steps += 100;
+    }
+    if (!reduced)
+      return false;
+    double likelihood = state.likelihood *
+                        (reduced->numOrders / state.tree.numOrders) *
+                        getOdds(to, size) * (1 + random.fraction());
+    std::vector<Candidate> &layer =
+        layers[layers.size() - 1 - __builtin_popcount(state.starting & ~to)];
+    layer.push_back({likelihood, index, numCandidates++, to, from});
+    if (layer.size() > 2 * kSpare * width + 64)
+      keepLikeliest(layer);
+    steps += 24;
+    return true;
+  };
+  if (from == state.ending) {
+    add(state.starting);
+    return;
+  }
+  const std::vector<Boundaries::Subset> &subsets =
+      boundaries.findStarting(boundary, size, steps);
+  steps += 8 + subsets.size();
+  for (Boundaries::Subset to : subsets)
+    if ((to & ~state.starting) == 0 && !add(to))
+      return;
+}
+
+/// Some handover has the first of the runs that end. It tries that run alone,
+/// then with one other, then with two, and so on.
+void TilingSearch::expand(unsigned index) {
+  constexpr size_t kMaxUnions = 1024;
+  runs.clear();
+  trees.collectRuns(states[index].tree, states[index].ending, runs);
+  runSizes.assign(runs.size(), 0);
+  for (size_t i = 0; i < runs.size(); ++i)
+    for (unsigned buffer : boundaries.getEnding(boundary))
+      if (runs[i].test(boundaries.getLeaf(buffer)))
+        runSizes[i] += instance[buffer].size;
+
+  struct Union {
+    Leaves leaves;
+    int64_t size;
+    size_t lastRun;
+  };
+  std::vector<Union> unions = {{runs[0], runSizes[0], 0}};
+  for (size_t next = 0; next < unions.size(); ++next) {
+    Union base = unions[next];
+    addCandidates(index, base.leaves, base.size);
+    for (size_t i = base.lastRun + 1;
+         i < runs.size() && unions.size() < kMaxUnions; ++i)
+      unions.push_back({base.leaves | runs[i], base.size + runSizes[i], i});
+  }
+  if (unions.back().leaves != states[index].ending) {
+    hasDropped = true;
+    addCandidates(
+        index, states[index].ending,
+        std::accumulate(runSizes.begin(), runSizes.end(), int64_t{0}));
+  }
+  steps += 150;
+}
+
+void TilingSearch::keepLikeliest(std::vector<Candidate> &layer) {
+  steps += 12 * layer.size();
+  // No two candidates have the same key.
+  auto getKey = [](const Candidate &candidate) {
+    return std::pair(-candidate.likelihood, candidate.serial);
+  };
+  std::sort(layer.begin(), layer.end(),
+            [&](const Candidate &a, const Candidate &b) {
+              return getKey(a) < getKey(b);
+            });
+  hasDropped |= layer.size() > kSpare * width;
+  layer.resize(std::min(layer.size(), kSpare * width));
+}
+
+void TilingSearch::takeNextLayer() {
+  std::vector<Candidate> &layer = layers[numLayersTaken++];
+  keepLikeliest(layer);
+  size_t firstState = states.size();
+  std::unordered_map<uint64_t, size_t> byHash;
+  for (auto [likelihood, index, serial, to, from] : layer) {
+    State state = states[index];
+    PQTrees::Node heirs = makeTree(boundary, to);
+    PQTrees::Node tree = *trees.reduce(state.tree, from, &heirs);
+    auto [seen, isNew] = byHash.try_emplace(tree.hash, states.size());
+    steps += 150;
+    if (!isNew) {
+      states[seen->second].likelihood += likelihood;
+      continue;
+    }
+    if (states.size() - firstState == width) {
+      hasDropped = true;
+      break;
+    }
+    states.push_back({tree, likelihood, static_cast<unsigned>(history.size()),
+                      state.ending & ~from, state.starting & ~to});
+    history.push_back({state.last, boundary, from, to});
+  }
+  if (numLayersTaken == layers.size())
+    enterBoundary(boundary + 1, firstState);
+}
+
+/// Goes back in time, and gives each run the bytes of its heirs.
+void TilingSearch::finish() {
+  std::vector<Handover> path = {{0, boundary, states[0].ending, 0}};
+  for (unsigned i = states[0].last; i != 0; i = history[i].previous)
+    path.push_back(history[i]);
+  std::vector<PQTrees::Node> treesBefore = {makeTree(0, 0)};
+  for (size_t i = path.size() - 1; i > 0; --i) {
+    PQTrees::Node heirs = makeTree(path[i].boundary, path[i].to);
+    treesBefore.push_back(
+        *trees.reduce(treesBefore.back(), path[i].from, &heirs));
+  }
+
+  offsets.assign(instance.size(), 0);
+  Offsets keys(PQTrees::kMaxLeaves);
+  Order buffers(PQTrees::kMaxLeaves);
+  for (const Handover &handover : path) {
+    int64_t offset = handover.to == 0 ? 0 : kInfinity;
+    for (unsigned heir : boundaries.getStarting(handover.boundary, handover.to))
+      offset = std::min(offset, offsets[heir]);
+    for (unsigned buffer : boundaries.getEnding(handover.boundary)) {
+      if (unsigned leaf = boundaries.getLeaf(buffer);
+          handover.from.test(leaf)) {
+        keys[leaf] = offset;
+        buffers[leaf] = buffer;
+      }
+    }
+    for (unsigned leaf : trees.arrange(
+             *trees.reduce(treesBefore.back(), handover.from), keys)) {
+      if (handover.from.test(leaf)) {
+        keys[leaf] = offsets[buffers[leaf]] = offset;
+        offset += instance[buffers[leaf]].size;
+      }
+    }
+    treesBefore.pop_back();
+  }
+}
+
+Search::Outcome TilingSearch::run(int64_t limit, Budget &budget) {
+  if (limit < load)
+    return Outcome::Refuted;
+  for (; !budget.isSpent(); budget.spend(std::exchange(steps, 0) + 1)) {
+    if (states.empty()) {
+      isExhausted = !hasDropped;
+      if (isExhausted)
+        return Outcome::Refuted;
+      startSweep();
+    } else if (boundary + 1 == boundaries.size()) {
+      finish();
+      return Outcome::Found;
+    } else if (numExpanded < states.size()) {
+      expand(numExpanded++);
+    } else {
+      takeNextLayer();
+    }
+  }
+  return Outcome::Unknown;
+}
