@@ -47,7 +47,9 @@ public:
   Worker(const Instance &instance, unsigned seed, unsigned index)
       : instance(instance), index(index), random(seed, index) {
     if (TilingSearch::suits(instance))
-      add<TilingSearch>();
+      methods.push_back(
+          {std::make_unique<TilingSearch>(instance, random, index == 1),
+           /*share=*/5});
     if (instance.getProblem().conflicts.empty())
       add<LineSearch>();
     if (!isComplete() && canListPairs(instance))
@@ -92,6 +94,8 @@ public:
 private:
   struct Method {
     std::unique_ptr<Search> search;
+    /// Its share of the steps.
+    int64_t share = 1;
     /// It finds no peak below this.
     int64_t floor = 0;
   };
@@ -113,12 +117,14 @@ private:
 
   /// Shares the budget among the methods that may still meet the limit.
   Search::Outcome tryLimit(int64_t limit, Progress &progress, Budget &budget) {
-    for (size_t i = 0; i < methods.size(); ++i) {
-      auto &[search, floor] = methods[i];
+    int64_t sharesLeft = 0;
+    for (const Method &method : methods)
+      sharesLeft += method.floor <= limit ? method.share : 0;
+    for (auto &[search, ownShares, floor] : methods) {
       if (floor > limit)
         continue;
-      int64_t steps =
-          budget.getRemaining() / static_cast<int64_t>(methods.size() - i);
+      int64_t steps = budget.getRemaining() / sharesLeft * ownShares;
+      sharesLeft -= ownShares;
       Budget share(steps);
       Search::Outcome outcome = search->run(limit, share);
       budget.spend(steps - share.getRemaining() + instance.size());

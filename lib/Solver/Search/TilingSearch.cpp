@@ -38,10 +38,12 @@ bool TilingSearch::suits(const Instance &instance) {
          Boundaries::canHold(instance);
 }
 
-TilingSearch::TilingSearch(const Instance &instance, Random &random)
+TilingSearch::TilingSearch(const Instance &instance, Random &random,
+                           bool startsBackward)
     : instance(instance), random(random), boundaries(instance),
       load(instance.getLoads().front()), granule(instance.findGranule()) {
-  if (random.chance(50))
+  // Each sweep begins by turning round.
+  if (!startsBackward)
     boundaries.reverseTime();
 }
 
@@ -57,7 +59,7 @@ PQTrees::Node TilingSearch::makeTree(unsigned at, Boundaries::Subset starting) {
 
 void TilingSearch::startSweep() {
   constexpr size_t kMaxHandovers = size_t{1} << 21;
-  width = std::min(width + width / 2 + 1, kMaxHandovers / instance.size());
+  width = std::min(2 * width + 1, kMaxHandovers / instance.size());
   hasDropped = false;
   affinity = static_cast<double>(2 + random.below(7));
   boundaries.reverseTime();
@@ -75,7 +77,13 @@ void TilingSearch::enterBoundary(unsigned next, size_t firstState) {
   Leaves ending;
   for (unsigned buffer : boundaries.getEnding(boundary))
     ending.set(boundaries.getLeaf(buffer));
-  size_t numStarting = boundaries.getStarting(boundary).size();
+  const Order &starting = boundaries.getStarting(boundary);
+  size_t numStarting = starting.size();
+  mates.assign(numStarting, 0);
+  for (size_t i = 0; i < numStarting; ++i)
+    for (size_t k = i + 1; k < numStarting; ++k)
+      if (boundaries.getEnd(starting[i]) == boundaries.getEnd(starting[k]))
+        mates[i] |= Boundaries::Subset{1} << k;
   constexpr double kLeastLikelihood = 1e-100;
   double highest = std::numeric_limits<double>::min();
   for (const State &state : states)
@@ -94,18 +102,11 @@ void TilingSearch::enterBoundary(unsigned next, size_t firstState) {
 /// The odds that random cuts of a run give these sizes, times the number of
 /// their orders.
 double TilingSearch::getOdds(Boundaries::Subset to, int64_t size) const {
-  const Order &starting = boundaries.getStarting(boundary);
-  auto getEnd = [&](Boundaries::Subset rest) {
-    return boundaries.getEnd(starting[__builtin_ctz(rest)]);
-  };
   double perCut = static_cast<double>(granule) / static_cast<double>(size);
   double odds = 1;
   for (unsigned numCuts = 1; (to & (to - 1)) != 0; to &= to - 1, ++numCuts) {
-    odds *= numCuts * (numCuts + 1) * perCut;
-    Boundaries::Subset others = to & (to - 1);
-    while (others != 0 && getEnd(others) != getEnd(to))
-      others &= others - 1;
-    odds *= others != 0 ? affinity : 1;
+    bool hasMate = (mates[__builtin_ctz(to)] & to) != 0;
+    odds *= numCuts * (numCuts + 1) * perCut * (hasMate ? affinity : 1);
   }
   return odds;
 }
@@ -126,13 +127,15 @@ void TilingSearch::addCandidates(unsigned index, const Leaves &from,
       return false;
     double likelihood = state.likelihood *
                         (reduced->numOrders / state.tree.numOrders) *
-                        getOdds(to, size) * (1 + random.fraction());
-    std::vector<Candidate> &layer =
+                        getOdds(to, size) * (1 + random.fraction() / 8);
+    Layer &layer =
         layers[layers.size() - 1 - __builtin_popcount(state.starting & ~to)];
-    layer.push_back({likelihood, index, numCandidates++, to, from});
-    if (layer.size() > 2 * kSpare * width + 64)
+    steps += 10;
+    if (likelihood >= layer.cutoff)
+      layer.candidates.push_back(
+          {likelihood, index, numCandidates++, to, from});
+    if (layer.candidates.size() > 2 * kSpare * width + 64)
       keepLikeliest(layer);
-    steps += 24;
     return true;
   };
   if (from == state.ending) {
@@ -181,26 +184,27 @@ void TilingSearch::expand(unsigned index) {
   steps += 150;
 }
 
-void TilingSearch::keepLikeliest(std::vector<Candidate> &layer) {
-  steps += 12 * layer.size();
-  // No two candidates have the same key.
-  auto getKey = [](const Candidate &candidate) {
-    return std::pair(-candidate.likelihood, candidate.serial);
-  };
-  std::sort(layer.begin(), layer.end(),
-            [&](const Candidate &a, const Candidate &b) {
-              return getKey(a) < getKey(b);
+void TilingSearch::keepLikeliest(Layer &layer) {
+  std::vector<Candidate> &candidates = layer.candidates;
+  steps += 16 * candidates.size();
+  std::sort(candidates.begin(), candidates.end(),
+            [](const Candidate &a, const Candidate &b) {
+              return std::pair(-a.likelihood, a.serial) <
+                     std::pair(-b.likelihood, b.serial);
             });
-  hasDropped |= layer.size() > kSpare * width;
-  layer.resize(std::min(layer.size(), kSpare * width));
+  if (candidates.size() > kSpare * width) {
+    hasDropped = true;
+    candidates.resize(kSpare * width);
+    layer.cutoff = candidates.back().likelihood;
+  }
 }
 
 void TilingSearch::takeNextLayer() {
-  std::vector<Candidate> &layer = layers[numLayersTaken++];
+  Layer layer = std::move(layers[numLayersTaken++]);
   keepLikeliest(layer);
   size_t firstState = states.size();
   std::unordered_map<uint64_t, size_t> byHash;
-  for (auto [likelihood, index, serial, to, from] : layer) {
+  for (auto [likelihood, index, serial, to, from] : layer.candidates) {
     State state = states[index];
     PQTrees::Node heirs = makeTree(boundary, to);
     PQTrees::Node tree = *trees.reduce(state.tree, from, &heirs);

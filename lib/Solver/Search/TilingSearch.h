@@ -13,7 +13,7 @@ namespace smem::solver {
 class TilingSearch final : public Search {
 public:
   static bool suits(const Instance &instance);
-  TilingSearch(const Instance &instance, Random &random);
+  TilingSearch(const Instance &instance, Random &random, bool startsBackward);
 
   Outcome run(int64_t limit, Budget &budget) override;
   Offsets getOffsets() const override { return offsets; }
@@ -50,6 +50,11 @@ private:
     Boundaries::Subset to;
     Leaves from;
   };
+  struct Layer {
+    std::vector<Candidate> candidates;
+    /// Less likely ones would be dropped.
+    double cutoff = 0;
+  };
 
   PQTrees::Node makeTree(unsigned at, Boundaries::Subset starting);
   void startSweep();
@@ -57,7 +62,7 @@ private:
   void expand(unsigned index);
   void addCandidates(unsigned index, const Leaves &from, int64_t size);
   double getOdds(Boundaries::Subset to, int64_t size) const;
-  void keepLikeliest(std::vector<Candidate> &layer);
+  void keepLikeliest(Layer &layer);
   void takeNextLayer();
   void finish();
 
@@ -77,10 +82,12 @@ private:
   PQTrees trees;
   std::vector<Handover> history;
   unsigned boundary = 0;
+  /// For each buffer that starts there, the later ones that end with it.
+  std::vector<Boundaries::Subset> mates;
   std::vector<State> states;
   size_t numExpanded = 0;
   /// By how many buffers of the boundary they have started.
-  std::vector<std::vector<Candidate>> layers;
+  std::vector<Layer> layers;
   size_t numLayersTaken = 0;
 
   unsigned numCandidates = 0;
