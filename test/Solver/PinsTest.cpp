@@ -46,6 +46,20 @@ static Problem addIdleWindow(Problem problem) {
   return problem;
 }
 
+TEST(Windows, ACycleThatOnlyAlignmentsLiftIsRefutedAtOnce) {
+  // The two interlock only at offsets that differ by 1, and both must be even.
+  constexpr int64_t kHalf = int64_t{1} << 40;
+  Problem problem{
+      {makeBuffer(2 * kHalf + 1, {}, 4), makeBuffer(2 * kHalf, {}, 6)}};
+  problem.buffers[0].windows = {{{0, 1}, {0, kHalf + 1}},
+                                {{1, 2}, {kHalf + 1, 2 * kHalf + 1}}};
+  problem.buffers[1].windows = {{{0, 1}, {kHalf, 2 * kHalf}},
+                                {{1, 2}, {0, kHalf}}};
+  Solution solution = solveWith(problem, "exact");
+  EXPECT_EQ(solution.status, Status::ProvenLeast);
+  EXPECT_GT(solution.peak, 3 * kHalf);
+}
+
 TEST(Pins, TheSearchesAgreeOnTheLeastPeak) {
   unsigned numSearched = 0;
   for (unsigned seed = 0; seed < 400 && !HasFailure(); ++seed) {

@@ -104,11 +104,25 @@ def test_reads_flag_files_in_their_place(tmp_path, encoding, newline):
     [
         ("--quiet\n12\n", "flags:2:1: error: expected one flag"),
         ("--capacity 12\n", "flags:1:1: error: expected one flag"),
+        ("#\r\n#\n--output\n", "flags:3:1: error: '--output' needs a value"),
+        ("--colour=red\n", "flags:1:1: error: unknown flag"),
+        ("--flagfile=/dev/zero\n", "larger than the limit of 1 MiB"),
+        ("--flagfile=.\n", "cannot read the flag file '.'"),
         ("--flagfile=flags\n", "it includes itself"),
         ("--flagfile=absent\n", "cannot read the flag file 'absent'"),
         ("#" * 2**20 + "\n", "larger than the limit of 1 MiB"),
     ],
-    ids=["word", "space", "cycle", "absent", "huge"],
+    ids=[
+        "word",
+        "space",
+        "bare",
+        "unknown",
+        "endless",
+        "folder",
+        "cycle",
+        "absent",
+        "huge",
+    ],
 )
 def test_refuses_a_bad_flag_file(tmp_path, text, message):
     (tmp_path / "flags").write_text(text)
@@ -122,6 +136,7 @@ def test_ignores_only_the_unknown_flags_that_undefok_names(tmp_path):
     allow = "--undefok=a,b,capacity"
     assert solve("--a=1", "--nob", "in.csv", allow, text="").stdout == SOLUTION
     assert solve(allow, "--a", "1", "--input=in.csv").stdout == SOLUTION
+    assert solve("in.csv", allow, "--a", "1").stdout == SOLUTION
     assert solve(allow, "--capacity=11").returncode == 1
     assert solve(allow, "--c").returncode == 2
 

@@ -206,7 +206,7 @@ static std::optional<Flags> readFlags() {
     StringRef digits = StringRef(capacity).trim();
     digits.consume_front("+");
     unsigned radix = digits.consume_front_insensitive("0x") ? 16 : 10;
-    if (!to_integer(digits, bytes, radix) || bytes < 0)
+    if (!to_integer(digits, bytes, radix) || digits.starts_with("-"))
       return refuse("--capacity must be a number of bytes, but is " +
                     quote(capacity));
     // To MiniMalloc's Python command, 0 means none.

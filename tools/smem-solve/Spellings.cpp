@@ -8,11 +8,19 @@
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/ConvertUTF.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Error.h"
+
+#include <fstream>
 
 using namespace llvm;
 using namespace smem::tool;
+using smem::solver::quote;
+
+static bool refuseAt(StringRef where, const Twine &message) {
+  errs() << (where.empty() ? "smem-solve" : where) << ": error: " << message
+         << "\n";
+  return false;
+}
 
 /// Without its dashes and its value. Empty if the argument is no flag.
 static StringRef getFlagName(StringRef argument) {
@@ -38,14 +46,16 @@ static std::string findRegisteredName(StringRef name) {
 namespace {
 class Speller {
 public:
-  bool add(ArrayRef<std::string> arguments);
-  std::vector<std::string> finish() const;
+  /// `where` is their place in a flag file, if they come from one.
+  bool add(ArrayRef<std::string> arguments, const std::string &where = "");
+  std::optional<std::vector<std::string>> finish() const;
 
 private:
   struct Argument {
     std::string text;
     /// Empty for a path.
     std::string name;
+    std::string where;
   };
 
   bool addFile(const std::string &path);
@@ -56,7 +66,7 @@ private:
 };
 } // namespace
 
-bool Speller::add(ArrayRef<std::string> arguments) {
+bool Speller::add(ArrayRef<std::string> arguments, const std::string &where) {
   bool hasOnlyPaths = false;
   for (size_t i = 0; i < arguments.size(); ++i) {
     StringRef text = arguments[i];
@@ -65,17 +75,20 @@ bool Speller::add(ArrayRef<std::string> arguments) {
         hasOnlyPaths ? "" : findRegisteredName(getFlagName(text));
     cl::Option *option = name.empty() ? nullptr : lookupOption(name);
     if (!option) {
-      all.push_back({text.str(), name});
+      all.push_back({text.str(), name, where});
       continue;
     }
     std::optional<StringRef> value;
-    if (text.contains('='))
+    if (text.contains('=')) {
       value = text.split('=').second;
-    else if (option->getValueExpectedFlag() == cl::ValueRequired &&
-             i + 1 < arguments.size())
-      value = arguments[++i];
+    } else if (option->getValueExpectedFlag() == cl::ValueRequired) {
+      if (++i == arguments.size())
+        return refuseAt(where, quote(text) + " needs a value");
+      value = arguments[i];
+    }
     if (!value || (name != "flagfile" && name != "undefok")) {
-      all.push_back({"--" + name + (value ? "=" + value->str() : ""), name});
+      all.push_back(
+          {"--" + name + (value ? "=" + value->str() : ""), name, where});
       continue;
     }
     for (StringRef item : split(*value, ',')) {
@@ -91,64 +104,71 @@ bool Speller::add(ArrayRef<std::string> arguments) {
 /// A line is blank, a comment, or one flag with its value.
 bool Speller::addFile(const std::string &path) {
   constexpr unsigned kMaxFiles = 100;
-  constexpr uint64_t kMaxBytes = 1 << 20;
+  constexpr size_t kMaxBytes = 1 << 20;
   auto refuse = [&](const Twine &why) {
     complain("cannot read the flag file '" + path + "': " + why);
     return false;
   };
   if (++numFiles > kMaxFiles)
     return refuse("it includes itself, or there are more than 100 flag files");
-  if (uint64_t size = 0; !sys::fs::file_size(path, size) && size > kMaxBytes)
+  // A pipe has no size to ask for.
+  std::string bytes(kMaxBytes + 1, '\0');
+  std::ifstream file(path, std::ios::binary);
+  file.read(bytes.data(), kMaxBytes + 1);
+  if (!file.is_open() || file.bad())
+    return refuse(errnoAsErrorCode().message());
+  bytes.resize(file.gcount());
+  if (bytes.size() > kMaxBytes)
     return refuse("it is larger than the limit of 1 MiB");
-  auto file = MemoryBuffer::getFile(path);
-  if (!file)
-    return refuse(file.getError().message());
-  std::string contents = (*file)->getBuffer().str();
-  if (ArrayRef bytes((*file)->getBufferStart(), contents.size());
-      hasUTF16ByteOrderMark(bytes)) {
-    contents.clear();
-    if (!convertUTF16ToUTF8String(bytes, contents))
-      return refuse("it starts as UTF-16, but is not valid UTF-16");
-  }
+  std::string contents;
+  if (ArrayRef all(bytes.data(), bytes.size()); !hasUTF16ByteOrderMark(all))
+    contents = bytes;
+  else if (!convertUTF16ToUTF8String(all, contents))
+    return refuse("it starts as UTF-16, but is not valid UTF-16");
 
   StringRef rest = contents;
   rest.consume_front("\xef\xbb\xbf");
-  StringRef lineEnd = rest.detectEOL().take_back();
-  unsigned number = 0;
-  for (StringRef line : split(rest, lineEnd)) {
-    ++number;
+  for (unsigned number = 1; !rest.empty(); ++number) {
+    StringRef line = rest.substr(0, rest.find_first_of("\r\n"));
+    rest = rest.substr(line.size());
+    rest = rest.substr(rest.starts_with("\r\n") ? 2 : 1);
     line = line.trim();
     if (line.empty() || line.starts_with("#"))
       continue;
+    std::string where = path + ":" + std::to_string(number) + ":1";
     StringRef name = getFlagName(line);
-    if (name.empty() || line.contains('\0') || any_of(name, isSpace)) {
-      errs()
-          << path << ":" << number
-          << ":1: error: expected one flag, as in --capacity=1024, but found "
-          << smem::solver::quote(line) << "\n";
-      return false;
-    }
-    if (!add(line.str()))
+    if (name.empty() || line.contains('\0') || any_of(name, isSpace))
+      return refuseAt(where, "expected one flag, as in --capacity=1024, but "
+                             "found " +
+                                 quote(line));
+    if (!add(line.str(), where))
       return false;
   }
   return true;
 }
 
-std::vector<std::string> Speller::finish() const {
-  bool namesInput = any_of(
+std::optional<std::vector<std::string>> Speller::finish() const {
+  bool hasInput = any_of(
       all, [](const Argument &argument) { return argument.name == "input"; });
   std::vector<std::string> kept;
   for (size_t i = 0; i < all.size(); ++i) {
-    StringRef name = all[i].name;
-    if (name.empty() || lookupOption(name) ||
-        !(mayBeUnknown.contains(name) ||
-          (name.consume_front("no") && mayBeUnknown.contains(name)))) {
-      kept.push_back(all[i].text);
+    const auto &[text, ownName, where] = all[i];
+    StringRef name = ownName;
+    bool isKnown = name.empty() || lookupOption(name);
+    if (!isKnown &&
+        (mayBeUnknown.contains(name) ||
+         (name.consume_front("no") && mayBeUnknown.contains(name)))) {
+      // A word after the flag is its value, unless it can be the input.
+      i += hasInput && where.empty() && !StringRef(text).contains('=') &&
+           i + 1 < all.size() && all[i + 1].name.empty();
       continue;
     }
-    // A word after the flag is its value, unless it can be the input.
-    i += namesInput && !StringRef(all[i].text).contains('=') &&
-         i + 1 < all.size() && all[i + 1].name.empty();
+    if (!isKnown && !where.empty()) {
+      refuseAt(where, "unknown flag " + quote(text));
+      return std::nullopt;
+    }
+    hasInput |= ownName.empty();
+    kept.push_back(text);
   }
   return kept;
 }

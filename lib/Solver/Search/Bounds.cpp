@@ -36,7 +36,8 @@ void Bounds::explain(const Event &event, int64_t value,
         causes.push_back(~literal);
     return;
   }
-  causes.push_back(reason.first);
+  if (reason.kind != ReasonKind::Rounding)
+    causes.push_back(reason.first);
   causes.push_back(reason.second);
   if (reason.kind == ReasonKind::Difference)
     causes.back().value -= event.literal.value - value;
@@ -65,16 +66,27 @@ bool Bounds::imply(Literal literal, const Reason &reason) {
   return true;
 }
 
+/// All repeats with the common multiple of the alignments, so laps that raise a
+/// bound by as much will never stop.
 bool Bounds::closesCycle(Literal literal, const Reason &reason) {
   unsigned own = lastEvents[literal.variable];
   if (own == kNoEvent || trail[own].level < levels.size())
     return false;
   conflict = {reason.first};
+  int64_t period = 1;
   for (unsigned event = lastEvents[reason.second.variable];
-       event != kNoEvent && event >= own; ++steps) {
-    if (event == own)
-      return true;
+       own != kNoEvent && event != kNoEvent && event >= own; steps += 2) {
+    if (event == own) {
+      if (literal.value - trail[own].literal.value >= period)
+        return true;
+      own = trail[own].previous;
+    }
     const Reason &before = trail[event].reason;
+    if (before.kind == ReasonKind::Rounding) {
+      period = getCommonMultiple(period, before.alignment);
+      event = trail[event].previous;
+      continue;
+    }
     if (before.kind != ReasonKind::Difference)
       return false;
     conflict.push_back(before.first);

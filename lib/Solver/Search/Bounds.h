@@ -31,12 +31,15 @@ public:
       Pair,
       /// While `first` holds, the bound is `second` plus a constant.
       Difference,
+      /// The bound is `second`, rounded up to a multiple of `alignment`.
+      Rounding,
       Clause,
     };
     Kind kind = Kind::None;
     Literal first = {};
     Literal second = {};
     unsigned clause = 0;
+    int64_t alignment = 1;
   };
 
   /// Returns its number.
@@ -56,7 +59,8 @@ public:
   /// Returns false at a conflict.
   bool imply(Literal literal, const Reason &reason);
   /// Whether a bound with a reason of the kind `Difference` closes a cycle of
-  /// such reasons that would raise it for ever. That is a conflict.
+  /// differences and roundings that would raise it for ever. That is a
+  /// conflict.
   bool closesCycle(Literal literal, const Reason &reason);
 
   /// Whether some bound has risen since `propagateNext` last looked.

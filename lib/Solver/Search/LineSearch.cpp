@@ -108,7 +108,7 @@ Terrain::Verdict LineSearch::planMove(Span valley) {
   for (auto [item, slack] : candidates) {
     if (!items[item].span.overlaps({section, section + 1}))
       continue;
-    steps += items.areAllFree() ? 2 : 24;
+    steps += 2;
     double priority = preferences.getPriority(item, slack) *
                       (deepest.lacks(item) ? kLackingBonus : 1);
     if (priority > highest) {
@@ -255,7 +255,8 @@ Search::Outcome LineSearch::run(int64_t limit, Budget &budget) {
       return Outcome::Refuted;
   }
   while (items.getNumUnplaced() > 0) {
-    budget.spend(std::exchange(steps, 0) + terrain.takeSteps());
+    budget.spend(std::exchange(steps, 0) + terrain.takeSteps() +
+                 preferences.takeSteps());
     if (budget.isSpent()) {
       openLimit = limit;
       return Outcome::Unknown;

@@ -27,6 +27,18 @@ static bool canListPairs(const Instance &instance) {
           instance.getEvents().size() * instance.size() <= kMaxClashes);
 }
 
+/// `OrderSearch` takes time and memory for each pair of movable buffers.
+static bool hasPinsAndFewPairs(const Instance &instance) {
+  constexpr size_t kMaxPairs = 20'000;
+  if (instance.getPinned().empty() || !instance.getGraph())
+    return false;
+  size_t numEnds = 0;
+  for (unsigned i : instance.getMovable())
+    instance.getGraph()->forEach(
+        i, [&](unsigned other) { numEnds += !instance[other].pinnedOffset; });
+  return numEnds <= 2 * kMaxPairs;
+}
+
 namespace {
 /// A connected component of the conflict graph.
 struct Component {
@@ -54,9 +66,9 @@ public:
       add<LineSearch>();
     if (!isComplete() && canListPairs(instance))
       add<GraphSearch>();
-    // Tight problems are the others' strength even with pins.
-    bool helpsWithPins = index == 1 && !instance.getPinned().empty();
-    if ((!isComplete() || helpsWithPins) && canListPairs(instance))
+    // With pins, one worker stays with the others, which suit tight problems.
+    if ((!isComplete() || (index == 1 && hasPinsAndFewPairs(instance))) &&
+        canListPairs(instance))
       methods.push_back({std::make_unique<OrderSearch>(instance)});
   }
 

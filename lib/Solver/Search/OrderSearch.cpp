@@ -145,17 +145,17 @@ bool OrderSearch::skipForbidden(Literal bound) {
       std::partition_point(ranges.begin(), ranges.end(), [&](Range range) {
         return range.last < bound.value;
       });
-  Literal next = {bound.variable, kInfinity};
   if (hole != ranges.end() && hole->first <= bound.value) {
     int64_t alignment = instance[bound.variable / 2].alignment;
-    next.value = hole->first + alignUp(bound.value - hole->first, alignment);
-    bound.value = next.value - alignment + 1;
-  } else {
-    if (hole != ranges.end())
-      next.value = hole->first;
-    if (hole != ranges.begin())
-      bound.value = std::prev(hole)->last + 1;
+    int64_t value = hole->first + alignUp(bound.value - hole->first, alignment);
+    Literal least = {bound.variable, value - alignment + 1};
+    return bounds.imply({bound.variable, value},
+                        {ReasonKind::Rounding, {}, least, 0, alignment});
   }
+  Literal next = {bound.variable,
+                  hole == ranges.end() ? kInfinity : hole->first};
+  if (hole != ranges.begin())
+    bound.value = std::prev(hole)->last + 1;
   return bounds.imply(next, {ReasonKind::Pair, bound, bound});
 }
 
@@ -233,8 +233,8 @@ bool OrderSearch::decide() {
 }
 
 Search::Outcome OrderSearch::run(int64_t newLimit, Budget &budget) {
-  // Alignments can lift a cycle by small steps, which no sum of lifts shows.
-  constexpr size_t kMaxEvents = size_t{1} << 21;
+  // Alignments with a huge common multiple can lift a cycle for very long.
+  size_t maxEvents = 65'536 + 8 * choices.size();
   newLimit -= newLimit % granule;
   if (newLimit != limit && !setLimit(newLimit))
     isRefuted = true;
@@ -242,7 +242,7 @@ Search::Outcome OrderSearch::run(int64_t newLimit, Budget &budget) {
     budget.spend(std::exchange(steps, 0) + bounds.takeSteps());
     if (budget.isSpent())
       return Outcome::Unknown;
-    if (bounds.getNumEvents() > kMaxEvents) {
+    if (bounds.getNumEvents() > maxEvents) {
       limit = -1;
       return Outcome::Unknown;
     }

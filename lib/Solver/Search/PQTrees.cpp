@@ -188,6 +188,7 @@ Order PQTrees::arrange(Node tree, const Offsets &keys) const {
   if (tree.numChildren == 0)
     return {tree.first};
   std::vector<Order> parts;
+  parts.reserve(tree.numChildren);
   for (unsigned i = 0; i < tree.numChildren; ++i)
     parts.push_back(arrange(getChild(tree, i), keys));
   auto isBelow = [&](const Order &a, const Order &b) {

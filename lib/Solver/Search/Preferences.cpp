@@ -80,11 +80,12 @@ bool Preferences::canStackRest(unsigned item, int64_t top) {
   constexpr int kMaxTries = 128;
   siblings.clear();
   items.forEachWithSpan(items[item].span, [&](unsigned other) {
-    if (other != item && siblings.size() < kMaxSiblings)
+    if (other != item && items[other].pin < 0 && siblings.size() < kMaxSiblings)
       siblings.push_back(other);
   });
   sortByKey(siblings, [&](unsigned i) { return -items[i].alignment; });
   triesLeft = kMaxTries;
+  steps += 12 + 8 * siblings.size();
   return canStack(siblings.size(), top);
 }
 
@@ -92,6 +93,7 @@ bool Preferences::canStackRest(unsigned item, int64_t top) {
 bool Preferences::canStack(size_t count, int64_t height) {
   if (count == 0)
     return true;
+  steps += 8 + count;
   unsigned *first = siblings.data();
   for (size_t i = 0; i < count && triesLeft > 0; ++i) {
     const Item &next = items[first[i]];

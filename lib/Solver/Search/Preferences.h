@@ -35,6 +35,9 @@ public:
   /// padding.
   double getPriority(unsigned index, int64_t slack);
 
+  /// The steps of a `Budget` since the last call.
+  size_t takeSteps() { return std::exchange(steps, 0); }
+
 private:
   bool canStackRest(unsigned item, int64_t top);
   bool canStack(size_t count, int64_t height);
@@ -53,6 +56,7 @@ private:
 
   Order siblings;
   int triesLeft = 0;
+  size_t steps = 0;
 };
 
 } // namespace smem::solver
