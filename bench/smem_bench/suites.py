@@ -148,10 +148,13 @@ def strategies(setup: Setup) -> None:
     for count, share, _ in itertools.product((200, 400), (0.2, 0.5, 0.8), range(3)):
         case = problems.make_large("few-live", count, chance)
         case = [b._replace(alignment=1 << chance.randint(4, 8)) for b in case]
-        layout = solvers.run_smem(case, "--strategy=hill-climb", "--seed=99")
+        layout = solvers.run_smem(case, "--strategy=hill-climb", "--effort=0")
         case = problems.pin(case, layout.offsets, share, chance)
-        flags = f"--capacity={layout.peak}", "--timeout=2s", f"--seed={setup.seed}"
-        results = [solvers.run_smem(case, f"--strategy={n}", *flags) for n in names]
+        flags = f"--capacity={layout.peak}", f"--seed={setup.seed}"
+        results = [
+            solvers.run_smem(case, f"--strategy={n}", f"--timeout={seconds}s", *flags)
+            for n, seconds in zip(names, (8, 2, 2, 2, 2), strict=True)
+        ]
         times = [result.cpu_seconds if result.peak else math.inf for result in results]
         rows.append((f"{share:.0%} of {count}", *times))
         if min(times) < math.inf:

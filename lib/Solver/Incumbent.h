@@ -41,10 +41,11 @@ public:
   int64_t getPeak() const { return peak; }
   const Goal &getGoal() const { return goal; }
 
-  /// Whether the peak is within 2% of the bound, and fits if it could. A
-  /// problem that is too large for its budget gets more work only until then.
-  bool isNearBound() const {
-    return peak - goal.lowerBound <= goal.lowerBound / 50 &&
+  /// Whether the peak is within some percent of the bound, and fits if it
+  /// could. A problem that is too large for its budget gets more work only
+  /// until then.
+  bool isNearBound(int64_t percent) const {
+    return peak - goal.lowerBound <= goal.lowerBound / 100 * percent &&
            (peak <= goal.capacity || goal.lowerBound > goal.capacity);
   }
 

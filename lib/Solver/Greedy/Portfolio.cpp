@@ -85,7 +85,7 @@ std::optional<int64_t> Skylines::step() {
     runPass(0);
     best.offer(std::move(placements[0]));
     ++nextStyle;
-    return steps / 2;
+    return steps;
   }
   unsigned numWorkers = runWorkers(options.threads, steps, runPass);
   for (unsigned worker = 0; worker < numWorkers; ++worker)

@@ -71,7 +71,7 @@ Offsets Repair::findFloors(std::vector<Entry> &top, int64_t height) const {
 Repair::Patch Repair::makePatch(Random &random, TimelinePlacer *placer) const {
   constexpr size_t kMaxBuffers = 128'000;
   constexpr size_t kBuffersInAllTries = 150'000;
-  constexpr size_t kStepsPerBuffer = 140;
+  constexpr size_t kStepsPerBuffer = 170;
   Patch patch = {tooLow, tooHigh};
   patch.steps = static_cast<int64_t>(2 * hulls.size() + 1000);
   // A high cut frees far fewer buffers, so it can come up more often.

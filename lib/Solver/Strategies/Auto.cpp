@@ -21,6 +21,9 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
       (!isWorthFirstFit(instance) || steps > getSteps(options)))
     return exact->run(best);
 
+  // The first placements of a small problem cost less than starting a search.
+  if (instance.getGraph())
+    steps = 0;
   auto others = std::make_unique<Schedule>();
   for (Strategy *strategy :
        {runBestFit, runColoring, runStorageGroups, runNoReuse}) {

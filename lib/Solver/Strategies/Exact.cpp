@@ -27,7 +27,11 @@ public:
         std::unique_ptr<Skylines> skylines, int64_t pass);
 
   std::optional<int64_t> step() override {
-    if (spent >= (best.isNearBound() ? steps : stepsToGetNear))
+    int64_t allowed = best.isNearBound(1) ? steps
+                      : best.isNearBound(2)
+                          ? std::min(2 * steps, stepsToGetNear)
+                          : stepsToGetNear;
+    if (spent >= allowed)
       return std::nullopt;
     std::optional<int64_t> taken = schedule.step();
     spent += taken.value_or(0);
@@ -64,7 +68,7 @@ Exact::Exact(const Instance &instance, const Options &options, Incumbent &best,
   // Only a very long first pass counts, or a low effort would allow no more.
   constexpr int64_t kFreeSteps = 16'000'000;
   spent = std::max<int64_t>(pass - kFreeSteps, 0);
-  stepsToGetNear = std::max(steps, std::clamp(3 * steps, 8 * pass, 32 * pass));
+  stepsToGetNear = std::max(steps, std::clamp(3 * steps, 4 * pass, 32 * pass));
   // The search is over at once if no component is small enough for it.
   schedule.add(makeNarrowing(instance, options, best), 4);
   schedule.add(std::move(skylines), 1, /*delay=*/pass / 2);
@@ -74,7 +78,7 @@ Exact::Exact(const Instance &instance, const Options &options, Incumbent &best,
   if (instance.isLine() && !isFirstFitCheap(instance) &&
       isWorthFirstFit(instance)) {
     auto fitIfFar = [&] {
-      if (!best.isNearBound())
+      if (!best.isNearBound(2))
         tryOrders(instance, best);
     };
     schedule.add(std::make_unique<Once>(fitIfFar, 0), 1,
@@ -92,7 +96,7 @@ std::unique_ptr<Task> smem::solver::startExact(const Instance &instance,
     pass = skylines->step().value_or(0);
   }
   // A skyline takes lifetimes whole, so only on a line can first fit wait.
-  if (!skylines || (!best.isNearBound() &&
+  if (!skylines || (!best.isNearBound(2) &&
                     (!instance.isLine() || isFirstFitCheap(instance))))
     tryOrders(instance, best);
   if (best.isDone())
