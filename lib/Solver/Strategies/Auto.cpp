@@ -21,7 +21,11 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
       (!isWorthFirstFit(instance) || steps > getSteps(options)))
     return exact->run(best);
 
-  // The first placements of a small problem cost less than starting a search.
+  // One round of search settles most tiny problems. From this size on, it costs
+  // more than the first placements of all the others, unless there is no graph.
+  constexpr unsigned kMinSizeToSearchLater = 64;
+  bool searchesLater =
+      instance.getGraph() && instance.size() >= kMinSizeToSearchLater;
   if (instance.getGraph())
     steps = 0;
   auto others = std::make_unique<Schedule>();
@@ -38,7 +42,7 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
 
   // `exact` has two workers, so the others get about a third of the time.
   Schedule all;
-  all.add(std::move(exact), 1);
+  all.add(std::move(exact), 1, /*delay=*/searchesLater ? getFirstFitSteps(instance) : 0);
   all.add(std::move(others), 1, /*delay=*/steps);
   all.run(best);
 }
