@@ -24,7 +24,7 @@ void Preferences::redraw() {
   for (double &count : failures)
     count /= 2;
 
-  size_t power = 2 + random.below(6);
+  size_t power = 4 + random.below(6);
   for (unsigned i = 0; i < items.size(); ++i) {
     lengths[i] = items[i].span.size() * (1 + noise * random.fraction());
     if (items[i].alignment == 1)

@@ -117,6 +117,13 @@ void TilingSearch::addCandidates(unsigned index, const Leaves &from,
   const State &state = states[index];
   std::optional<PQTrees::Node> reduced;
   auto add = [&](Boundaries::Subset to) {
+    Layer &layer =
+        layers[layers.size() - 1 - __builtin_popcount(state.starting & ~to)];
+    double likelihood = state.likelihood * getOdds(to, size);
+    steps += 8;
+    // What follows only lowers it.
+    if (likelihood < layer.cutoff)
+      return true;
     if (!reduced) {
       size_t mark = trees.size();
       reduced = trees.reduce(state.tree, from);
@@ -125,12 +132,8 @@ void TilingSearch::addCandidates(unsigned index, const Leaves &from,
     }
     if (!reduced)
       return false;
-    double likelihood = state.likelihood *
-                        (reduced->numOrders / state.tree.numOrders) *
-                        getOdds(to, size) * (1 + random.fraction() / 8);
-    Layer &layer =
-        layers[layers.size() - 1 - __builtin_popcount(state.starting & ~to)];
-    steps += 10;
+    likelihood *=
+        reduced->numOrders / state.tree.numOrders * (1 - random.fraction() / 8);
     if (likelihood >= layer.cutoff)
       layer.candidates.push_back(
           {likelihood, index, numCandidates++, to, from});
