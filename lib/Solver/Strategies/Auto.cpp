@@ -21,13 +21,19 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
       (!isWorthFirstFit(instance) || steps > getSteps(options)))
     return exact->run(best);
 
-  // One round of search settles most tiny problems. From this size on, it costs
-  // more than the first placements of all the others, unless there is no graph.
+  // A millisecond of search settles most small problems. With pins, setting it
+  // up costs more than the first placements of all the others.
+  constexpr int64_t kHeadStart = 400'000;
   constexpr unsigned kMinSizeToSearchLater = 64;
-  bool searchesLater =
-      instance.getGraph() && instance.size() >= kMinSizeToSearchLater;
-  if (instance.getGraph())
+  int64_t exactDelay = 0;
+  int64_t othersDelay = steps;
+  if (instance.getGraph()) {
+    bool searchesLater = !instance.getPinned().empty() &&
+                         instance.size() >= kMinSizeToSearchLater;
+    exactDelay = searchesLater ? steps : 0;
+    othersDelay = searchesLater ? 0 : kHeadStart;
     steps = 0;
+  }
   auto others = std::make_unique<Schedule>();
   for (Strategy *strategy :
        {runBestFit, runColoring, runStorageGroups, runNoReuse}) {
@@ -42,7 +48,7 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
 
   // `exact` has two workers, so the others get about a third of the time.
   Schedule all;
-  all.add(std::move(exact), 1, /*delay=*/searchesLater ? getFirstFitSteps(instance) : 0);
-  all.add(std::move(others), 1, /*delay=*/steps);
+  all.add(std::move(exact), 1, exactDelay);
+  all.add(std::move(others), 1, othersDelay);
   all.run(best);
 }
