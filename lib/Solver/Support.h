@@ -47,6 +47,13 @@ using Offsets = std::vector<int64_t>;
 /// Indices of buffers.
 using Order = std::vector<unsigned>;
 
+/// The offsets from `first` to `last`, both included, are free for a buffer.
+/// `first` is aligned.
+struct Hole {
+  int64_t first;
+  int64_t last;
+};
+
 /// The sections [begin, end) of time. See `Instance::getSpan`.
 struct Span {
   unsigned begin = 0;

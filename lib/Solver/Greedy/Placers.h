@@ -8,15 +8,9 @@
 
 namespace smem::solver {
 
-/// The offsets from `first` to `last` are free for a buffer, and `first` is
-/// aligned. Above all its neighbours, `last` is `kInfinity`.
-struct Hole {
-  int64_t first;
-  int64_t last;
-};
-
 // A placer's `start(buffer)` begins a walk over the buffer's holes, and each
 // `findHole(from)` returns the lowest from an offset on, which may not fall.
+// Above all the buffer's neighbours, a hole's `last` is `kInfinity`.
 
 /// Finds holes in a small instance without shapes, by one scan of all that is
 /// placed.

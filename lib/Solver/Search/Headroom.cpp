@@ -32,8 +32,7 @@ void Headroom::setUnplaced(const Item &pin) {
     pinsAbove[i].push_back(roofs[i] = pin.pin);
 }
 
-std::vector<Headroom::Hole> Headroom::findHoles(const Item &item,
-                                                int64_t limit) const {
+std::vector<Hole> Headroom::findHoles(const Item &item, int64_t limit) const {
   std::vector<Hole> found;
   int64_t roof = limit;
   auto addHoleAbove = [&](int64_t floor) {

@@ -35,11 +35,6 @@ public:
   double getFreedom(unsigned item, int64_t height) const;
 
 private:
-  /// Offsets, with both ends included.
-  struct Hole {
-    int64_t first;
-    int64_t last;
-  };
   std::vector<Hole> findHoles(const Item &item, int64_t limit) const;
 
   const Items &items;

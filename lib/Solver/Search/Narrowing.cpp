@@ -66,7 +66,7 @@ public:
       add<LineSearch>();
     if (!isComplete() && canListPairs(instance))
       add<GraphSearch>();
-    // With pins, one worker stays with the others, which suit tight problems.
+    // With pins, only one worker adds it, since tight problems need the rest.
     if ((!isComplete() || (index == 1 && hasPinsAndFewPairs(instance))) &&
         canListPairs(instance))
       methods.push_back({std::make_unique<OrderSearch>(instance)});

@@ -18,7 +18,7 @@ OrderSearch::OrderSearch(const Instance &instance)
       restarts(kConflictsPerRestart), freedoms(instance.size()) {
   // The offsets of two buffers may not differ by a value between two bounds.
   std::vector<std::tuple<unsigned, unsigned, int64_t, int64_t>> gaps;
-  std::vector<std::vector<Range>> forbidden(instance.size());
+  std::vector<std::vector<ByteRange>> forbidden(instance.size());
   for (auto [a, b, bytesA, bytesB] : instance.getClashes()) {
     if (std::pair(!instance[a].pinnedOffset, a) >
         std::pair(!instance[b].pinnedOffset, b)) {
@@ -28,7 +28,7 @@ OrderSearch::OrderSearch(const Instance &instance)
     int64_t from = bytesA.begin - bytesB.end;
     int64_t to = bytesA.end - bytesB.begin;
     if (std::optional<int64_t> pin = instance[a].pinnedOffset)
-      forbidden[b].push_back({*pin + from + 1, *pin + to - 1});
+      forbidden[b].push_back({*pin + from + 1, *pin + to});
     else
       gaps.emplace_back(a, b, from, to);
   }
@@ -57,9 +57,9 @@ OrderSearch::OrderSearch(const Instance &instance)
   steps = 100 * gaps.size();
 }
 
-void OrderSearch::addHoles(unsigned buffer, std::vector<Range> forbidden) {
+void OrderSearch::addHoles(unsigned buffer, std::vector<ByteRange> forbidden) {
   const Buffer &own = instance[buffer];
-  std::vector<Range> &ranges = holes[size_t{2} * buffer];
+  std::vector<Hole> &ranges = holes[size_t{2} * buffer];
   int64_t highest = kInfinity - 1 - own.size;
   int64_t next = 0;
   auto addUpTo = [&](int64_t last) {
@@ -67,10 +67,10 @@ void OrderSearch::addHoles(unsigned buffer, std::vector<Range> forbidden) {
       ranges.push_back({first, last - last % own.alignment});
   };
   std::sort(forbidden.begin(), forbidden.end(),
-            [](Range a, Range b) { return a.first < b.first; });
-  for (Range range : forbidden) {
-    addUpTo(range.first - 1);
-    next = std::max(next, range.last + 1);
+            [](ByteRange a, ByteRange b) { return a.begin < b.begin; });
+  for (ByteRange range : forbidden) {
+    addUpTo(range.begin - 1);
+    next = std::max(next, range.end);
   }
   addUpTo(highest);
   if (own.pinnedOffset)
@@ -81,9 +81,9 @@ void OrderSearch::addHoles(unsigned buffer, std::vector<Range> forbidden) {
 }
 
 bool OrderSearch::canOverlap(const Choice &choice) const {
-  const std::vector<Range> &seconds = holes[size_t{2} * choice.second];
+  const std::vector<Hole> &seconds = holes[size_t{2} * choice.second];
   auto second = seconds.begin();
-  for (Range first : holes[size_t{2} * choice.first]) {
+  for (Hole first : holes[size_t{2} * choice.first]) {
     while (second != seconds.end() && first.first - second->last >= choice.drop)
       ++second;
     if (second != seconds.end() && second->first - first.last < choice.lift)
@@ -140,9 +140,9 @@ bool OrderSearch::applyEdge(unsigned from, const Edge &edge) {
 
 /// Raises a bound that is within a pin, or is not aligned.
 bool OrderSearch::skipForbidden(Literal bound) {
-  const std::vector<Range> &ranges = holes[bound.variable];
+  const std::vector<Hole> &ranges = holes[bound.variable];
   auto hole =
-      std::partition_point(ranges.begin(), ranges.end(), [&](Range range) {
+      std::partition_point(ranges.begin(), ranges.end(), [&](Hole range) {
         return range.last < bound.value;
       });
   if (hole != ranges.end() && hole->first <= bound.value) {
@@ -190,7 +190,7 @@ bool OrderSearch::decide() {
   constexpr double kHoleShare = 0.02;
   for (unsigned i = 0; i < instance.size(); ++i) {
     freedoms[i] = 0;
-    for (Range hole : holes[size_t{2} * i]) {
+    for (Hole hole : holes[size_t{2} * i]) {
       int64_t first = std::max(hole.first, bounds[2 * i]);
       int64_t last = std::min(hole.last, -bounds[2 * i + 1]);
       if (first <= last)

@@ -41,13 +41,8 @@ private:
     unsigned way;
     int64_t lift;
   };
-  /// The values of a variable that are allowed, with both ends included.
-  struct Range {
-    int64_t first;
-    int64_t last;
-  };
 
-  void addHoles(unsigned buffer, std::vector<Range> forbidden);
+  void addHoles(unsigned buffer, std::vector<ByteRange> forbidden);
   bool canOverlap(const Choice &choice) const;
   void addEdges(unsigned way, unsigned below, unsigned above, int64_t lift);
   bool setLimit(int64_t newLimit);
@@ -65,7 +60,7 @@ private:
   /// 0.
   std::vector<std::vector<Edge>> edges;
   /// For each variable of a buffer and its negation, sorted.
-  std::vector<std::vector<Range>> holes;
+  std::vector<std::vector<Hole>> holes;
 
   Bounds bounds;
   int64_t limit = -1;

@@ -34,7 +34,7 @@ Terrain::Terrain(const Instance &instance)
 }
 
 bool Terrain::setLimit(int64_t newLimit) {
-  limit = newLimit - newLimit % items.getGranule();
+  limit = newLimit;
   return *std::max_element(loads.begin(), loads.end()) <= limit &&
          headroom.setLimit(limit, steps);
 }

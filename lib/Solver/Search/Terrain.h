@@ -47,7 +47,8 @@ public:
   explicit Terrain(const Instance &instance);
   Terrain(const Terrain &) = delete;
 
-  /// Only while nothing is changed. Returns false if some load exceeds it.
+  /// Takes a multiple of the granule, and only while nothing is changed.
+  /// Returns false if some load exceeds it.
   bool setLimit(int64_t newLimit);
 
   /// Puts an item that lies in a valley at its lowest offset there, which must

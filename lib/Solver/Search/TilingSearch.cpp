@@ -271,8 +271,7 @@ Search::Outcome TilingSearch::run(int64_t limit, Budget &budget) {
     return Outcome::Refuted;
   for (; !budget.isSpent(); budget.spend(std::exchange(steps, 0) + 1)) {
     if (states.empty()) {
-      isExhausted = !hasDropped;
-      if (isExhausted)
+      if (isExhausted())
         return Outcome::Refuted;
       startSweep();
     } else if (boundary + 1 == boundaries.size()) {

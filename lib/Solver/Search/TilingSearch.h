@@ -18,7 +18,7 @@ public:
   Outcome run(int64_t limit, Budget &budget) override;
   Offsets getOffsets() const override { return offsets; }
   int64_t getLowerBound() const override {
-    return isExhausted ? kInfinity : load;
+    return isExhausted() ? kInfinity : load;
   }
   bool isComplete() const override { return false; }
 
@@ -56,6 +56,8 @@ private:
     double cutoff = 0;
   };
 
+  /// Whether a sweep has failed although it kept every state.
+  bool isExhausted() const { return states.empty() && !hasDropped; }
   PQTrees::Node makeTree(unsigned at, Boundaries::Subset starting);
   void startSweep();
   void enterBoundary(unsigned next, size_t firstState);
@@ -71,7 +73,6 @@ private:
   Boundaries boundaries;
   int64_t load;
   int64_t granule;
-  bool isExhausted = false;
   Offsets offsets;
 
   /// How many states a layer keeps, and whether this sweep has dropped any.
