@@ -2,6 +2,7 @@ smem_add_library(SmemConversion
   Aliasing.cpp
   Arena.cpp
   ConstantArguments.cpp
+  Convergence.cpp
   Exports.cpp
   Groups.cpp
   Lower.cpp

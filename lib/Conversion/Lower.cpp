@@ -129,6 +129,7 @@ public:
     for (const auto &plan : llvm::reverse(plans))
       planned.insert(plan.first->op);
     dropAliasingPromises(lowered, top, planned, unshared, hasEscapes);
+    markConvergent(lowered, planned.getArrayRef());
     propagateConstantArguments(lowered, top, parameters, needOrder);
   }
 

@@ -75,6 +75,10 @@ void dropAliasingPromises(Model &model, Operation *top,
                           const DenseSet<Operation *> &unshared,
                           bool hasEscapes);
 
+/// Tells LLVM not to copy into branches the calls of any function that the
+/// threads of a plan may run.
+void markConvergent(Model &model, ArrayRef<Operation *> planned);
+
 } // namespace smem
 
 #endif // SMEM_LIB_CONVERSION_REWRITES_H
