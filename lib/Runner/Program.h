@@ -103,8 +103,13 @@ enum class Hook {
   /// (mbarrier, parity)
   WaitForParity,
 
-  // These take their shapes from `Point::tiles`. A tensor map is the address of
-  // an array, and an accumulator a number, of which 0 is all zeros.
+  /// (extent, stride): one for each dimension of the next tensor map.
+  PushDimension,
+  /// (tensor map, address of the first element), whose size is the point's.
+  DefineTensorMap,
+
+  // These take their shapes from `Point::tiles`. A tensor map is a number, and
+  // so is an accumulator, of which 0 is all zeros.
   /// (coordinate): one for each dimension of the next tile, innermost first.
   PushCoordinate,
   /// (tensor map, target, mbarrier)

@@ -78,10 +78,7 @@ static Value getPassed(const Launch &launch, Value parameter,
              : parameter;
 }
 
-/// The host's memref, if `parameter` is given a tensor map of one.
-static Value findMappedTensor(const Launch &launch, Value parameter,
-                              unsigned position) {
-  parameter = getPassed(launch, parameter, position);
+Value runner::findMappedTensor(Value parameter) {
   if (auto cast = parameter.getDefiningOp<UnrealizedConversionCastOp>();
       cast && cast.getNumOperands() == 1)
     parameter = cast.getOperand(0);
@@ -159,7 +156,18 @@ static FailureOr<Value> makeArgument(Emitter &emitter, Value parameter,
       LLVM::FreezeOp::create(emitter, emitter.toWord(value)), value.getType());
 }
 
+static void defineTensorMap(Emitter &emitter, int64_t number, Value tensor) {
+  auto layout = memref::ExtractStridedMetadataOp::create(emitter, tensor);
+  for (auto [extent, stride] :
+       llvm::zip(layout.getSizes(), layout.getStrides()))
+    emitter.call(Hook::PushDimension, {extent, stride});
+  emitter.call(Hook::DefineTensorMap,
+               {emitter.getWord(number), emitter.getAddress(tensor)},
+               emitter.getElementSize(tensor.getType()));
+}
+
 LogicalResult runner::makeArguments(Emitter &emitter, ValueRange parameters,
+                                    ArrayRef<Operation *> hostOps,
                                     const RunOptions &options,
                                     IRMapping &mapping) {
   for (const auto &[position, text] :
@@ -169,22 +177,37 @@ LogicalResult runner::makeArguments(Emitter &emitter, ValueRange parameters,
       return emitError(emitter.launch.kernel->getLoc())
              << "there is no argument " << position << ": the kernel has "
              << parameters.size();
+  SmallVector<std::pair<unsigned, Value>> tensors;
   for (auto [position, parameter] : llvm::enumerate(parameters)) {
-    // A tensor map stands for the array behind it.
     Type type = parameter.getType();
-    Value tensor =
-        isa<LLVM::LLVMPointerType, nvgpu::TensorMapDescriptorType>(type)
-            ? findMappedTensor(emitter.launch, parameter, position)
-            : Value();
-    FailureOr<Value> value = mapping.lookupOrNull(tensor);
-    if (!*value)
-      value = makeArgument(emitter, parameter, tensor ? tensor.getType() : type,
-                           position, options);
+    Value passed = getPassed(emitter.launch, parameter, position);
+    if (isa<LLVM::LLVMPointerType, nvgpu::TensorMapDescriptorType>(type))
+      if (Value tensor = findMappedTensor(passed)) {
+        tensors.emplace_back(position, tensor);
+        Value number = emitter.getWord(static_cast<int64_t>(position) + 1);
+        mapping.map(parameter, emitter.fromWord(number, type));
+        continue;
+      }
+    FailureOr<Value> value =
+        makeArgument(emitter, parameter, type, position, options);
     if (failed(value))
       return failure();
-    mapping.map(parameter,
-                tensor ? emitter.fromWord(emitter.getAddress(*value), type)
-                       : *value);
+    mapping.map(parameter, *value);
+    mapping.map(passed, *value);
+  }
+  for (Operation *op : hostOps)
+    emitter.clone(*op, mapping);
+
+  for (auto [position, tensor] : tensors) {
+    // If the kernel cannot reach the memref otherwise, the map stands for it.
+    if (!mapping.contains(tensor)) {
+      FailureOr<Value> value = makeArgument(
+          emitter, parameters[position], tensor.getType(), position, options);
+      if (failed(value))
+        return failure();
+      mapping.map(tensor, *value);
+    }
+    defineTensorMap(emitter, position + 1, mapping.lookup(tensor));
   }
   return success();
 }

@@ -46,8 +46,12 @@ FailureOr<CompiledKernel> compileToHost(Emitter &emitter,
 LogicalResult checkSupported(Operation *op);
 bool isSupportedType(Type type, Operation *scope);
 
-/// Builds a value for each of `parameters`, and maps it.
+/// The host's memref, if `parameter` is a tensor map of one.
+Value findMappedTensor(Value parameter);
+/// Builds and maps a value for each of `parameters`, and for each result of
+/// `hostOps`, which compute others from them.
 LogicalResult makeArguments(Emitter &emitter, ValueRange parameters,
+                            ArrayRef<Operation *> hostOps,
                             const RunOptions &options,
                             mlir::IRMapping &mapping);
 /// Builds a buffer for each attribution of the kernel, and maps it.

@@ -52,6 +52,9 @@ static void findCaptures(gpu::LaunchOp launch, Inputs &inputs) {
       parameters.insert(values[i]);
     else if (ops.insert(source))
       values.insert_range(source->getOperands());
+    Value tensor = findMappedTensor(values[i]);
+    if (tensor && isRepeatable(tensor.getDefiningOp()))
+      values.insert(tensor);
   }
   inputs.parameters = parameters.takeVector();
   // A workspace comes last, so that it changes no other's position.
@@ -127,11 +130,10 @@ static LogicalResult copyKernel(Emitter &emitter, const Inputs &inputs,
                                        emitter.getFunctionType({}, {}));
   emitter.setInsertionPointToStart(function.addEntryBlock());
   IRMapping mapping;
-  if (failed(makeArguments(emitter, inputs.parameters, options, mapping)))
+  if (failed(makeArguments(emitter, inputs.parameters, inputs.hostOps, options,
+                           mapping)))
     return failure();
   makeAttributions(emitter, mapping);
-  for (Operation *op : inputs.hostOps)
-    emitter.clone(*op, mapping);
   if (auto launch = dyn_cast<gpu::LaunchOp>(kernel)) {
     mapIds<gpu::ThreadIdOp>(emitter, launch.getThreadIds(), mapping);
     mapIds<gpu::BlockIdOp>(emitter, launch.getBlockIds(), mapping);

@@ -235,6 +235,12 @@ uint64_t Machine::dispatch(Actor actor, const Words &words) {
   case Hook::WaitForParity:
     mbarriers.waitForParity(actor, a, b);
     break;
+  case Hook::PushDimension:
+    tiles.pushDimension(static_cast<int64_t>(a), static_cast<int64_t>(b));
+    break;
+  case Hook::DefineTensorMap:
+    tiles.defineTensorMap(actor, a, b);
+    break;
   case Hook::PushCoordinate:
     tiles.pushCoordinate(static_cast<int32_t>(a));
     break;

@@ -53,14 +53,27 @@ FailureOr<Tiles::Bytes> Tiles::readOperand(Actor actor, const Tile &tile,
   return bytes;
 }
 
-LogicalResult Tiles::forEachElement(Actor actor, Address map,
+void Tiles::pushDimension(int64_t extent, int64_t stride) {
+  nextTensor.shape.push_back(extent);
+  nextTensor.strides.push_back(stride);
+}
+
+void Tiles::defineTensorMap(Actor actor, uint64_t map, Address start) {
+  nextTensor.start = start;
+  nextTensor.elementSize = monitor.getPoint(actor).size;
+  tensors[map] = std::exchange(nextTensor, {});
+}
+
+LogicalResult Tiles::forEachElement(Actor actor, uint64_t map,
                                     function_ref<void(char *, int64_t)> visit) {
   const Tile &tile = monitor.getPoint(actor).tiles.front();
   SmallVector<int64_t> start(llvm::reverse(std::exchange(coordinates, {})));
-  uint64_t index = (map >> kOffsetBits) - 1;
+  auto found = tensors.find(map);
+  const Tensor *tensor = found == tensors.end() ? nullptr : &found->second;
+  uint64_t object = tensor ? tensor->start >> kOffsetBits : 0;
   std::vector<Program::Global> &arrays = monitor.program.arrays;
-  Array *tensor = index < arrays.size() ? &arrays[index].array : nullptr;
-  if (!tensor || tensor->shape.size() != start.size() ||
+  if (!tensor || object - 1 >= arrays.size() ||
+      tensor->shape.size() != start.size() ||
       tensor->elementSize != tile.elementSize)
     return monitor.reportBadInput(monitor.getLoc(actor))
            << "the tensor map is not of an argument with the rank and the "
@@ -75,14 +88,19 @@ LogicalResult Tiles::forEachElement(Actor actor, Address map,
           return coordinate >= 0 && coordinate < extent;
         }))
       continue;
-    int64_t position = tensor->offset + linearize(at, tensor->strides);
-    visit(&tensor->bytes[position * tile.elementSize],
+    Address address =
+        tensor->start + linearize(at, tensor->strides) * tile.elementSize;
+    if (address >> kOffsetBits != object)
+      address = 0;
+    if (failed(memory.checkBounds(actor, address, tile.elementSize)))
+      return failure();
+    visit(&arrays[object - 1].array.bytes[address - getBaseAddress(object)],
           getPlaceInTile(tile, element));
   }
   return success();
 }
 
-void Tiles::load(Actor actor, Address map, Address target, Address mbarrier) {
+void Tiles::load(Actor actor, uint64_t map, Address target, Address mbarrier) {
   const Tile &tile = monitor.getPoint(actor).tiles.front();
   FailureOr<Bytes> bytes = makeRoom(actor, tile, target);
   auto fetch = [&](char *element, int64_t place) {
@@ -94,7 +112,7 @@ void Tiles::load(Actor actor, Address map, Address target, Address mbarrier) {
     mbarriers.deliver(actor, mbarrier, bytes->size(), accesses);
 }
 
-void Tiles::store(Actor actor, Address map, Address source) {
+void Tiles::store(Actor actor, uint64_t map, Address source) {
   const Tile &tile = monitor.getPoint(actor).tiles.front();
   FailureOr<Bytes> bytes = makeRoom(actor, tile, source);
   if (succeeded(bytes) &&
