@@ -10,6 +10,7 @@ import contextvars
 import dataclasses
 import functools
 import hashlib
+import re
 from pathlib import Path
 from typing import Any
 
@@ -269,6 +270,14 @@ class _Planning:
             name, needed, limits, read_metadata_usage(metadata), record["changes"]
         )
         return lowered
+
+    def make_ptx(self, llir: str, metadata: dict[str, Any], *rest: Any) -> str:
+        """Where `ptxas` cannot avoid spills, it may keep a thread to 32 registers so
+        that more blocks are resident, for which a fitted kernel has no room."""
+        ptx: str = super().make_ptx(llir, metadata, *rest)  # type: ignore[misc]
+        if not self._get_record(metadata)["changes"] or "\n.maxnreg " in ptx:
+            return ptx
+        return re.sub(r"(?m)^\.reqntid .*", r"\g<0>\n.minnctapersm 1", ptx)
 
 
 class _SharesInstrumentation(abc.ABCMeta):

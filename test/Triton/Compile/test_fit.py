@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -366,3 +367,15 @@ def test_a_rewritten_kernel_has_the_barriers_that_it_needs(rewrite, tmp_path):
     assert judge(kernel.asm["ptx"], kernel) == sentryward.RACE_FREE
     racy = re.sub(r"bar\.sync\s+0;", "", kernel.asm["ptx"])
     assert judge(racy, kernel) == sentryward.RACE
+
+
+def test_the_assembler_may_give_a_fitted_kernel_all_its_registers():
+    """Without the directive it may choose 32, and spill kilobytes."""
+    assert "\n.minnctapersm 1\n" in fit(MATMUL, "assembly").asm["ptx"]
+    fits = replace(MATMUL, config=MATMUL.config | {"num_stages": 3})
+    limited = MATMUL.make_source(), ALL_TARGETS[MATMUL.target]
+    with stop_at("assembly"), enable(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", SmemWarning)
+        own = triton.compile(*limited, options=MATMUL.options | {"maxnreg": 128})
+        assert own.metadata.smem["changes"]
+        assert "minnctapersm" not in own.asm["ptx"] + fits.compile().asm["ptx"]
