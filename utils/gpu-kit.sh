@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Writes a folder that checks the examples and Triton kernels on a GPU; see
-# docs/checking.md. Usage: utils/gpu-kit.sh DIR
+# docs/checking.md. Usage: utils/gpu-kit.sh DIR [--seeds FIRST END]
 
 # shellcheck source=utils/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"

@@ -157,12 +157,12 @@ provide_triton() {
 # Prints the folder of each Triton, from the root and oldest first.
 list_tritons() { sed -n 's|^triton==|build/triton/triton-|p' python/triton-requirements.txt; }
 
-# Builds smem-opt and the Python package, and installs Triton.
+# Builds smem-opt, smem-run and the Python package, and installs Triton.
 build_for_triton() {
   provide_tools libgtest-dev python3-venv python3-dev
   configure_with_tests build
   provide_triton
-  cmake --build build --target smem-opt _core _tools >&2
+  cmake --build build --target smem-opt smem-run _core _tools >&2
 }
 
 # provide_packages_of FILE FOLDER [OPTION...] installs the requirements in FILE,

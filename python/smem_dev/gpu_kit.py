@@ -1,16 +1,18 @@
 """Writes a folder that checks our plans on a GPU, without MLIR or Triton."""
 
 import argparse
-import json
+import re
 import sys
 from pathlib import Path
 
-from smem_dev import launcher
+import numpy as np
+
+from smem_dev import kit_programs, launcher
 from smem_dev.cli import exit_status
-from smem_dev.examples import EXAMPLES, ONE_STAGE_EXAMPLES, Example
-from smem_dev.kit_data import describe_data
+from smem_dev.examples import EXAMPLES, ONE_STAGE_EXAMPLES, Argument, Example
+from smem_dev.kit_data import KernelFolder
 from smem_dev.lowering import lower, plan
-from smem_dev.measure import find_launch, shared_bytes
+from smem_dev.measure import find_launch, static_bytes
 from smem_dev.tools import ToolError, require_unused, write_folder
 
 # For each set of examples, the option of `--smem-pipeline` that makes each variant.
@@ -21,53 +23,64 @@ _COMPARISONS = (
         {"rings": "multi-buffer=true", "no-rings": "multi-buffer=false"},
     ),
 )
+_CONTROL = EXAMPLES["softmax"]
+"""It has a race without the barriers that smem inserts."""
 
 
-def _compile(example: Example, option: str) -> tuple[str, launcher.Variant]:
-    planned = plan(example.source, f"target={example.target}", option)
-    lowered = lower(planned, example.target)
-    [((module, kernel), size)] = shared_bytes(lowered).items()
-    ptx = lowered.assembly[module]
-    if ".extern .func" in ptx:
-        raise ToolError(
-            f"{example.source} needs libdevice: set CUDA_HOME to a CUDA toolkit"
-        )
-    launch = find_launch(lowered, module, kernel)
-    if not launch or None in (*launch.grid, *launch.block, launch.dynamic_bytes):
-        raise ToolError(f"{example.source} has no launch with constant sizes")
-    return ptx, {
-        "kernel": kernel,
-        "grid": [size or 0 for size in launch.grid],
-        "block": [size or 0 for size in launch.block],
-        "static_bytes": size.static,
-        "dynamic_bytes": launch.dynamic_bytes or 0,
+def _describe(argument: Argument) -> launcher.Parameter:
+    if not argument.tensor_map_box:
+        return {"memref": argument.name}
+    return {
+        "tensor_map": {
+            "array": argument.name,
+            "element_bytes": np.dtype(argument.dtype).itemsize,
+            "shape": list(argument.shape),
+            "box": list(argument.tensor_map_box),
+            "swizzle_bytes": 128,
+        }
     }
 
 
-def _example_files(example: Example, options: dict[str, str]) -> dict[str, bytes]:
-    files, manifest = describe_data(example)
-    for variant, option in options.items():
-        ptx, manifest["variants"][variant] = _compile(example, option)
-        files[f"{variant}.ptx"] = ptx.encode()
-    files["manifest.json"] = json.dumps(manifest, indent=2).encode() + b"\n"
-    return files
+def _plan(example: Example, *options: str) -> str:
+    return plan(example.source, f"target={example.target}", *options)
 
 
-def write_kit(folder: Path, *, with_triton: bool = False) -> None:
+def _make_folder(example: Example, plans: dict[str, str]) -> KernelFolder:
+    inputs = example.make_inputs()
+    folder = KernelFolder(example.target, inputs, example.compute_outputs(inputs))
+    parameters = list(map(_describe, example.arguments))
+    for variant, planned in plans.items():
+        lowered = lower(planned, example.target)
+        [(module, kernel)] = static_bytes(lowered)
+        launch = find_launch(lowered, module, kernel)
+        if not launch or None in (*launch.grid, *launch.block, launch.dynamic_bytes):
+            raise ToolError(f"{example.source} has no launch with constant sizes")
+        folder.add_lowered(variant, lowered, launch, parameters)
+    return folder
+
+
+def write_kit(
+    folder: Path, *, with_triton: bool = False, seeds: range = range(0)
+) -> None:
     """Fills an unused folder. Nothing is written until everything has compiled."""
     require_unused(folder)
-    files = {"launcher.py": Path(launcher.__file__).read_bytes()}
+    kernels = kit_programs.make_folders(seeds)
     for examples, options in _COMPARISONS:
         for example in examples.values():
-            for name, contents in _example_files(example, options).items():
-                files[f"{example.name}/{name}"] = contents
+            plans = {name: _plan(example, option) for name, option in options.items()}
+            kernels[example.name] = _make_folder(example, plans)
     if with_triton:
-        from smem_dev.triton.kit import make_files
+        from smem_dev.triton.kit import make_folders
 
-        files |= make_files()
+        kernels |= make_folders()
+    racy = re.sub(r".*gpu\.barrier \{smem\.inserted\}.*", "", _plan(_CONTROL))
+    control = _make_folder(_CONTROL, {"racy": racy})
+    files = control.list_files(f"{launcher.CONTROL}/{_CONTROL.name}")
+    files["launcher.py"] = Path(launcher.__file__).read_bytes()
+    for name, kernel in kernels.items():
+        files |= kernel.list_files(name)
     write_folder(folder, files)
-    count = sum(name.endswith("manifest.json") for name in files)
-    print(f"Wrote {count} kernels to {folder}.")
+    print(f"Wrote {len(kernels)} kernels to {folder}.")
     print("In that folder, on a machine with a GPU and CuPy, run:")
     print("  python3 launcher.py\n  python3 launcher.py --racecheck")
 
@@ -75,8 +88,19 @@ def write_kit(folder: Path, *, with_triton: bool = False) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="gpu-kit.sh", description=__doc__)
     parser.add_argument("folder", metavar="DIR", type=Path, help="empty or new")
-    folder = parser.parse_args().folder
-    return exit_status(parser.prog, lambda: write_kit(folder, with_triton=True))
+    parser.add_argument(
+        "--seeds",
+        nargs=2,
+        type=int,
+        default=(0, 0),
+        metavar=("FIRST", "END"),
+        help="add the random programs of these seeds",
+    )
+    options = parser.parse_args()
+    seeds = range(*options.seeds)
+    return exit_status(
+        parser.prog, lambda: write_kit(options.folder, with_triton=True, seeds=seeds)
+    )
 
 
 if __name__ == "__main__":

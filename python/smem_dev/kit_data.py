@@ -1,35 +1,69 @@
-"""The inputs and expected outputs of one kernel in the kit for GPUs."""
+"""The folder of one kernel in the kit for GPUs."""
 
 import io
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from smem_dev import launcher
-from smem_dev.examples import Array, Example
+from smem_dev.lowering import Lowered
+from smem_dev.measure import Launch, static_bytes
+from smem_dev.tools import ToolError
 
 
-def _serialize(array: Array) -> bytes:
+def _serialize(array: NDArray[Any]) -> bytes:
     stream = io.BytesIO()
     np.save(stream, array)
     return stream.getvalue()
 
 
-def describe_data(example: Example) -> tuple[dict[str, bytes], launcher.Manifest]:
-    """The files, and a manifest that has no variants yet."""
-    inputs = example.make_inputs()
-    outputs = example.compute_outputs(inputs)
-    files = {f"input-{name}.npy": _serialize(data) for name, data in inputs.items()}
-    files |= {
-        f"expected-{name}.npy": _serialize(data) for name, data in outputs.items()
-    }
-    return files, {
-        "target": example.target,
-        "arguments": [argument.name for argument in example.arguments],
-        "outputs": list(outputs),
-        "tensor_map_boxes": {
-            argument.name: list(argument.tensor_map_box)
-            for argument in example.arguments
-            if argument.tensor_map_box
-        },
-        "variants": {},
-    }
+@dataclass
+class KernelFolder:
+    target: str
+    inputs: Mapping[str, NDArray[Any]]
+    outputs: Mapping[str, NDArray[Any]]
+    tolerance: float = launcher.TOLERANCE
+    variants: dict[str, launcher.Variant] = field(default_factory=dict)
+    code: dict[str, bytes] = field(default_factory=dict)
+    """By the names of the files."""
+
+    def add_lowered(
+        self,
+        variant: str,
+        lowered: Lowered,
+        launch: Launch,
+        parameters: Sequence[launcher.Parameter],
+    ) -> None:
+        """For a module with one kernel, and a launch whose sizes are all known."""
+        [((module, kernel), size)] = static_bytes(lowered).items()
+        if ".extern .func" in lowered.assembly[module]:
+            raise ToolError(
+                f"{kernel} needs libdevice: set CUDA_HOME to a CUDA toolkit"
+            )
+        self.code[f"{variant}.ptx"] = lowered.assembly[module].encode()
+        self.variants[variant] = launcher.Variant(
+            kernel=kernel,
+            grid=[extent or 0 for extent in launch.grid],
+            block=[extent or 0 for extent in launch.block],
+            static_bytes=size,
+            dynamic_bytes=launch.dynamic_bytes or 0,
+            parameters=list(parameters),
+        )
+
+    def list_files(self, folder: str) -> dict[str, bytes]:
+        """By their paths in the kit."""
+        manifest = launcher.Manifest(
+            target=self.target,
+            arrays=list(self.inputs),
+            outputs=list(self.outputs),
+            tolerance=self.tolerance,
+            variants=self.variants,
+        )
+        files = self.code | {"manifest.json": json.dumps(manifest, indent=2).encode()}
+        for prefix, arrays in ("input", self.inputs), ("expected", self.outputs):
+            files |= {f"{prefix}-{n}.npy": _serialize(a) for n, a in arrays.items()}
+        return {f"{folder}/{name}": contents for name, contents in files.items()}

@@ -12,10 +12,10 @@ import argparse
 import ctypes
 import importlib
 import json
+import math
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -25,10 +25,42 @@ from numpy.typing import NDArray
 TOLERANCE = 1e-4
 """Relative and absolute: sums in single precision, in another order."""
 
-# From cuda.h.
+# From cuda.h. Where nothing is filled or reduced, only an element's size matters.
 _TENSOR_MAP_BYTES = 128
-_TENSOR_MAP_DATA_TYPES = {"float16": 6, "float32": 7}
-_TENSOR_MAP_SWIZZLE_128B = 3
+_TENSOR_MAP_DATA_TYPES = {1: 0, 2: 1, 4: 2, 8: 4}
+_TENSOR_MAP_SWIZZLES = {0: 0, 128: 3}
+
+_WAIT = """extern "C" __global__ void wait(long long cycles) {
+  for (long long start = clock64(); clock64() - start < cycles;) {}
+}"""
+_CYCLES_TO_QUEUE = 200_000
+"""More than Python takes for a launch."""
+_ROUNDS = 7
+
+CONTROL = "control"
+"""A kit within the kit, whose kernel lacks the barriers that smem has inserted."""
+
+
+class TensorMap(TypedDict):
+    """Of a row-major tensor at the start of an array."""
+
+    array: str
+    element_bytes: int
+    shape: list[int]
+    box: list[int]
+    swizzle_bytes: int
+
+
+class Parameter(TypedDict, total=False):
+    """It has one of these."""
+
+    memref: str
+    memref_struct: str
+    """The same words as for a memref, in one parameter."""
+    pointer: str
+    tensor_map: TensorMap
+    scalar: tuple[str, float]
+    """NumPy's name of the type, and the value."""
 
 
 class Variant(TypedDict):
@@ -39,23 +71,16 @@ class Variant(TypedDict):
     block: list[int]
     static_bytes: int
     dynamic_bytes: int
+    parameters: list[Parameter]
 
 
-class _TritonManifest(TypedDict, total=False):
-    scalars: list[tuple[str, float]]
-    """The types and values that follow the arrays, which are plain pointers."""
-    tolerance: float
-    scratch_bytes: int
-    """In global memory, for the descriptors that the kernel makes."""
-
-
-class Manifest(_TritonManifest):
-    """The manifest.json of one example."""
+class Manifest(TypedDict):
+    """The manifest.json of one kernel."""
 
     target: str
-    arguments: list[str]
+    arrays: list[str]
     outputs: list[str]
-    tensor_map_boxes: dict[str, list[int]]
+    tolerance: float
     variants: dict[str, Variant]
 
 
@@ -65,24 +90,24 @@ def pack_memref(array: Any) -> list[int]:
     return [array.data.ptr, array.data.ptr, 0, *array.shape, *strides]
 
 
-def encode_tensor_map(array: Any, box: Sequence[int]) -> NDArray[np.uint8]:
-    """Asks the driver for the tensor map of a row-major device array."""
+def encode_tensor_map(address: int, layout: TensorMap) -> NDArray[np.uint8]:
     # The driver needs an aligned place for its result.
     storage = np.zeros(2 * _TENSOR_MAP_BYTES, np.uint8)
     tensor_map = storage[-storage.ctypes.data % _TENSOR_MAP_BYTES :][:_TENSOR_MAP_BYTES]
-    rank = len(box)
+    shape, rank = layout["shape"][::-1], len(layout["box"])
+    strides = [layout["element_bytes"] * math.prod(shape[:n]) for n in range(1, rank)]
     # It lists the innermost dimension first, and omits that one's stride.
     status = ctypes.CDLL("libcuda.so.1").cuTensorMapEncodeTiled(
         ctypes.c_void_p(tensor_map.ctypes.data),
-        _TENSOR_MAP_DATA_TYPES[array.dtype.name],
+        _TENSOR_MAP_DATA_TYPES[layout["element_bytes"]],
         rank,
-        ctypes.c_void_p(array.data.ptr),
-        (ctypes.c_uint64 * rank)(*reversed(array.shape)),
-        (ctypes.c_uint64 * (rank - 1))(*reversed(array.strides[:-1])),
-        (ctypes.c_uint32 * rank)(*reversed(box)),
+        ctypes.c_void_p(address),
+        (ctypes.c_uint64 * rank)(*shape),
+        (ctypes.c_uint64 * (rank - 1))(*strides),
+        (ctypes.c_uint32 * rank)(*reversed(layout["box"])),
         (ctypes.c_uint32 * rank)(*[1] * rank),
         0,  # No interleaving.
-        _TENSOR_MAP_SWIZZLE_128B,
+        _TENSOR_MAP_SWIZZLES[layout["swizzle_bytes"]],
         0,  # No promotion in L2.
         0,  # Zeros beyond the bounds.
     )
@@ -106,29 +131,29 @@ class Kernel:
             self._function.max_dynamic_shared_size_bytes = variant["dynamic_bytes"]
 
         self._arrays = {
-            argument: cupy.asarray(np.load(folder / f"input-{argument}.npy"))
-            for argument in manifest["arguments"]
+            array: cupy.asarray(np.load(folder / f"input-{array}.npy"))
+            for array in manifest["arrays"]
         }
-        self._tensor_maps = {
-            argument: cupy.asarray(encode_tensor_map(self._arrays[argument], box))
-            for argument, box in manifest["tensor_map_boxes"].items()
-        }
-        words = []
-        for argument, array in self._arrays.items():
-            if argument in self._tensor_maps:
-                words.append(self._tensor_maps[argument].data.ptr)
-            elif "scalars" in manifest:
-                words.append(array.data.ptr)
-            else:
-                words += pack_memref(array)
-        parameters: list[Any] = [np.uint64(word) for word in words]
-        if "scalars" in manifest:
-            parameters += [np.dtype(kind).type(n) for kind, n in manifest["scalars"]]
-            # Triton adds pointers to global scratch, and to that of its profiler.
-            scratch = np.zeros(manifest["scratch_bytes"] + 1, np.uint8)
-            self._scratch = cupy.asarray(scratch)
-            parameters += [np.uint64(self._scratch.data.ptr), np.uint64(0)]
-        self._parameters = tuple(parameters)
+        self._tensor_maps: list[Any] = []
+        self._parameters = tuple(
+            word for each in variant["parameters"] for word in self._pack(each)
+        )
+
+    def _pack(self, parameter: Parameter) -> list[Any]:
+        if "scalar" in parameter:
+            kind, value = parameter["scalar"]
+            return [np.dtype(kind).type(value)]
+        if "memref" in parameter:
+            return list(map(np.uint64, pack_memref(self._arrays[parameter["memref"]])))
+        if "memref_struct" in parameter:
+            words = pack_memref(self._arrays[parameter["memref_struct"]])
+            return [np.array([(words,)], [("words", np.uint64, len(words))])]
+        if "pointer" in parameter:
+            return [np.uint64(self._arrays[parameter["pointer"]].data.ptr)]
+        layout = parameter["tensor_map"]
+        encoded = encode_tensor_map(self._arrays[layout["array"]].data.ptr, layout)
+        self._tensor_maps.append(self._cupy.asarray(encoded))
+        return [np.uint64(self._tensor_maps[-1].data.ptr)]
 
     def launch(self) -> None:
         self._function(
@@ -142,14 +167,20 @@ class Kernel:
         return np.asarray(self._arrays[argument].get())
 
     def time(self, repeats: int) -> float:
-        """Mean microseconds of launches back to back. Spoils the outputs."""
-        start, end = self._cupy.cuda.Event(), self._cupy.cuda.Event()
-        start.record()
-        for _ in range(repeats):
-            self.launch()
-        end.record()
-        end.synchronize()
-        return float(self._cupy.cuda.get_elapsed_time(start, end)) * 1000 / repeats
+        """Microseconds for each launch, in the fastest round. Spoils the outputs."""
+        cuda, times = self._cupy.cuda, []
+        wait = self._cupy.RawKernel(_WAIT, "wait")
+        for _ in range(_ROUNDS):
+            # Python is slower than a small kernel, so all launches queue up first.
+            wait((1,), (1,), (np.int64(repeats * _CYCLES_TO_QUEUE),))
+            start, end = cuda.Event(), cuda.Event()
+            start.record()
+            for _ in range(repeats):
+                self.launch()
+            end.record()
+            end.synchronize()
+            times.append(float(cuda.get_elapsed_time(start, end)))
+        return min(times) * 1000 / repeats
 
 
 def find_gpu(cupy: Any) -> str:
@@ -186,7 +217,6 @@ def check_example(cupy: Any, folder: Path, manifest: Manifest, repeats: int) -> 
     """Prints a line for each variant, and says whether all are right."""
     first: dict[str, bytes] = {}
     passed = True
-    tolerance = manifest.get("tolerance", TOLERANCE)
     for name, variant in manifest["variants"].items():
         size = variant["static_bytes"] + variant["dynamic_bytes"]
         label = f"{folder.name:36}{name:9}{size:7} bytes"
@@ -199,7 +229,7 @@ def check_example(cupy: Any, folder: Path, manifest: Manifest, repeats: int) -> 
         for output in manifest["outputs"]:
             actual = kernel.read(output)
             expected = np.load(folder / f"expected-{output}.npy")
-            if wrong := count_mismatches(actual, expected, tolerance):
+            if wrong := count_mismatches(actual, expected, manifest["tolerance"]):
                 faults.append(f"{wrong} of {actual.size} values of {output} are wrong")
             if first.setdefault(output, actual.tobytes()) != actual.tobytes():
                 faults.append(f"{output} differs between the variants")
@@ -235,18 +265,32 @@ def check_kit(kit: Path, repeats: int) -> int:
     return 0 if all(verdicts) else 1
 
 
-def racecheck() -> int:
+def racecheck(kit: Path) -> int:
     """Runs this file again under NVIDIA's detector of shared-memory races."""
     if not shutil.which("compute-sanitizer"):
         return _give_up("compute-sanitizer, from the CUDA toolkit, is not on PATH")
-    sanitizer = ["compute-sanitizer", "--tool", "racecheck", "--error-exitcode", "1"]
-    return subprocess.call([*sanitizer, sys.executable, __file__, "--repeats", "0"])
+    command = ["compute-sanitizer", "--tool", "racecheck", "--error-exitcode", "1"]
+    command += [sys.executable, __file__, "--repeats", "0"]
+    control = subprocess.run(
+        [*command, Path(__file__).with_name(CONTROL)],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if "Race reported" not in control.stdout:
+        print(control.stdout, control.stderr)
+        return _give_up("compute-sanitizer does not find a race that was planted")
+    print("compute-sanitizer finds the race that was planted.", flush=True)
+    return subprocess.call([*command, kit])
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--repeats", type=int, default=1000, help="launches to time; 0 for none"
+        "kit", nargs="?", type=Path, default=Path(__file__).parent, help="a folder"
+    )
+    parser.add_argument(
+        "--repeats", type=int, default=100, help="launches to time; 0 for none"
     )
     parser.add_argument(
         "--racecheck", action="store_true", help="run under compute-sanitizer"
@@ -255,8 +299,8 @@ def main() -> int:
     if arguments.repeats < 0:
         parser.error("--repeats must not be negative")
     if arguments.racecheck:
-        return racecheck()
-    return check_kit(Path(__file__).resolve().parent, arguments.repeats)
+        return racecheck(arguments.kit)
+    return check_kit(arguments.kit, arguments.repeats)
 
 
 if __name__ == "__main__":

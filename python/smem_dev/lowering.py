@@ -109,6 +109,12 @@ def _run_stock(module: str, target: str, form: str) -> str:
     return run(command, module, _toolkit_env()).stdout
 
 
+def outline(module: str) -> str:
+    """Gives each `gpu.launch` a kernel of its own, as `lower` does for NVIDIA."""
+    passes = ",".join([*_TO_LOOPS, "convert-nvgpu-to-nvvm", *_OUTLINE])
+    return run(["mlir-opt", f"--pass-pipeline=builtin.module({passes})"], module).stdout
+
+
 def lower(module: str, target: str) -> Lowered:
     """Lowers the text of a module with stock passes alone."""
     output = _run_stock(module, target, "isa")

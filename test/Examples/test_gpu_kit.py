@@ -6,6 +6,7 @@
 import ctypes
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 from fake_cupy import FakeCupy
 
-from smem_dev import launcher
+from smem_dev import kit_programs, launcher
 from smem_dev.examples import EXAMPLES, ONE_STAGE_EXAMPLES
 from smem_dev.gpu_kit import write_kit
 from smem_dev.tools import ToolError
@@ -53,7 +54,7 @@ def test_the_folder_is_complete(kit, name):
     manifest = json.loads((kit / name / "manifest.json").read_text())
     assert set(os.listdir(kit / name)) == {
         *("manifest.json", "reuse.ptx", "no-reuse.ptx"),
-        *(f"input-{argument}.npy" for argument in manifest["arguments"]),
+        *(f"input-{argument}.npy" for argument in manifest["arrays"]),
         *(f"expected-{output}.npy" for output in manifest["outputs"]),
     }
     reuse, apart = (
@@ -72,7 +73,7 @@ def test_hopper_runs_both_variants_of_everything(kit, plug_in, capsys):
     cupy = plug_in("90")
     assert launcher.check_kit(kit, repeats=2) == 0
     count = len(EXAMPLES) + len(ONE_STAGE_EXAMPLES)
-    assert len(cupy.launches) == count * 2 * 3
+    assert len(cupy.launches) == count * 2 * (1 + 2 * launcher._ROUNDS)
     assert ("tiled-matmul", "rings", 65536) in cupy.launches
     assert ("tiled-matmul", "no-rings", 0) in cupy.launches
     assert ("large-tiles", "reuse", 57792) in cupy.launches
@@ -119,11 +120,50 @@ def test_what_is_missing_is_named(kit, tmp_path, arguments, message):
     assert message in result.stderr
 
 
-def test_racecheck_passes_on_the_verdict(kit, tmp_path):
-    sanitizer = tmp_path / "compute-sanitizer"
-    sanitizer.write_text('#!/bin/sh\necho "$@"\nexit 1\n')
+def plant_sanitizer(folder, script):
+    sanitizer = folder / "compute-sanitizer"
+    sanitizer.write_text(f'#!/bin/sh\necho "$@"\n{script}\n')
     sanitizer.chmod(0o755)
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_racecheck_passes_on_the_verdict(kit, tmp_path, status):
+    finds = 'case "$*" in */control) echo Race reported; exit 1;; esac'
+    plant_sanitizer(tmp_path, f"{finds}; exit {status}")
     result = run_alone(kit, "--racecheck", path=tmp_path)
-    assert result.returncode == 1
-    assert result.stdout.startswith("--tool racecheck --error-exitcode 1 ")
-    assert result.stdout.endswith("launcher.py --repeats 0\n")
+    assert result.returncode == status
+    assert "--tool racecheck --error-exitcode 1 " in result.stdout
+    assert result.stdout.endswith(f"launcher.py --repeats 0 {kit}\n")
+
+
+def test_a_sanitizer_that_misses_the_planted_race_proves_nothing(kit, tmp_path):
+    plant_sanitizer(tmp_path, "exit 0")
+    result = run_alone(kit, "--racecheck", path=tmp_path)
+    assert result.returncode == 2
+    assert "does not find a race that was planted" in result.stderr
+
+
+def test_the_control_lacks_a_barrier(kit):
+    racy = (kit / launcher.CONTROL / "softmax/racy.ptx").read_text()
+    safe = (kit / "softmax/reuse.ptx").read_text()
+    assert racy.count("bar.sync") < safe.count("bar.sync")
+
+
+def test_random_programs_get_the_parameters_of_their_ptx():
+    folders = kit_programs.make_folders(range(900024, 900030))
+    kinds = set()
+    for folder in folders.values():
+        assert folder.outputs
+        for name, variant in folder.variants.items():
+            sizes = []
+            for parameter in variant["parameters"]:
+                [(kind, value)] = parameter.items()
+                kinds.add(kind)
+                is_memref = kind.startswith("memref")
+                sizes.append(3 + 2 * folder.inputs[value].ndim if is_memref else 1)
+            ptx = folder.code[f"{name}.ptx"].decode()
+            header = re.search(r"\.entry \w+\((.*?)\)", ptx, re.S)[1]
+            structs = re.findall(r"\[(\d+)\]", header)
+            words = header.count(".param") + sum(int(n) // 8 - 1 for n in structs)
+            assert sum(sizes) == words
+    assert kinds == {"memref", "memref_struct", "scalar", "tensor_map"}

@@ -1,6 +1,5 @@
 """The kit's Triton kernels, each as Triton compiles it and as we do."""
 
-import json
 import re
 import warnings
 from collections.abc import Callable
@@ -13,7 +12,7 @@ from mlir_smem.triton import disable, enable
 from mlir_smem.triton._usage import read_kernel_usage
 from smem_dev import launcher
 from smem_dev.examples import Argument, Array, Arrays, Example
-from smem_dev.kit_data import describe_data
+from smem_dev.kit_data import KernelFolder
 from smem_dev.tools import ToolError
 from smem_dev.triton import kernels, reusing_kernels, tensor_gluon
 from smem_dev.triton.cases import ALL_TARGETS, CASES, Case
@@ -140,10 +139,7 @@ CHECKS = {
 }
 
 
-def _make_files(check: Check) -> dict[str, bytes]:
-    files, manifest = describe_data(check.data)
-    manifest["scalars"] = check.scalars
-    manifest["tolerance"] = _TOLERANCE
+def _make_folder(check: Check) -> KernelFolder:
     with enable(objective="bytes"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* It now takes", SmemWarning)
         variants = {"reuse": check.case.compile()}
@@ -153,30 +149,35 @@ def _make_files(check: Check) -> dict[str, bytes]:
     if ours.shared >= tritons.shared and ours.tmem_size >= tritons.tmem_size:
         raise ToolError(f"{check.case.name} gains nothing, and so would check nothing")
 
-    scratch = (getattr(k.metadata, "global_scratch_size", 0) for k in variants.values())
-    manifest["scratch_bytes"] = max(scratch) * check.blocks
+    inputs = check.data.make_inputs()
+    outputs = check.data.compute_outputs(inputs)
+    parameters: list[launcher.Parameter] = [{"pointer": name} for name in inputs]
+    parameters += [{"scalar": scalar} for scalar in check.scalars]
+    # Triton adds pointers to global scratch, and to that of its profiler.
+    parameters += [{"pointer": "scratch"}, {"scalar": ("uint64", 0)}]
+    sizes = (getattr(k.metadata, "global_scratch_size", 0) for k in variants.values())
+    scratch = np.zeros(max(sizes) * check.blocks + 1, np.uint8)
+
     target = ALL_TARGETS[check.case.target]
+    folder = KernelFolder(
+        target.arch, {**inputs, "scratch": scratch}, outputs, _TOLERANCE
+    )
     for variant, kernel in variants.items():
         if target.backend == "cuda":
-            files[f"{variant}.ptx"] = kernel.asm["ptx"].encode()
-            [manifest["target"]] = re.findall(r"\.target (\w+)", kernel.asm["ptx"])
+            folder.code[f"{variant}.ptx"] = kernel.asm["ptx"].encode()
+            [folder.target] = re.findall(r"\.target (\w+)", kernel.asm["ptx"])
         else:
-            files[f"{variant}.hsaco"] = kernel.asm["hsaco"]
-            manifest["target"] = target.arch
-        manifest["variants"][variant] = launcher.Variant(
+            folder.code[f"{variant}.hsaco"] = kernel.asm["hsaco"]
+        folder.variants[variant] = launcher.Variant(
             kernel=kernel.metadata.name,
             grid=[check.blocks, 1, 1],
             block=[kernel.metadata.num_warps * target.warp_size, 1, 1],
             static_bytes=0,
             dynamic_bytes=kernel.metadata.shared,
+            parameters=parameters,
         )
-    return files | {"manifest.json": json.dumps(manifest, indent=2).encode() + b"\n"}
+    return folder
 
 
-def make_files() -> dict[str, bytes]:
-    """By their paths in the kit."""
-    return {
-        f"{folder}/{name}": contents
-        for folder, check in CHECKS.items()
-        for name, contents in _make_files(check).items()
-    }
+def make_folders() -> dict[str, KernelFolder]:
+    return {name: _make_folder(check) for name, check in CHECKS.items()}

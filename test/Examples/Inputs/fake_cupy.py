@@ -52,6 +52,10 @@ class FakeCupy:
         self.memory[array.data.ptr] = array.host
         return array
 
+    def RawKernel(self, source, name):
+        assert f"void {name}(long long" in source
+        return lambda grid, block, arguments: None
+
     def RawModule(self, *, path):
         return SimpleNamespace(get_function=lambda name: Kernel(self, Path(path), name))
 
@@ -60,7 +64,7 @@ class FakeCupy:
         sizes, strides, box, steps, _, swizzle, _, _ = layout
         array = self.memory[data.value]
         assert result.value % 64 == 0
-        assert (dtype, array.dtype, rank) == (6, np.float16, 2)
+        assert (dtype, array.dtype, rank) == (1, np.float16, 2)
         assert (*sizes, *strides) == (array.shape[1], len(array), array.strides[0])
         assert (swizzle, box[0] * array.itemsize, *steps) == (3, 128, 1, 1)
         words = (ctypes.c_uint64 * 3).from_address(result.value)
