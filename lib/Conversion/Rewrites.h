@@ -75,8 +75,8 @@ void dropAliasingPromises(Model &model, Operation *top,
                           const DenseSet<Operation *> &unshared,
                           bool hasEscapes);
 
-/// Tells LLVM not to copy into branches the calls of any function that the
-/// threads of a plan may run.
+/// Keeps LLVM from copying into branches a barrier that the threads of a plan
+/// may run.
 void markConvergent(Model &model, ArrayRef<Operation *> planned);
 
 } // namespace smem

@@ -31,7 +31,7 @@ MODULE = """gpu.module @m {
     return
   }
   gpu.func @k(%out: memref<64xi32>, %value: i32) kernel
-      attributes {known_block_size = array<i32: 64, 1, 1>} {
+      attributes {known_block_size = array<i32: THREADS, 1, 1>} {
     %c0 = arith.constant 0 : index
     %c1 = arith.constant 1 : index
     %t = gpu.thread_id x
@@ -64,8 +64,18 @@ def count_barriers(module):
     ],
 )
 def test_each_barrier_stays_in_one_place(call, barriers):
-    source = MODULE.replace("CALL", call)
+    source = MODULE.replace("CALL", call).replace("THREADS", "64")
     planned = run(["smem-opt", "--smem-pipeline=target=sm_80"], source).stdout
     assert count_barriers(planned) == barriers
     unmarked = re.sub(r"\bconvergent\b", "other", planned)
     assert count_barriers(unmarked) == 2 * barriers
+
+
+@pytest.mark.parametrize("target", ["gfx908", "gfx942"])
+def test_amds_barrier_stays_in_one_place(target):
+    source = MODULE.replace("CALL", "amdgpu.lds_barrier").replace("THREADS", "256")
+    planned = run(["smem-opt", f"--smem-pipeline=target={target}"], source).stdout
+    assert ("amdgpu.lds_barrier" in planned) == (target == "gfx942")
+    assembly = lower(planned, target).assembly["m"]
+    kernel = re.search(r"(?ms)^k:.*?^\.Lfunc_end", assembly)[0]
+    assert kernel.count("s_barrier") == 1

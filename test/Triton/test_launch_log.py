@@ -30,5 +30,5 @@ def test_a_log_is_summed_up(tmp_path, monkeypatch, capsys, results, status):
     assert main() == status
     output = capsys.readouterr().out
     assert "fitted to 100: 2 of 3 compilations, from 2 functions" in output
-    assert "least 0.50, median 4.25, geometric mean 2.00, most 8.00" in output
+    assert "least 0.50, median 4.25, ninth decile 8.00, most 8.00" in output
     assert ("DIFFERENT: b: a change" in output) == bool(status)

@@ -69,9 +69,8 @@ static llvm::Expected<TypedAttr> makeScalar(Type type, StringRef text) {
   return FloatAttr::get(type, value);
 }
 
-/// The host's value for `parameter`, if a launch gives one, or else itself.
-static Value getPassed(const Launch &launch, Value parameter,
-                       unsigned position) {
+Value runner::getPassed(const Launch &launch, Value parameter,
+                        unsigned position) {
   auto call = dyn_cast_if_present<gpu::LaunchFuncOp>(launch.launcher);
   return call && position < call.getNumKernelOperands()
              ? call.getKernelOperand(position)
@@ -206,6 +205,13 @@ LogicalResult runner::makeArguments(Emitter &emitter, ValueRange parameters,
       if (failed(value))
         return failure();
       mapping.map(tensor, *value);
+    } else if (options.arguments.count(position) ||
+               options.arrays.count(position) ||
+               options.numbers.count(position)) {
+      return emitError(parameters[position].getLoc())
+             << "argument " << position
+             << " is a tensor map of memory that another argument has; give "
+                "the data to that one";
     }
     defineTensorMap(emitter, position + 1, mapping.lookup(tensor));
   }

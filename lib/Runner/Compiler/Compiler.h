@@ -46,6 +46,8 @@ FailureOr<CompiledKernel> compileToHost(Emitter &emitter,
 LogicalResult checkSupported(Operation *op);
 bool isSupportedType(Type type, Operation *scope);
 
+/// The host's value for `parameter`, if a launch gives one, or else itself.
+Value getPassed(const Launch &launch, Value parameter, unsigned position);
 /// The host's memref, if `parameter` is a tensor map of one.
 Value findMappedTensor(Value parameter);
 /// Builds and maps a value for each of `parameters`, and for each result of

@@ -52,9 +52,6 @@ static void findCaptures(gpu::LaunchOp launch, Inputs &inputs) {
       parameters.insert(values[i]);
     else if (ops.insert(source))
       values.insert_range(source->getOperands());
-    Value tensor = findMappedTensor(values[i]);
-    if (tensor && isRepeatable(tensor.getDefiningOp()))
-      values.insert(tensor);
   }
   inputs.parameters = parameters.takeVector();
   // A workspace comes last, so that it changes no other's position.
@@ -64,6 +61,44 @@ static void findCaptures(gpu::LaunchOp launch, Inputs &inputs) {
   if (workspace != inputs.parameters.end())
     std::rotate(workspace, workspace + 1, inputs.parameters.end());
   inputs.hostOps = topologicalSort(ops).takeVector();
+}
+
+/// The ops that compute `value` from the known ones, if there are such ops and
+/// they start from one of the known memrefs.
+static SetVector<Operation *> findViewOps(Value value,
+                                          const DenseSet<Value> &known) {
+  SetVector<Value> values;
+  SetVector<Operation *> ops;
+  bool isView = false;
+  values.insert(value);
+  for (size_t i = 0; i < values.size(); ++i) {
+    Operation *source = values[i].getDefiningOp();
+    if (known.contains(values[i]))
+      isView |= isa<BaseMemRefType>(values[i].getType());
+    else if (!isRepeatable(source))
+      return {};
+    else if (ops.insert(source))
+      values.insert_range(source->getOperands());
+  }
+  return isView ? ops : SetVector<Operation *>();
+}
+
+/// A tensor map of a view reaches the memory that the kernel has anyway.
+static void addMappedViews(const Launch &launch, Inputs &inputs) {
+  SmallVector<Value> passed;
+  for (auto [position, parameter] : llvm::enumerate(inputs.parameters))
+    passed.push_back(getPassed(launch, parameter, position));
+  DenseSet<Value> known(llvm::from_range, passed);
+  for (Operation *op : inputs.hostOps)
+    known.insert_range(op->getResults());
+  for (Value value : passed) {
+    if (Value tensor = findMappedTensor(value)) {
+      for (Operation *op : topologicalSort(findViewOps(tensor, known))) {
+        inputs.hostOps.push_back(op);
+        known.insert_range(op->getResults());
+      }
+    }
+  }
 }
 
 /// Checks every op that may run, and collects the callees on the way.
@@ -97,7 +132,8 @@ static LogicalResult checkReachable(Operation *kernel, Inputs &inputs) {
   return success();
 }
 
-static FailureOr<Inputs> findInputs(Operation *kernel) {
+static FailureOr<Inputs> findInputs(const Launch &run) {
+  Operation *kernel = run.kernel;
   Inputs inputs;
   if (auto launch = dyn_cast<gpu::LaunchOp>(kernel)) {
     findCaptures(launch, inputs);
@@ -107,6 +143,7 @@ static FailureOr<Inputs> findInputs(Operation *kernel) {
         inputs.parameters,
         function.getArguments().take_front(function.getArgumentTypes().size()));
   }
+  addMappedViews(run, inputs);
   if (failed(checkReachable(kernel, inputs)))
     return failure();
   for (BlockArgument argument : kernel->getRegion(0).getArguments())
@@ -180,7 +217,7 @@ static void copyCallees(Emitter &emitter, ModuleOp module,
 
 OwningOpRef<ModuleOp> runner::extractKernel(Emitter &emitter,
                                             const RunOptions &options) {
-  FailureOr<Inputs> inputs = findInputs(emitter.launch.kernel);
+  FailureOr<Inputs> inputs = findInputs(emitter.launch);
   if (failed(inputs))
     return nullptr;
   OwningOpRef<ModuleOp> module = ModuleOp::create(emitter.getLoc());

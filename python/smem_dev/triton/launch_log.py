@@ -40,7 +40,7 @@ def _describe_ratios(rows: Sequence[Comparison], rival: str) -> list[str]:
     return [
         f"  time over {rival}, of {len(ratios)}: least {ratios[0]:.2f}, "
         f"median {statistics.median(ratios):.2f}, "
-        f"geometric mean {statistics.geometric_mean(ratios):.2f}, most {ratios[-1]:.2f}"
+        f"ninth decile {ratios[-len(ratios) // 10]:.2f}, most {ratios[-1]:.2f}"
     ]
 
 
