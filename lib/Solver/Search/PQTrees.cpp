@@ -7,6 +7,8 @@
 
 #include "Search/PQTrees.h"
 
+#include <array>
+
 using namespace smem::solver;
 using Node = PQTrees::Node;
 using Leaves = PQTrees::Leaves;
@@ -19,6 +21,16 @@ static bool isEmpty(const Node &node, const Leaves &run) {
   return (node.leaves & run).none();
 }
 
+/// For two nodes that are neighbours in some share of the orders.
+static double weighPair(const Node &a, const Node &b, double share) {
+  uint64_t common = a.outerColours & b.outerColours;
+  if (common == 0)
+    return 1;
+  return 1 + (PQTrees::kAffinity - 1) * share * __builtin_popcountll(common) /
+                 (__builtin_popcountll(a.outerColours) *
+                  __builtin_popcountll(b.outerColours));
+}
+
 /// Makes one node of those on the stack from a position on, if there are any.
 void PQTrees::join(size_t from, bool isQ) {
   if (stack.size() <= from + 1)
@@ -27,12 +39,18 @@ void PQTrees::join(size_t from, bool isQ) {
   Node parent = {{},
                  static_cast<unsigned>(nodes.size()),
                  static_cast<uint16_t>(stack.size() - from),
-                 isQ,
-                 isQ ? 2.0 : 1.0};
+                 isQ};
   for (size_t i = from; i < stack.size(); ++i) {
     parent.leaves |= stack[i].leaves;
-    parent.numOrders *=
-        stack[i].numOrders * static_cast<double>(isQ ? 1 : i - from + 1);
+    parent.weight *= stack[i].weight;
+    if (isQ && i > from)
+      parent.weight *= weighPair(stack[i - 1], stack[i], 1);
+    if (!isQ && (stack[i].outerColours & parent.outerColours) != 0)
+      for (size_t k = from; k < i; ++k)
+        parent.weight *=
+            weighPair(stack[k], stack[i], 2.0 / parent.numChildren);
+    if (!isQ || i == from || i + 1 == stack.size())
+      parent.outerColours |= stack[i].outerColours;
     // Neither a permutation nor a reversal changes this sum.
     parent.hash +=
         isQ && i > from ? mixBits(stack[i - 1].hash ^ stack[i].hash) : 0;
@@ -154,6 +172,66 @@ std::optional<Node> PQTrees::reduce(Node tree, const Leaves &run,
   if (!pushReduced(tree, run, replacement))
     return std::nullopt;
   return stack.back();
+}
+
+/// For a partial node: the share of its orders in which its part of the run is
+/// consecutive and, if asked, comes first.
+double PQTrees::getShareOfChildren(const Node &node, const Leaves &run,
+                                   bool isAtEnd) const {
+  const Node *children = &nodes[node.first];
+  unsigned size = node.numChildren;
+  unsigned first = size;
+  unsigned last = 0;
+  unsigned numFull = 0;
+  unsigned numPartial = 0;
+  std::array<unsigned, 2> partial = {};
+  for (unsigned i = 0; i < size; ++i) {
+    if (isEmpty(children[i], run))
+      continue;
+    first = std::min(first, i);
+    last = i;
+    if (isFull(children[i], run))
+      ++numFull;
+    else if (numPartial == (isAtEnd ? 1 : 2))
+      return 0;
+    else
+      partial[numPartial++] = i;
+  }
+  if (!isAtEnd && first == last)
+    return getShare(children[first], run);
+
+  double share = 1;
+  if (node.isQ) {
+    auto arePartialOnly = [&](unsigned a, unsigned b) {
+      return std::all_of(partial.begin(), partial.begin() + numPartial,
+                         [&](unsigned i) { return i == a || i == b; });
+    };
+    bool fits = !isAtEnd
+                    ? arePartialOnly(first, last)
+                    : (first == 0 && arePartialOnly(last, last)) ||
+                          (last + 1 == size && arePartialOnly(first, first));
+    if (!fits || last - first + 1 != numFull + numPartial)
+      return 0;
+    share = isAtEnd ? 0.5 : 1;
+  } else {
+    // The empty children, and a run that is free to move, come in any order.
+    unsigned numFree = size - numFull - numPartial + !isAtEnd;
+    for (unsigned i = numFree + 1; i <= size; ++i)
+      share *=
+          static_cast<double>(i - numFree <= numFull ? i - numFree : 1) / i;
+    if (!isAtEnd && numPartial == 0)
+      share *= numFull;
+    if (!isAtEnd && numPartial > 0)
+      share *= 2;
+  }
+  for (unsigned i = 0; i < numPartial; ++i)
+    share *= getShareOfChildren(children[partial[i]], run, /*isAtEnd=*/true);
+  return share;
+}
+
+double PQTrees::getShare(const Node &tree, const Leaves &run) const {
+  return isFull(tree, run) ? 1
+                           : getShareOfChildren(tree, run, /*isAtEnd=*/false);
 }
 
 Node PQTrees::adopt(const PQTrees &owner, Node tree) {

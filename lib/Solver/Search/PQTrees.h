@@ -18,6 +18,7 @@ class PQTrees {
 public:
   static constexpr unsigned kMaxLeaves = 128;
   using Leaves = std::bitset<kMaxLeaves>;
+  static constexpr double kAffinity = 3;
 
   struct Node {
     Leaves leaves;
@@ -25,13 +26,18 @@ public:
     unsigned first = 0;
     uint16_t numChildren = 0;
     bool isQ = false;
-    double numOrders = 1;
     /// Equal for trees of the same orders, if leaves of equal hash are alike.
     uint64_t hash = 0;
+    /// A bit for each colour that its first or last leaf may have.
+    uint64_t outerColours = 0;
+    /// About the mean weight of its orders, if each pair of neighbours of one
+    /// colour multiplies the weight by `kAffinity`.
+    double weight = 1;
   };
 
-  static Node makeLeaf(unsigned number, uint64_t hash) {
-    return {Leaves().set(number), number, 0, false, 1, hash};
+  static Node makeLeaf(unsigned number, uint64_t hash, unsigned colour) {
+    return {Leaves().set(number),      number, 0, false, hash,
+            uint64_t{1} << colour % 64};
   }
   /// The tree of all orders of some leaves.
   Node makeFree(const std::vector<Node> &leaves);
@@ -39,6 +45,8 @@ public:
   /// the replacement, if there is one, in its place.
   std::optional<Node> reduce(Node tree, const Leaves &run,
                              const Node *replacement = nullptr);
+  /// The share of the orders in which `run` is consecutive.
+  double getShare(const Node &tree, const Leaves &run) const;
   /// Splits `leaves` into runs that are consecutive in every order.
   void collectRuns(Node tree, const Leaves &leaves,
                    std::vector<Leaves> &runs) const;
@@ -55,6 +63,8 @@ private:
   Node getChild(Node node, unsigned index) const {
     return nodes[node.first + index];
   }
+  double getShareOfChildren(const Node &node, const Leaves &run,
+                            bool isAtEnd) const;
   void join(size_t from, bool isQ);
   template <typename Predicate>
   void pushGroup(Node parent, Predicate belongs);

@@ -14,11 +14,14 @@
 // all that are still possible, as in the test of a graph for planarity.
 //
 // A wrong handover shows about one lifetime later, so this is a beam search,
-// which goes on from the likeliest states. Each sweep is wider than the last.
+// which goes on from the likeliest states. A state is likelier if buffers that
+// will end together can be neighbours. Each sweep is wider than the last.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Search/TilingSearch.h"
+
+#include <cmath>
 
 using namespace smem::solver;
 
@@ -53,7 +56,8 @@ PQTrees::Node TilingSearch::makeTree(unsigned at, Boundaries::Subset starting) {
                                  : boundaries.getStarting(at, starting))
     leaves.push_back(PQTrees::makeLeaf(
         boundaries.getLeaf(buffer),
-        mixBits(mixBits(instance[buffer].size) + boundaries.getEnd(buffer))));
+        mixBits(mixBits(instance[buffer].size) + boundaries.getEnd(buffer)),
+        boundaries.getEnd(buffer)));
   return trees.makeFree(leaves);
 }
 
@@ -79,6 +83,8 @@ void TilingSearch::enterBoundary(unsigned next, size_t firstState) {
     ending.set(boundaries.getLeaf(buffer));
   const Order &starting = boundaries.getStarting(boundary);
   size_t numStarting = starting.size();
+  heirsBySize.clear();
+  numHeirs = 0;
   mates.assign(numStarting, 0);
   for (size_t i = 0; i < numStarting; ++i)
     for (size_t k = i + 1; k < numStarting; ++k)
@@ -111,45 +117,62 @@ double TilingSearch::getOdds(Boundaries::Subset to, int64_t size) const {
   return odds;
 }
 
+/// The likeliest come first.
+const std::vector<TilingSearch::Heirs> &TilingSearch::findHeirs(int64_t size) {
+  constexpr size_t kMaxHeirs = size_t{1} << 19;
+  if (numHeirs > kMaxHeirs) {
+    heirsBySize.clear();
+    numHeirs = 0;
+  }
+  auto [entry, isNew] = heirsBySize.try_emplace(size);
+  std::vector<Heirs> &all = entry->second;
+  if (isNew) {
+    for (Boundaries::Subset to : boundaries.findStarting(boundary, size, steps))
+      all.push_back({to, getOdds(to, size)});
+    std::sort(all.begin(), all.end(), [](const Heirs &a, const Heirs &b) {
+      return std::pair(-a.odds, a.subset) < std::pair(-b.odds, b.subset);
+    });
+    numHeirs += 4 + all.size();
+    steps += 24 * all.size();
+  }
+  return all;
+}
+
 /// A handover is as likely as its run is, times the odds of its heirs.
 void TilingSearch::addCandidates(unsigned index, const Leaves &from,
                                  int64_t size) {
   const State &state = states[index];
-  std::optional<PQTrees::Node> reduced;
-  auto add = [&](Boundaries::Subset to) {
-    Layer &layer =
-        layers[layers.size() - 1 - __builtin_popcount(state.starting & ~to)];
-    double likelihood = state.likelihood * getOdds(to, size);
-    steps += 8;
+  std::optional<double> share;
+  auto add = [&](Heirs heirs) {
+    Layer &layer = layers[layers.size() - 1 -
+                          __builtin_popcount(state.starting & ~heirs.subset)];
+    double likelihood = state.likelihood * heirs.odds;
+    steps += 2;
     // What follows only lowers it.
-    if (likelihood < layer.cutoff)
+    if (likelihood * share.value_or(1) < layer.cutoff)
       return true;
-    if (!reduced) {
-      size_t mark = trees.size();
-      reduced = trees.reduce(state.tree, from);
-      trees.truncate(mark);
-      steps += 100;
+    if (!share) {
+      share = trees.getShare(state.tree, from);
+      steps += 30;
     }
-    if (!reduced)
+    if (*share == 0)
       return false;
-    likelihood *=
-        reduced->numOrders / state.tree.numOrders * (1 - random.fraction() / 8);
+    likelihood *= *share * (1 - random.fraction() / 8);
     if (likelihood >= layer.cutoff)
       layer.candidates.push_back(
-          {likelihood, index, numCandidates++, to, from});
+          {likelihood, index, numCandidates++, heirs.subset, from});
     if (layer.candidates.size() > 2 * kSpare * width + 64)
       keepLikeliest(layer);
     return true;
   };
   if (from == state.ending) {
-    add(state.starting);
+    add({state.starting, getOdds(state.starting, size)});
     return;
   }
-  const std::vector<Boundaries::Subset> &subsets =
-      boundaries.findStarting(boundary, size, steps);
-  steps += 8 + subsets.size();
-  for (Boundaries::Subset to : subsets)
-    if ((to & ~state.starting) == 0 && !add(to))
+  const std::vector<Heirs> &all = findHeirs(size);
+  steps += 8 + all.size() / 2;
+  for (Heirs heirs : all)
+    if ((heirs.subset & ~state.starting) == 0 && !add(heirs))
       return;
 }
 
@@ -205,25 +228,41 @@ void TilingSearch::keepLikeliest(Layer &layer) {
 void TilingSearch::takeNextLayer() {
   Layer layer = std::move(layers[numLayersTaken++]);
   keepLikeliest(layer);
-  size_t firstState = states.size();
+  // Only its new tree tells how likely a state is, so twice as many are made.
+  std::vector<std::pair<State, Handover>> made;
   std::unordered_map<uint64_t, size_t> byHash;
   for (auto [likelihood, index, serial, to, from] : layer.candidates) {
-    State state = states[index];
+    const State &state = states[index];
     PQTrees::Node heirs = makeTree(boundary, to);
     PQTrees::Node tree = *trees.reduce(state.tree, from, &heirs);
-    auto [seen, isNew] = byHash.try_emplace(tree.hash, states.size());
+    // The odds have counted the heirs' own weight, and the run keeps some of
+    // its.
+    likelihood = std::ldexp(likelihood * tree.weight /
+                                (state.tree.weight * heirs.weight),
+                            static_cast<int>(from.count()) - 1);
+    auto [seen, isNew] = byHash.try_emplace(tree.hash, made.size());
     steps += 150;
     if (!isNew) {
-      states[seen->second].likelihood += likelihood;
+      made[seen->second].first.likelihood += likelihood;
       continue;
     }
-    if (states.size() - firstState == width) {
-      hasDropped = true;
+    made.push_back(
+        {{tree, likelihood, 0, state.ending & ~from, state.starting & ~to},
+         {state.last, boundary, from, to}});
+    if (made.size() == 2 * width)
       break;
-    }
-    states.push_back({tree, likelihood, static_cast<unsigned>(history.size()),
-                      state.ending & ~from, state.starting & ~to});
-    history.push_back({state.last, boundary, from, to});
+  }
+  std::sort(made.begin(), made.end(), [](const auto &a, const auto &b) {
+    return std::pair(-a.first.likelihood, a.first.tree.hash) <
+           std::pair(-b.first.likelihood, b.first.tree.hash);
+  });
+  hasDropped |= made.size() > width;
+  made.resize(std::min(made.size(), width));
+  size_t firstState = states.size();
+  for (auto &[state, handover] : made) {
+    state.last = history.size();
+    states.push_back(state);
+    history.push_back(handover);
   }
   if (numLayersTaken == layers.size())
     enterBoundary(boundary + 1, firstState);

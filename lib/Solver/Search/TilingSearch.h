@@ -50,6 +50,11 @@ private:
     Boundaries::Subset to;
     Leaves from;
   };
+  /// Buffers that could take over a run, and the odds of their sizes.
+  struct Heirs {
+    Boundaries::Subset subset;
+    double odds;
+  };
   struct Layer {
     std::vector<Candidate> candidates;
     /// Less likely ones would be dropped.
@@ -64,6 +69,7 @@ private:
   void expand(unsigned index);
   void addCandidates(unsigned index, const Leaves &from, int64_t size);
   double getOdds(Boundaries::Subset to, int64_t size) const;
+  const std::vector<Heirs> &findHeirs(int64_t size);
   void keepLikeliest(Layer &layer);
   void takeNextLayer();
   void finish();
@@ -85,12 +91,14 @@ private:
   unsigned boundary = 0;
   /// For each buffer that starts there, the later ones that end with it.
   std::vector<Boundaries::Subset> mates;
+  std::unordered_map<int64_t, std::vector<Heirs>> heirsBySize;
   std::vector<State> states;
   size_t numExpanded = 0;
   /// By how many buffers of the boundary they have started.
   std::vector<Layer> layers;
   size_t numLayersTaken = 0;
 
+  size_t numHeirs = 0;
   unsigned numCandidates = 0;
   std::vector<Leaves> runs;
   std::vector<int64_t> runSizes;
