@@ -70,8 +70,8 @@ Offsets Repair::findFloors(std::vector<Entry> &top, int64_t height) const {
 
 Repair::Patch Repair::makePatch(Random &random, TimelinePlacer *placer) const {
   constexpr size_t kMaxBuffers = 128'000;
-  constexpr size_t kBuffersInAllTries = 150'000;
-  constexpr size_t kStepsPerBuffer = 170;
+  constexpr size_t kBuffersInAllTries = 300'000;
+  constexpr size_t kStepsPerBuffer = 85;
   Patch patch = {tooLow, tooHigh};
   patch.steps = static_cast<int64_t>(2 * hulls.size() + 1000);
   // A high cut frees far fewer buffers, so it can come up more often.
@@ -96,16 +96,17 @@ Repair::Patch Repair::makePatch(Random &random, TimelinePlacer *placer) const {
   }
 
   Valleys::Request request = {
-      {0.007 * (1 + random.fraction()),
+      {0.005 * (1 + random.fraction()),
        random.chance(25) ? Levelling::Cautious : Levelling::Bold},
       best.getGoal().lowerBound,
       /*numTries=*/
       static_cast<unsigned>(std::clamp<size_t>(
-          kBuffersInAllTries / valleys.getEntries().size(), 3, 12))};
+          kBuffersInAllTries / valleys.getEntries().size(), 3, 24))};
   request.placer = placer;
   Offsets byEntry = valleys.fill(request, random);
   patch.steps +=
-      static_cast<int64_t>(kStepsPerBuffer * request.numTries * byEntry.size());
+      static_cast<int64_t>(kStepsPerBuffer * request.numTries * byEntry.size() +
+                           2 * valleys.getNumVisits());
   patch.peak = 0;
   for (size_t i = 0; i < byEntry.size(); ++i) {
     unsigned buffer = valleys.getEntries()[i].buffer;

@@ -77,6 +77,15 @@ int64_t Valleys::getLeastPeak() const {
   return *std::max_element(reach.begin(), reach.end());
 }
 
+void Valleys::findFirstEnds() {
+  firstEnds.assign(floors.size() + 1, ~0U);
+  for (size_t i = 0; i < extents.size(); ++i)
+    if (Span span = getEntries()[i].span; offsets[i] < 0)
+      firstEnds[span.begin] = std::min(firstEnds[span.begin], span.end);
+  for (size_t i = floors.size(); i-- > 0;)
+    firstEnds[i] = std::min(firstEnds[i], firstEnds[i + 1]);
+}
+
 void Valleys::weigh(const Request &request, const Offsets &reach,
                     double scale) {
   // Sums of weights would lose a smaller one.
@@ -96,7 +105,7 @@ void Valleys::weigh(const Request &request, const Offsets &reach,
 /// A salt other than 0 varies them a little. More would leave wider slivers.
 std::vector<double> Valleys::getPriorities(const PassStyle &style,
                                            uint64_t salt) const {
-  constexpr double kNoise = 0.02;
+  constexpr double kNoise = 0.04;
   std::vector<double> priorities(extents.size(), SpanTree::kRemoved);
   for (size_t i = 0; i < extents.size(); ++i) {
     if (offsets[i] >= 0)
@@ -148,7 +157,10 @@ void Valleys::fillBand(Band &band, int64_t top, const Request &request,
     if (!next)
       return;
     auto [valley, height] = *next;
-    std::optional<unsigned> found = waiting.findBest(valley, valley);
+    // Most valleys are slivers.
+    std::optional<unsigned> found = firstEnds[valley.begin] <= valley.end
+                                        ? waiting.findBest(valley, valley)
+                                        : std::nullopt;
     if (!found || shouldStayLevel(skyline, *next, extents[*found].size,
                                   request.style.levelling, caution)) {
       skyline.put(valley, skyline.getRim());
@@ -247,6 +259,7 @@ Offsets Valleys::fill(const Request &request, Random &random) {
                       : kInfinity;
     double scale = request.style.scale * goal * std::sqrt(getRest(index));
     const Band below = {best.skyline};
+    findFirstEnds();
     weigh(request, getReach(below), scale);
     best = chooseBand(below, top, scale / 2 + goal / 1000, request, random);
     keep(best);

@@ -54,6 +54,7 @@ public:
   const std::vector<SpanTree::Entry> &getEntries() const {
     return waiting.getEntries();
   }
+  size_t getNumVisits() const { return waiting.getNumVisits(); }
   /// No pass ends below this.
   int64_t getLeastPeak() const;
   /// Returns the offset of each entry.
@@ -73,6 +74,7 @@ private:
 
   void start();
   Offsets getReach(const Band &band) const;
+  void findFirstEnds();
   void weigh(const Request &request, const Offsets &reach, double scale);
   double getWeight(Span span) const {
     return weightsBefore[span.end] - weightsBefore[span.begin];
@@ -100,6 +102,8 @@ private:
   Offsets loadSteps;
   /// As they were at the bottom of the band.
   std::vector<double> weightsBefore;
+  /// For each section, the first end of a waiting entry that begins no sooner.
+  Order firstEnds;
   MaxTree reaches;
   int64_t highestReach = 0;
 };
