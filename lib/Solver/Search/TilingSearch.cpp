@@ -63,7 +63,9 @@ PQTrees::Node TilingSearch::makeTree(unsigned at, Boundaries::Subset starting) {
 
 void TilingSearch::startSweep() {
   constexpr size_t kMaxHandovers = size_t{1} << 21;
-  width = std::min(2 * width + 1, kMaxHandovers / instance.size());
+  constexpr size_t kMaxNodes = size_t{1} << 19;
+  if (mostNodes <= kMaxNodes)
+    width = std::min(2 * width + 1, kMaxHandovers / instance.size());
   hasDropped = false;
   affinity = static_cast<double>(2 + random.below(7));
   boundaries.reverseTime();
@@ -99,6 +101,7 @@ void TilingSearch::enterBoundary(unsigned next, size_t firstState) {
     state = {kept.adopt(trees, state.tree),
              std::max(state.likelihood / highest, kLeastLikelihood), state.last,
              ending, (Boundaries::Subset{1} << numStarting) - 1};
+  mostNodes = std::max(mostNodes, trees.size());
   trees = std::move(kept);
   steps += 2 * trees.size();
   layers.assign(numStarting, {});
@@ -241,7 +244,7 @@ void TilingSearch::takeNextLayer() {
                                 (state.tree.weight * heirs.weight),
                             static_cast<int>(from.count()) - 1);
     auto [seen, isNew] = byHash.try_emplace(tree.hash, made.size());
-    steps += 150;
+    steps += 270;
     if (!isNew) {
       made[seen->second].first.likelihood += likelihood;
       continue;

@@ -87,6 +87,8 @@ private:
   /// How much likelier a buffer is to start beside one that it will end with.
   double affinity = 1;
   PQTrees trees;
+  /// The most that `trees` has held, which stops the sweeps from widening.
+  size_t mostNodes = 0;
   std::vector<Handover> history;
   unsigned boundary = 0;
   /// For each buffer that starts there, the later ones that end with it.
