@@ -29,6 +29,12 @@ inline Address getBaseAddress(uint64_t object) {
   return (2 * object + 1) << (kOffsetBits - 1);
 }
 
+inline uint64_t getObject(Address address) { return address >> kOffsetBits; }
+
+inline int64_t getObjectOffset(Address address) {
+  return address - getBaseAddress(getObject(address));
+}
+
 /// The comments give the words that are passed, and the result. Compiled code
 /// numbers threads within their block.
 enum class Hook {

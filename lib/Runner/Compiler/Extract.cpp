@@ -38,21 +38,38 @@ static bool isRepeatable(Operation *op) {
   return isMemoryEffectFree(op);
 }
 
+namespace {
+/// How the host computes some values.
+struct Slice {
+  SetVector<Operation *> ops;
+  /// The values that it starts from, in the order in which they were met.
+  SmallVector<Value> sources;
+};
+} // namespace
+
+/// Goes back through repeatable ops, but not beyond a known value.
+static Slice findSlice(SetVector<Value> values,
+                       const DenseSet<Value> &known = {}) {
+  Slice slice;
+  for (size_t i = 0; i < values.size(); ++i) {
+    Operation *source = values[i].getDefiningOp();
+    if (known.contains(values[i]) || !isRepeatable(source))
+      slice.sources.push_back(values[i]);
+    else if (slice.ops.insert(source))
+      values.insert_range(source->getOperands());
+  }
+  return slice;
+}
+
 /// The parameters are the arguments of the host function, at their own
 /// positions, and then the other host values in the order of their use.
 static void findCaptures(gpu::LaunchOp launch, Inputs &inputs) {
   SetVector<Value> values, parameters;
-  SetVector<Operation *> ops;
   if (auto host = launch->getParentOfType<FunctionOpInterface>())
     parameters.insert_range(host.getArguments());
   getUsedValuesDefinedAbove(launch.getBody(), values);
-  for (size_t i = 0; i < values.size(); ++i) {
-    Operation *source = values[i].getDefiningOp();
-    if (!isRepeatable(source))
-      parameters.insert(values[i]);
-    else if (ops.insert(source))
-      values.insert_range(source->getOperands());
-  }
+  Slice slice = findSlice(std::move(values));
+  parameters.insert_range(slice.sources);
   inputs.parameters = parameters.takeVector();
   // A workspace comes last, so that it changes no other's position.
   auto *workspace = llvm::find_if(inputs.parameters, [](Value value) {
@@ -60,27 +77,22 @@ static void findCaptures(gpu::LaunchOp launch, Inputs &inputs) {
   });
   if (workspace != inputs.parameters.end())
     std::rotate(workspace, workspace + 1, inputs.parameters.end());
-  inputs.hostOps = topologicalSort(ops).takeVector();
+  inputs.hostOps = topologicalSort(slice.ops).takeVector();
 }
 
 /// The ops that compute `value` from the known ones, if there are such ops and
 /// they start from one of the known memrefs.
 static SetVector<Operation *> findViewOps(Value value,
                                           const DenseSet<Value> &known) {
-  SetVector<Value> values;
-  SetVector<Operation *> ops;
-  bool isView = false;
-  values.insert(value);
-  for (size_t i = 0; i < values.size(); ++i) {
-    Operation *source = values[i].getDefiningOp();
-    if (known.contains(values[i]))
-      isView |= isa<BaseMemRefType>(values[i].getType());
-    else if (!isRepeatable(source))
-      return {};
-    else if (ops.insert(source))
-      values.insert_range(source->getOperands());
-  }
-  return isView ? ops : SetVector<Operation *>();
+  Slice slice = findSlice(SetVector<Value>(&value, &value + 1), known);
+  auto isKnown = [&](Value source) { return known.contains(source); };
+  auto isMemRef = [](Value source) {
+    return isa<BaseMemRefType>(source.getType());
+  };
+  if (!llvm::all_of(slice.sources, isKnown) ||
+      llvm::none_of(slice.sources, isMemRef))
+    return {};
+  return slice.ops;
 }
 
 /// A tensor map of a view reaches the memory that the kernel has anyway.

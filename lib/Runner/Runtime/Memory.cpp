@@ -10,12 +10,6 @@ using namespace smem::runner;
 static constexpr uint64_t kObjectOverhead = 256;
 static constexpr uint64_t kMaxSharedBytes = uint64_t(1) << 30;
 
-static uint64_t getObject(Address address) { return address >> kOffsetBits; }
-
-static int64_t getObjectOffset(Address address) {
-  return address - getBaseAddress(getObject(address));
-}
-
 Memory::Memory(Monitor &monitor, Shadow &shadow, const Clocks &clocks)
     : monitor(monitor), shadow(shadow), clocks(clocks) {
   objects.push_back({monitor.launch.kernel->getLoc(), 0});

@@ -70,7 +70,7 @@ LogicalResult Tiles::forEachElement(Actor actor, uint64_t map,
   SmallVector<int64_t> start(llvm::reverse(std::exchange(coordinates, {})));
   auto found = tensors.find(map);
   const Tensor *tensor = found == tensors.end() ? nullptr : &found->second;
-  uint64_t object = tensor ? tensor->start >> kOffsetBits : 0;
+  uint64_t object = tensor ? getObject(tensor->start) : 0;
   std::vector<Program::Global> &arrays = monitor.program.arrays;
   if (!tensor || object - 1 >= arrays.size() ||
       tensor->shape.size() != start.size() ||
@@ -90,11 +90,11 @@ LogicalResult Tiles::forEachElement(Actor actor, uint64_t map,
       continue;
     Address address =
         tensor->start + linearize(at, tensor->strides) * tile.elementSize;
-    if (address >> kOffsetBits != object)
+    if (getObject(address) != object)
       address = 0;
     if (failed(memory.checkBounds(actor, address, tile.elementSize)))
       return failure();
-    visit(&arrays[object - 1].array.bytes[address - getBaseAddress(object)],
+    visit(&arrays[object - 1].array.bytes[getObjectOffset(address)],
           getPlaceInTile(tile, element));
   }
   return success();
