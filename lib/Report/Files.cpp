@@ -12,17 +12,25 @@ using namespace llvm;
 using namespace smem;
 namespace fs = llvm::sys::fs;
 
+std::optional<std::string_view> report::toUtf8(std::string_view bytes,
+                                               std::string &storage) {
+  ArrayRef<char> all(bytes.data(), bytes.size());
+  if (!hasUTF16ByteOrderMark(all))
+    return bytes;
+  if (!convertUTF16ToUTF8String(all, storage))
+    return std::nullopt;
+  return storage;
+}
+
 std::variant<solver::Table, solver::CsvError>
 report::readCsvFile(std::string_view contents) {
-  ArrayRef<char> bytes(contents.data(), contents.size());
-  if (!hasUTF16ByteOrderMark(bytes))
-    return solver::readCsv(contents);
-  std::string text;
-  if (!convertUTF16ToUTF8String(bytes, text))
+  std::string storage;
+  std::optional<std::string_view> text = toUtf8(contents, storage);
+  if (!text)
     return solver::CsvError{1, 1,
                             "this file starts as UTF-16, but is not valid "
                             "UTF-16; save it as CSV in UTF-8"};
-  return solver::readCsv(text);
+  return solver::readCsv(*text);
 }
 
 std::error_code report::writeFile(const std::string &path,

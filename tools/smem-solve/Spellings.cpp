@@ -3,11 +3,11 @@
 #include "Spellings.h"
 
 #include "Files.h"
+#include "smem/Report/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/Error.h"
 
 #include <fstream>
@@ -120,13 +120,12 @@ bool Speller::addFile(const std::string &path) {
   bytes.resize(file.gcount());
   if (bytes.size() > kMaxBytes)
     return refuse("it is larger than the limit of 1 MiB");
-  std::string contents;
-  if (ArrayRef all(bytes.data(), bytes.size()); !hasUTF16ByteOrderMark(all))
-    contents = bytes;
-  else if (!convertUTF16ToUTF8String(all, contents))
+  std::string storage;
+  std::optional<std::string_view> text = smem::report::toUtf8(bytes, storage);
+  if (!text)
     return refuse("it starts as UTF-16, but is not valid UTF-16");
 
-  StringRef rest = contents;
+  StringRef rest = *text;
   rest.consume_front("\xef\xbb\xbf");
   for (unsigned number = 1; !rest.empty(); ++number) {
     StringRef line = rest.substr(0, rest.find_first_of("\r\n"));

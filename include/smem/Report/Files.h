@@ -7,6 +7,7 @@
 #include "smem/Solver/Csv.h"
 
 #include <map>
+#include <optional>
 #include <system_error>
 
 namespace smem::report {
@@ -16,6 +17,11 @@ namespace smem::report {
 /// name. A file that cannot be read leaves its lines empty.
 void addSourceText(Report &report,
                    const std::map<std::string, std::string_view> &texts = {});
+
+/// The bytes themselves or, if they start with UTF-16's byte order mark, their
+/// text in UTF-8, which `storage` then holds. Nothing if that is not valid.
+std::optional<std::string_view> toUtf8(std::string_view bytes,
+                                       std::string &storage);
 
 /// Reads the bytes of a CSV file: UTF-8, or UTF-16 with a byte order mark.
 std::variant<solver::Table, solver::CsvError>
