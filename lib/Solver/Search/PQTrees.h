@@ -56,8 +56,6 @@ public:
   /// Copies a tree from another store.
   Node adopt(const PQTrees &owner, Node tree);
   size_t size() const { return nodes.size(); }
-  /// Drops the trees that were made since the store had this size.
-  void truncate(size_t size) { nodes.resize(size); }
 
 private:
   Node getChild(Node node, unsigned index) const {

@@ -70,7 +70,7 @@ void TilingSearch::startSweep() {
   affinity = static_cast<double>(2 + random.below(7));
   boundaries.reverseTime();
   history = {{}};
-  trees.truncate(0);
+  trees = {};
   states = {{makeTree(0, 0), 1, 0, {}, 0}};
   enterBoundary(1, 0);
 }
@@ -238,8 +238,8 @@ void TilingSearch::takeNextLayer() {
     const State &state = states[index];
     PQTrees::Node heirs = makeTree(boundary, to);
     PQTrees::Node tree = *trees.reduce(state.tree, from, &heirs);
-    // The odds have counted the heirs' own weight, and the run keeps some of
-    // its.
+    // The odds have counted the heirs' own weight. A run that has ended keeps a
+    // factor of 2 for each pair of neighbours in it.
     likelihood = std::ldexp(likelihood * tree.weight /
                                 (state.tree.weight * heirs.weight),
                             static_cast<int>(from.count()) - 1);
