@@ -51,11 +51,14 @@ def _make_folder(example: Example, plans: dict[str, str]) -> KernelFolder:
     parameters = list(map(_describe, example.arguments))
     for variant, planned in plans.items():
         lowered = lower(planned, example.target)
-        [(module, kernel)] = static_bytes(lowered)
+        [((module, kernel), size)] = static_bytes(lowered).items()
         launch = find_launch(lowered, module, kernel)
         if not launch or None in (*launch.grid, *launch.block, launch.dynamic_bytes):
             raise ToolError(f"{example.source} has no launch with constant sizes")
-        folder.add_lowered(variant, lowered, launch, parameters)
+        ptx = lowered.assembly[module]
+        folder.add_ptx(
+            variant, ptx, parameters, kernel=kernel, static_bytes=size, launch=launch
+        )
     return folder
 
 

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smem_dev import launcher
-from smem_dev.lowering import Lowered
-from smem_dev.measure import Launch, static_bytes
+from smem_dev.measure import Launch
 from smem_dev.tools import ToolError
 
 
@@ -31,25 +30,27 @@ class KernelFolder:
     code: dict[str, bytes] = field(default_factory=dict)
     """By the names of the files."""
 
-    def add_lowered(
+    def add_ptx(
         self,
         variant: str,
-        lowered: Lowered,
-        launch: Launch,
+        ptx: str,
         parameters: Sequence[launcher.Parameter],
+        *,
+        kernel: str,
+        static_bytes: int,
+        launch: Launch,
     ) -> None:
-        """For a module with one kernel, and a launch whose sizes are all known."""
-        [((module, kernel), size)] = static_bytes(lowered).items()
-        if ".extern .func" in lowered.assembly[module]:
+        """For a launch whose sizes are all known."""
+        if ".extern .func" in ptx:
             raise ToolError(
                 f"{kernel} needs libdevice: set CUDA_HOME to a CUDA toolkit"
             )
-        self.code[f"{variant}.ptx"] = lowered.assembly[module].encode()
+        self.code[f"{variant}.ptx"] = ptx.encode()
         self.variants[variant] = launcher.Variant(
             kernel=kernel,
             grid=[extent or 0 for extent in launch.grid],
             block=[extent or 0 for extent in launch.block],
-            static_bytes=size,
+            static_bytes=static_bytes,
             dynamic_bytes=launch.dynamic_bytes or 0,
             parameters=list(parameters),
         )

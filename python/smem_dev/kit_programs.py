@@ -139,7 +139,7 @@ def _list_parameters(planned: str, inputs: Arrays) -> list[launcher.Parameter]:
 
 def _make_folder(program: _Program, seed: int) -> KernelFolder:
     if not is_nvidia(program.target) or "gpu.launch_func" in program.text:
-        raise ToolError("it is for AMD, or the runner would not follow its launch")
+        raise ToolError("it is for AMD, or has a gpu.launch_func of its own")
     multiplies = "nvgpu.warpgroup.mma" in program.text
     if multiplies and program.block[1] > 1:
         raise ToolError("stock MLIR stores wgmma's result by the thread's x alone")
@@ -152,14 +152,16 @@ def _make_folder(program: _Program, seed: int) -> KernelFolder:
     outputs = _simulate(program, inputs)
     folder = KernelFolder(program.target, inputs, outputs, _ANY_VALUE * multiplies)
     for variant, (planned, lowered) in variants.items():
-        [(name, kernel)] = static_bytes(lowered)
-        dynamic: int | None = _DYNAMIC_BYTES * (
-            ".extern .shared" in lowered.assembly[name]
-        )
-        if own := find_launch(lowered, name, kernel):
+        [((module, kernel), size)] = static_bytes(lowered).items()
+        ptx = lowered.assembly[module]
+        dynamic: int | None = _DYNAMIC_BYTES * (".extern .shared" in ptx)
+        if own := find_launch(lowered, module, kernel):
             dynamic = own.dynamic_bytes
         launch = Launch((program.blocks, 1, 1), program.block, dynamic)
-        folder.add_lowered(variant, lowered, launch, _list_parameters(planned, inputs))
+        parameters = _list_parameters(planned, inputs)
+        folder.add_ptx(
+            variant, ptx, parameters, kernel=kernel, static_bytes=size, launch=launch
+        )
     return folder
 
 

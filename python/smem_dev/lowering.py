@@ -14,6 +14,7 @@ _BINARY = re.compile(
 )
 
 _TO_LOOPS = ("convert-linalg-to-loops", "lower-affine")
+_BEFORE_OUTLINING_FOR_NVIDIA = (*_TO_LOOPS, "convert-nvgpu-to-nvvm")
 # Without the sinking, the constants of a `gpu.launch` become parameters. The
 # host's copies of a kernel's callees must go, since it has no workgroup memory.
 _OUTLINE = ("gpu-launch-sink-index-computations", "gpu-kernel-outlining", "symbol-dce")
@@ -72,8 +73,7 @@ def stock_pipeline(target: str, has_transfers: bool, form: str = "isa") -> str:
     outline = _OUTLINE + _LOWER_TRANSFERS if has_transfers else _OUTLINE
     if is_nvidia(target):
         passes = [
-            *_TO_LOOPS,
-            "convert-nvgpu-to-nvvm",
+            *_BEFORE_OUTLINING_FOR_NVIDIA,
             *outline,
             f"gpu-lower-to-nvvm-pipeline{{cubin-chip={target} cubin-format={form} "
             f"cubin-features=+ptx{_ptx_version(target)}}}",
@@ -111,7 +111,7 @@ def _run_stock(module: str, target: str, form: str) -> str:
 
 def outline(module: str) -> str:
     """Gives each `gpu.launch` a kernel of its own, as `lower` does for NVIDIA."""
-    passes = ",".join([*_TO_LOOPS, "convert-nvgpu-to-nvvm", *_OUTLINE])
+    passes = ",".join([*_BEFORE_OUTLINING_FOR_NVIDIA, *_OUTLINE])
     return run(["mlir-opt", f"--pass-pipeline=builtin.module({passes})"], module).stdout
 
 
