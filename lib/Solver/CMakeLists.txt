@@ -18,18 +18,24 @@ smem_add_library(SmemSolver NO_MLIR
   InfeasibleSet.cpp
   Instance.cpp
   LowerBound.cpp
+  Search/BlockSearch.cpp
+  Search/Blocks.cpp
   Search/Boundaries.cpp
   Search/Bounds.cpp
+  Search/EjectionSearch.cpp
   Search/GraphSearch.cpp
   Search/Headroom.cpp
   Search/Items.cpp
   Search/LineSearch.cpp
   Search/Narrowing.cpp
+  Search/Obstacles.cpp
   Search/OrderSearch.cpp
   Search/PQTrees.cpp
+  Search/Precedences.cpp
   Search/Preferences.cpp
   Search/Terrain.cpp
   Search/TilingSearch.cpp
+  Search/Worker.cpp
   Solver.cpp
   Strategies/Auto.cpp
   Strategies/BestFit.cpp

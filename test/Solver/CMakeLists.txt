@@ -5,6 +5,7 @@ smem_add_unittest(SmemSolverTests
   HalvesTest.cpp
   LargeTest.cpp
   LineTest.cpp
+  LocalSearchTest.cpp
   Oracle.cpp
   PinsTest.cpp
   PropertyTest.cpp

@@ -6,15 +6,15 @@ using namespace smem::solver;
 
 static constexpr size_t kMaxHoles = 16;
 
-Headroom::Headroom(const Items &items, unsigned numSections) : items(items) {
+Headroom::Headroom(const Items &items) : items(items) {
   for (unsigned i = 0; i < items.size(); ++i)
     if (items[i].pin >= 0)
       pins.push_back(i);
   if (pins.empty())
     return;
   sortByKey(pins, [&](unsigned i) { return -items[i].pin - items[i].size; });
-  pinsAbove.assign(numSections, {kInfinity});
-  roofs.assign(numSections, kInfinity);
+  pinsAbove.assign(items.getNumSections(), {kInfinity});
+  roofs.assign(items.getNumSections(), kInfinity);
   holes.resize(items.size());
   for (unsigned i : pins)
     setUnplaced(items[i]);
@@ -37,8 +37,8 @@ std::vector<Hole> Headroom::findHoles(const Item &item, int64_t limit) const {
   int64_t roof = limit;
   auto addHoleAbove = [&](int64_t floor) {
     int64_t last = roof - item.size;
-    if (int64_t first = alignUp(floor, item.alignment); first <= last)
-      found.push_back({first, last - last % item.alignment});
+    if (int64_t first = item.allowed.getFrom(floor); first <= last)
+      found.push_back({first, item.allowed.getUpTo(last)});
   };
   for (unsigned i : pins) {
     if (!items[i].span.overlaps(item.span))
@@ -57,12 +57,12 @@ bool Headroom::setLimit(int64_t limit, size_t &steps) {
   for (unsigned i = 0; i < items.size(); ++i) {
     const Item &item = items[i];
     int64_t highest = limit - item.size;
-    if (item.getOffsetFrom(0) > highest)
+    if (item.allowed.getFrom(0) > highest)
       return false;
     // The roofs keep other items off a pin.
     if (item.pin >= 0)
       continue;
-    int64_t ceiling = highest - highest % item.alignment;
+    int64_t ceiling = item.allowed.getUpTo(highest);
     if (hasPins()) {
       holes[i] = findHoles(item, limit);
       steps += pins.size() / 2;

@@ -13,7 +13,7 @@ namespace smem::solver {
 /// that grows from the bottom.
 class Headroom {
 public:
-  Headroom(const Items &items, unsigned numSections);
+  explicit Headroom(const Items &items);
 
   /// Returns false if some item has no place.
   bool setLimit(int64_t limit, size_t &steps);

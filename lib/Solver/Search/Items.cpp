@@ -2,23 +2,50 @@
 
 #include "Search/Items.h"
 
+#include "LowerBound.h"
+
 #include <tuple>
 
 using namespace smem::solver;
 
-Items::Items(const Instance &instance)
-    : granule(instance.findGranule()), firstFrom(instance.getNumSections() + 1),
-      endingAt(firstFrom.size()), endedBy(firstFrom.size(), instance.size()),
-      unplaced(1, instance.size()), numUnplaced(instance.size()) {
+static std::vector<Item> makeItems(const Instance &instance) {
+  int64_t granule = instance.findGranule();
+  std::vector<Item> items;
   for (unsigned i = 0; i < instance.size(); ++i) {
     const Buffer &buffer = instance[i];
-    items.push_back({instance.getHullSpan(i), buffer.size,
-                     buffer.alignment > granule ? buffer.alignment : 1,
-                     buffer.pinnedOffset.value_or(-1), i});
+    int64_t alignment = buffer.alignment > granule ? buffer.alignment : 1;
+    items.emplace_back(instance.getHullSpan(i), buffer.size,
+                       buffer.pinnedOffset
+                           ? OffsetSet::pinned(*buffer.pinnedOffset)
+                           : OffsetSet::aligned(alignment),
+                       i);
   }
-  std::sort(items.begin(), items.end(), [](const Item &a, const Item &b) {
-    return std::tie(a.span.begin, b.span.end, b.size, b.alignment, a.buffer) <
-           std::tie(b.span.begin, a.span.end, a.size, a.alignment, b.buffer);
+  return items;
+}
+
+static unsigned countSections(const std::vector<Item> &items) {
+  unsigned count = 0;
+  for (const Item &item : items)
+    count = std::max(count, item.span.end);
+  return count;
+}
+
+Items::Items(const Instance &instance)
+    : Items(makeItems(instance), instance.findGranule(),
+            choosePitches(instance)) {}
+
+Items::Items(std::vector<Item> unsorted, int64_t granule,
+             std::vector<int64_t> pitches)
+    : items(std::move(unsorted)), granule(granule), pitches(std::move(pitches)),
+      firstFrom(countSections(items) + 1), endingAt(firstFrom.size()),
+      endedBy(firstFrom.size(), size()), unplaced(1, size()),
+      numUnplaced(size()) {
+  auto getKey = [](const Item &item) {
+    return std::tuple(item.span.begin, ~item.span.end, -item.size,
+                      -item.allowed.getPeriod(), item.index);
+  };
+  std::sort(items.begin(), items.end(), [&](const Item &a, const Item &b) {
+    return getKey(a) < getKey(b);
   });
   for (unsigned i = 0; i < size(); ++i) {
     allFree &= items[i].isFree();
@@ -32,4 +59,15 @@ Items::Items(const Instance &instance)
     for (unsigned item : endingAt[end])
       endedBy.set(end, item);
   }
+}
+
+std::vector<int64_t> Items::getLoads() const {
+  std::vector<int64_t> loads(firstFrom.size());
+  for (const Item &item : items) {
+    loads[item.span.begin] += item.size;
+    loads[item.span.end] -= item.size;
+  }
+  loads.pop_back();
+  std::partial_sum(loads.begin(), loads.end(), loads.begin());
+  return loads;
 }

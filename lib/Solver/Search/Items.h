@@ -5,27 +5,29 @@
 
 #include "BitMatrix.h"
 #include "Instance.h"
+#include "Search/OffsetSet.h"
 
 namespace smem::solver {
 
-/// A buffer that is whole from its first section to its last.
+/// A buffer, or a block of them, that is whole from its first section to its
+/// last.
 struct Item {
+  Item(Span span, int64_t size, OffsetSet offsets, unsigned index)
+      : span(span), size(size), allowed(std::move(offsets)), index(index) {
+    if (allowed.getPeriod() == kInfinity && allowed.getResidues().size() == 1)
+      pin = allowed.getResidues().front();
+  }
+
+  /// Whether any offset that can come up will do.
+  bool isFree() const { return allowed.getPeriod() == 1; }
+
   Span span;
   int64_t size;
-  /// 1 if every offset that can come up is aligned.
-  int64_t alignment;
-  /// Negative if there is none.
-  int64_t pin;
-  unsigned buffer;
-
-  /// Whether any offset will do.
-  bool isFree() const { return alignment == 1 && pin < 0; }
-  /// The lowest offset from `height` on that it may have, or `kInfinity`.
-  int64_t getOffsetFrom(int64_t height) const {
-    if (pin >= 0)
-      return height <= pin ? pin : kInfinity;
-    return alignUp(height, alignment);
-  }
+  OffsetSet allowed;
+  /// The only offset that is allowed, or negative if there are more.
+  int64_t pin = -1;
+  /// Of the buffer or the block.
+  unsigned index;
 };
 
 /// Items in the order of their spans, whatever that of the buffers, and which
@@ -33,12 +35,20 @@ struct Item {
 class Items {
 public:
   explicit Items(const Instance &instance);
+  /// No section may be empty.
+  Items(std::vector<Item> unsorted, int64_t granule,
+        std::vector<int64_t> pitches);
 
   unsigned size() const { return items.size(); }
   const Item &operator[](unsigned index) const { return items[index]; }
+  unsigned getNumSections() const { return firstFrom.size() - 1; }
+  /// The bytes of all items in each section.
+  std::vector<int64_t> getLoads() const;
   bool areAllFree() const { return allFree; }
   /// A divisor of all offsets and ends, when no item could move down.
   int64_t getGranule() const { return granule; }
+  /// See `choosePitches`.
+  const std::vector<int64_t> &getPitches() const { return pitches; }
 
   unsigned getNumUnplaced() const { return numUnplaced; }
   bool isUnplaced(unsigned item) const { return unplaced.test(0, item); }
@@ -85,7 +95,8 @@ public:
 private:
   std::vector<Item> items;
   bool allFree = true;
-  int64_t granule = 1;
+  int64_t granule;
+  std::vector<int64_t> pitches;
   /// For each section, the first item that begins there or later.
   std::vector<unsigned> firstFrom;
   std::vector<Order> endingAt;

@@ -25,10 +25,15 @@ using Kind = Terrain::Change::Kind;
 static constexpr int64_t kLineFailuresPerRestart = 40;
 
 LineSearch::LineSearch(const Instance &instance, Random &random)
-    : complete(instance.isLine()), random(random), terrain(instance),
-      items(terrain.getItems()), preferences(terrain, random),
-      restarts(kLineFailuresPerRestart), moves(terrain.getNumSections()),
-      deepest(items.size()), coverSteps(moves.size() + 1) {}
+    : LineSearch(Items(instance), random) {
+  complete = instance.isLine();
+}
+
+LineSearch::LineSearch(Items unplaced, Random &random)
+    : random(random), terrain(std::move(unplaced)), items(terrain.getItems()),
+      preferences(terrain, random), restarts(kLineFailuresPerRestart),
+      moves(terrain.getNumSections()), deepest(items.size()),
+      coverSteps(moves.size() + 1) {}
 
 /// Collects the items that may be placed next, and how many cover each section.
 LineSearch::Tops LineSearch::findCandidates(Span valley) {
@@ -39,7 +44,7 @@ LineSearch::Tops LineSearch::findCandidates(Span valley) {
   std::fill_n(&coverSteps[valley.begin], valley.size() + 1, 0);
   items.forEachWithin(valley, [&](unsigned i) {
     const Item &item = items[i];
-    int64_t offset = item.getOffsetFrom(height);
+    int64_t offset = item.allowed.getFrom(height);
     int64_t top = addSaturating(offset, item.size);
     steps += 2;
     if (headroom.hasPins()) {
@@ -278,8 +283,16 @@ Search::Outcome LineSearch::run(int64_t limit, Budget &budget) {
 Offsets LineSearch::getOffsets() const {
   Offsets offsets(items.size());
   for (unsigned i = 0; i < items.size(); ++i)
-    offsets[items[i].buffer] = terrain.getOffsets()[i];
+    offsets[items[i].index] = terrain.getOffsets()[i];
   return offsets;
+}
+
+Order LineSearch::getLacking() const {
+  Order lacking;
+  for (unsigned i = 0; i < items.size(); ++i)
+    if (deepest.lacks(i))
+      lacking.push_back(items[i].index);
+  return lacking;
 }
 
 int64_t LineSearch::getLowerBound() const {

@@ -18,11 +18,16 @@ constexpr unsigned kMaxLineSize = 8192;
 class LineSearch final : public Search {
 public:
   LineSearch(const Instance &instance, Random &random);
+  /// The offsets that it finds are in the order of the items' indices.
+  LineSearch(Items unplaced, Random &random);
 
   Outcome run(int64_t limit, Budget &budget) override;
   Offsets getOffsets() const override;
   int64_t getLowerBound() const override;
   bool isComplete() const override { return complete; }
+
+  /// The indices of the items that the deepest dead end did not get to.
+  Order getLacking() const;
 
 private:
   using Verdict = Terrain::Verdict;
@@ -55,7 +60,7 @@ private:
   void undoTo(size_t depth);
   void restart();
 
-  bool complete;
+  bool complete = false;
   Random &random;
   Terrain terrain;
   const Items &items;

@@ -6,10 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Search/GraphSearch.h"
 #include "Search/LineSearch.h"
-#include "Search/OrderSearch.h"
-#include "Search/TilingSearch.h"
+#include "Search/Worker.h"
 #include "Strategy.h"
 #include "Subproblem.h"
 #include "Workers.h"
@@ -20,148 +18,12 @@
 
 using namespace smem::solver;
 
-static bool canListPairs(const Instance &instance) {
-  constexpr size_t kMaxClashes = size_t{1} << 22;
-  return instance.getGraph() &&
-         (!instance.hasShapes() ||
-          instance.getEvents().size() * instance.size() <= kMaxClashes);
-}
-
-/// `OrderSearch` takes time and memory for each pair of movable buffers.
-static bool hasPinsAndFewPairs(const Instance &instance) {
-  constexpr size_t kMaxPairs = 20'000;
-  if (instance.getPinned().empty() || !instance.getGraph())
-    return false;
-  size_t numEnds = 0;
-  for (unsigned i : instance.getMovable())
-    instance.getGraph()->forEach(
-        i, [&](unsigned other) { numEnds += !instance[other].pinnedOffset; });
-  return numEnds <= 2 * kMaxPairs;
-}
-
 namespace {
 /// A connected component of the conflict graph.
 struct Component {
   Problem problem;
   /// For each buffer of the problem's instance, that of the whole instance.
   Order origins;
-};
-
-/// What is known of one component.
-struct Progress {
-  Offsets offsets;
-  int64_t peak = kInfinity;
-  Goal goal;
-};
-
-class Worker {
-public:
-  Worker(const Instance &instance, unsigned seed, unsigned index)
-      : instance(instance), index(index), random(seed, index) {
-    if (TilingSearch::suits(instance))
-      methods.push_back(
-          {std::make_unique<TilingSearch>(instance, random, index == 1),
-           /*share=*/5});
-    if (instance.getProblem().conflicts.empty())
-      add<LineSearch>();
-    if (!isComplete() && canListPairs(instance))
-      add<GraphSearch>();
-    // With pins, only one worker adds it, since tight problems need the rest.
-    if ((!isComplete() || (index == 1 && hasPinsAndFewPairs(instance))) &&
-        canListPairs(instance))
-      methods.push_back({std::make_unique<OrderSearch>(instance)});
-  }
-
-  /// Whether no method can meet the goal or get any nearer to it.
-  bool isExhausted(const Progress &progress) const {
-    const Goal &goal = progress.goal;
-    return getFloor() >= progress.peak ||
-           (goal.anyFit && getFloor() > goal.capacity);
-  }
-
-  /// Tries limits until one takes all the work that is left. A search learns
-  /// while its limit stays the same, so each worker keeps to one kind.
-  void runRound(Progress &progress, Budget &budget) {
-    while (!progress.goal.isMetBy(progress.peak) && !isExhausted(progress) &&
-           !budget.isSpent()) {
-      const Goal &goal = progress.goal;
-      int64_t floor = std::max(goal.lowerBound, getFloor());
-      int64_t gap = progress.peak - floor;
-      if (floor <= goal.capacity && goal.capacity < progress.peak &&
-          (goal.anyFit || index == 0)) {
-        tryLimit(goal.capacity, progress, budget);
-      } else if (index == 0) {
-        // Most problems can reach their bound, and a tight limit prunes best.
-        tryLimit(floor, progress, budget);
-      } else {
-        stride = std::max<int64_t>(std::min(stride, gap / 2), 1);
-        Search::Outcome outcome =
-            tryLimit(progress.peak - stride, progress, budget);
-        // With a stride of 1, a refutation proves the peak optimal.
-        stride = outcome == Search::Outcome::Found ? 2 * stride : stride / 4;
-      }
-    }
-  }
-
-private:
-  struct Method {
-    std::unique_ptr<Search> search;
-    /// Its share of the steps.
-    int64_t share = 1;
-    /// It finds no peak below this.
-    int64_t floor = 0;
-  };
-
-  template <typename SomeSearch>
-  void add() {
-    methods.push_back({std::make_unique<SomeSearch>(instance, random)});
-  }
-  bool isComplete() const {
-    return !methods.empty() && methods.back().search->isComplete();
-  }
-
-  int64_t getFloor() const {
-    int64_t lowest = kInfinity;
-    for (const Method &method : methods)
-      lowest = std::min(lowest, method.floor);
-    return lowest;
-  }
-
-  /// Shares the budget among the methods that may still meet the limit.
-  Search::Outcome tryLimit(int64_t limit, Progress &progress, Budget &budget) {
-    int64_t sharesLeft = 0;
-    for (const Method &method : methods)
-      sharesLeft += method.floor <= limit ? method.share : 0;
-    for (auto &[search, ownShares, floor] : methods) {
-      if (floor > limit)
-        continue;
-      int64_t steps = budget.getRemaining() / sharesLeft * ownShares;
-      sharesLeft -= ownShares;
-      Budget share(steps);
-      Search::Outcome outcome = search->run(limit, share);
-      budget.spend(steps - share.getRemaining() + instance.size());
-      if (outcome == Search::Outcome::Found) {
-        progress.offsets = search->getOffsets();
-        progress.peak = instance.getPeak(progress.offsets);
-        return outcome;
-      }
-      if (outcome == Search::Outcome::Refuted) {
-        floor = search->getLowerBound();
-        if (search->isComplete()) {
-          progress.goal.lowerBound = std::max(progress.goal.lowerBound, floor);
-          return outcome;
-        }
-      }
-    }
-    return Search::Outcome::Unknown;
-  }
-
-  const Instance &instance;
-  unsigned index;
-  Random random;
-  /// If any is complete, the last is.
-  std::vector<Method> methods;
-  int64_t stride = kInfinity;
 };
 
 /// A component, its best placement, and its searches while it needs them.

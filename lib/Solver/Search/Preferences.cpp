@@ -27,10 +27,9 @@ void Preferences::redraw() {
   size_t power = 4 + random.below(6);
   for (unsigned i = 0; i < items.size(); ++i) {
     lengths[i] = items[i].span.size() * (1 + noise * random.fraction());
-    if (items[i].alignment == 1)
+    if (items[i].isFree() || items[i].pin >= 0)
       continue;
-    double root = std::sqrt(static_cast<double>(items[i].alignment) /
-                            static_cast<double>(items.getGranule()));
+    double root = std::sqrt(items[i].allowed.getRarity(items.getGranule()));
     rarities[i] = 1;
     for (size_t k = 0; k < power; ++k)
       rarities[i] *= root;
@@ -51,7 +50,7 @@ double Preferences::getPriority(unsigned index, int64_t slack) {
   constexpr double kStackBonus = 20;
   const Item &item = items[index];
   int64_t height = terrain.getHeight(item.span.begin);
-  int64_t offset = item.getOffsetFrom(height);
+  int64_t offset = item.allowed.getFrom(height);
   int64_t top = offset + item.size;
   double priority = lengths[index];
   for (unsigned side : {item.span.begin, item.span.end})
@@ -77,34 +76,11 @@ double Preferences::getPriority(unsigned index, int64_t slack) {
 /// leave no step between them, but alignments allow few of their orders.
 bool Preferences::canStackRest(unsigned item, int64_t top) {
   constexpr size_t kMaxSiblings = 24;
-  constexpr int kMaxTries = 128;
   siblings.clear();
   items.forEachWithSpan(items[item].span, [&](unsigned other) {
     if (other != item && items[other].pin < 0 && siblings.size() < kMaxSiblings)
-      siblings.push_back(other);
+      siblings.add(items[other]);
   });
-  sortByKey(siblings, [&](unsigned i) { return -items[i].alignment; });
-  triesLeft = kMaxTries;
-  steps += 12 + 8 * siblings.size();
-  return canStack(siblings.size(), top);
-}
-
-/// For the first `count` siblings, whose order it keeps.
-bool Preferences::canStack(size_t count, int64_t height) {
-  if (count == 0)
-    return true;
-  steps += 8 + count;
-  unsigned *first = siblings.data();
-  for (size_t i = 0; i < count && triesLeft > 0; ++i) {
-    const Item &next = items[first[i]];
-    if (next.getOffsetFrom(height) != height)
-      continue;
-    --triesLeft;
-    std::rotate(first + i, first + i + 1, first + count);
-    bool fits = canStack(count - 1, height + next.size);
-    std::rotate(first + i, first + count - 1, first + count);
-    if (fits)
-      return true;
-  }
-  return false;
+  steps += 12;
+  return siblings.canStackAt(top);
 }

@@ -3,6 +3,7 @@
 #ifndef SMEM_LIB_SOLVER_SEARCH_PREFERENCES_H
 #define SMEM_LIB_SOLVER_SEARCH_PREFERENCES_H
 
+#include "Search/StackOrder.h"
 #include "Search/Terrain.h"
 
 namespace smem::solver {
@@ -36,11 +37,10 @@ public:
   double getPriority(unsigned index, int64_t slack);
 
   /// The steps of a `Budget` since the last call.
-  size_t takeSteps() { return std::exchange(steps, 0); }
+  size_t takeSteps() { return std::exchange(steps, 0) + siblings.takeSteps(); }
 
 private:
   bool canStackRest(unsigned item, int64_t top);
-  bool canStack(size_t count, int64_t height);
 
   const Terrain &terrain;
   const Items &items;
@@ -54,8 +54,7 @@ private:
   /// What an item gains where it needs no padding.
   std::vector<double> rarities;
 
-  Order siblings;
-  int triesLeft = 0;
+  StackOrder siblings;
   size_t steps = 0;
 };
 

@@ -18,6 +18,9 @@ public:
   /// if it has the same limit.
   virtual Outcome run(int64_t limit, Budget &budget) = 0;
 
+  /// Tells it of a placement that is not far above the next limit.
+  virtual void adopt(const Offsets &) {}
+
   /// After `Found`, the placement.
   virtual Offsets getOffsets() const = 0;
   /// After `Refuted`, a value above the limit, below which it finds no peak.
@@ -33,10 +36,19 @@ class Restarts {
 public:
   explicit Restarts(int64_t unit) : unit(unit), failuresLeft(unit) {}
 
+  /// Of the current run, in units.
+  int64_t getLength() const { return length; }
+
   /// Counts a dead end.
   bool isDue() {
     if (--failuresLeft > 0)
       return false;
+    advance();
+    return true;
+  }
+
+  /// Goes on to the next run.
+  void advance() {
     if ((round & -round) == length) {
       ++round;
       length = 1;
@@ -44,7 +56,6 @@ public:
       length *= 2;
     }
     failuresLeft = unit * length;
-    return true;
   }
 
 private:

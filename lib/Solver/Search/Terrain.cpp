@@ -2,7 +2,6 @@
 
 #include "Search/Terrain.h"
 
-#include "LowerBound.h"
 #include "Search/Stacks.h"
 
 using namespace smem::solver;
@@ -14,18 +13,29 @@ static int64_t countLines(int64_t height, int64_t pitch) {
   return height / pitch + (height % pitch != 0);
 }
 
-Terrain::Terrain(const Instance &instance)
-    : items(instance), headroom(items, instance.getNumSections()),
-      heights(instance.getNumSections()), walls(heights.size() + 1),
+/// How many multiples of the pitch an item covers at least.
+static int64_t countLines(const Item &item, int64_t pitch) {
+  int64_t period = item.allowed.getPeriod();
+  if (period != kInfinity && period % pitch != 0)
+    return item.size / pitch;
+  int64_t least = kInfinity;
+  for (int64_t offset : item.allowed.getResidues())
+    least = std::min(least, countLines(offset + item.size, pitch) -
+                                countLines(offset, pitch));
+  return least;
+}
+
+Terrain::Terrain(Items unplaced)
+    : items(std::move(unplaced)), headroom(items),
+      heights(items.getNumSections()), walls(heights.size() + 1),
       loads(heights), numCrossing(walls.size()), blocked(1, items.size()),
       offsets(items.size()), loadSteps(walls) {
-  for (int64_t pitch : choosePitches(instance)) {
+  for (int64_t pitch : items.getPitches()) {
     if (pitch <= items.getGranule())
       continue;
     Grid &grid = grids.emplace_back(Grid{pitch, {}, loads});
     for (unsigned i = 0; i < items.size(); ++i)
-      grid.itemLines.push_back(
-          PaddedLoad::get(instance[items[i].buffer], pitch).cellBytes / pitch);
+      grid.itemLines.push_back(countLines(items[i], pitch));
   }
   for (unsigned i = 0; i < items.size(); ++i)
     addLoad(i, 1);
@@ -82,7 +92,7 @@ void Terrain::unblockNeighbors(unsigned item) {
 void Terrain::place(unsigned item) {
   Span span = items[item].span;
   record(Kind::Place, item, span);
-  offsets[item] = items[item].getOffsetFrom(heights[span.begin]);
+  offsets[item] = items[item].allowed.getFrom(heights[span.begin]);
   int64_t top = offsets[item] + items[item].size;
   items.setPlaced(item);
   if (items[item].pin >= 0)
@@ -100,7 +110,7 @@ void Terrain::block(unsigned item) {
   record(Kind::Block, item, model.span);
   items.forEachWithSpan(model.span, [&](unsigned i) {
     if (!isBlocked(i) && items[i].size == model.size &&
-        items[i].alignment == model.alignment && items[i].pin == model.pin)
+        items[i].allowed == model.allowed)
       toggleBlocked(i);
   });
 }
@@ -221,7 +231,7 @@ Verdict Terrain::checkBasin(Span basin, int64_t rim) {
   std::fill_n(&loadSteps[basin.begin], basin.size() + 1, 0);
   items.forEachWithin(basin, [&](unsigned i) {
     const Item &item = items[i];
-    int64_t offset = item.getOffsetFrom(heights[item.span.begin]);
+    int64_t offset = item.allowed.getFrom(heights[item.span.begin]);
     int64_t below = std::clamp<int64_t>(rim - offset, 0, item.size);
     loadSteps[item.span.begin] += below;
     loadSteps[item.span.end] -= below;

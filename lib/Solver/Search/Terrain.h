@@ -44,7 +44,7 @@ public:
     size_t numToggled;
   };
 
-  explicit Terrain(const Instance &instance);
+  explicit Terrain(Items unplaced);
   Terrain(const Terrain &) = delete;
 
   /// Takes a multiple of the granule, and only while nothing is changed.

@@ -9,6 +9,26 @@
 
 using namespace smem::solver;
 
+namespace {
+/// Claims more steps than its task took, so that it gets ever fewer turns.
+class Fading final : public Task {
+public:
+  explicit Fading(std::unique_ptr<Task> task) : task(std::move(task)) {}
+
+  std::optional<int64_t> step() override {
+    constexpr int64_t kMaxFactor = 8;
+    std::optional<int64_t> steps = task->step();
+    if (steps)
+      *steps *= std::min(1 + numTurns++ / 4, kMaxFactor);
+    return steps;
+  }
+
+private:
+  std::unique_ptr<Task> task;
+  int64_t numTurns = 0;
+};
+} // namespace
+
 void smem::solver::runAuto(const Instance &instance, const Options &options,
                            Incumbent &best) {
   const Incumbent start = best.fork();
@@ -44,9 +64,13 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
     others->add(std::make_unique<Once>(runAlone, steps), 1);
   }
   Incumbent ofHillClimb = start;
-  others->add(makeHillClimb(instance, options, ofHillClimb), 1);
+  std::unique_ptr<Task> climb = makeHillClimb(instance, options, ofHillClimb);
+  // On a small line, the searches soon overtake all but its first placements.
+  if (instance.isLine() && instance.getGraph())
+    climb = std::make_unique<Fading>(std::move(climb));
+  others->add(std::move(climb), 1);
 
-  // `exact` has two workers, so the others get about a third of the time.
+  // `exact` has two workers, so the others get up to a third of the time.
   Schedule all;
   all.add(std::move(exact), 1, exactDelay);
   all.add(std::move(others), 1, othersDelay);
