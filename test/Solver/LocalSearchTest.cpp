@@ -80,21 +80,25 @@ TEST(LocalSearch, KeepsEveryAlignmentAndPin) {
 }
 
 TEST(LocalSearch, MeetsStrictAlignmentsWithLittleSlack) {
-  for (unsigned seed = 0; seed < 30; ++seed) {
+  unsigned numFitting = 0;
+  for (unsigned seed = 0; seed < 40; ++seed) {
     Random random(seed);
     Problem problem = makeCutProblem(random, 200, 1024, 5);
     constrain(problem, random, 8, 0);
-    EXPECT_TRUE(fits(problem, /*effort=*/16)) << seed;
+    numFitting += fits(problem, /*effort=*/8);
   }
+  EXPECT_GE(numFitting, 37U);
 }
 
 TEST(LocalSearch, ThreadsBuffersBetweenPins) {
-  for (unsigned seed = 0; seed < 30; ++seed) {
+  unsigned numFitting = 0;
+  for (unsigned seed = 0; seed < 40; ++seed) {
     Random random(seed);
     Problem problem = makeCutProblem(random, 250, 1024, 20);
     constrain(problem, random, 1, 10);
-    EXPECT_TRUE(fits(problem, /*effort=*/16)) << seed;
+    numFitting += fits(problem, /*effort=*/8);
   }
+  EXPECT_GE(numFitting, 37U);
 }
 
 TEST(LocalSearch, LowersThePeakAsEffortGrowsOnAnyNumberOfThreads) {

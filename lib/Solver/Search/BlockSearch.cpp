@@ -36,7 +36,7 @@ static void joinSections(std::vector<Item> &items, unsigned numSections) {
 Order BlockSearch::chooseCore() {
   int64_t highest = *std::max_element(loads.begin(), loads.end());
   double near =
-      (0.93 - 0.07 * random.fraction()) * static_cast<double>(highest);
+      (0.94 - 0.06 * random.fraction()) * static_cast<double>(highest);
   MaxTree tree(loads);
   Order roots = blocks->getRoots();
   Order chosen;
@@ -46,13 +46,13 @@ Order BlockSearch::chooseCore() {
         static_cast<double>(tree.getHighest(item.span)) >= near)
       chosen.push_back(root);
   }
-  return 10 * chosen.size() > 7 * roots.size() ? roots : chosen;
+  return 2 * chosen.size() > roots.size() ? roots : chosen;
 }
 
 void BlockSearch::startCore(Budget &budget) {
   constexpr int64_t kStepsPerRoot = 5'000;
   ofAll.reset();
-  blocks.emplace(items, cuts);
+  blocks.emplace(items, limit, cuts);
   core = chooseCore();
   std::vector<Item> coreItems;
   for (unsigned i = 0; i < core.size(); ++i)
@@ -80,7 +80,7 @@ void BlockSearch::startRest() {
 /// For each block, how likely it is that merging its stacks was a mistake. It
 /// seldom is if the block allows any offset, or has no slack to do otherwise.
 std::vector<double> BlockSearch::blameBlocks() const {
-  constexpr double kLackingFactor = 50;
+  constexpr double kLackingFactor = 500;
   constexpr double kSeldomFactor = 0.1;
   const std::vector<Item> &all = blocks->getAll();
   std::vector<double> blame(all.size());
@@ -101,18 +101,18 @@ std::vector<double> BlockSearch::blameBlocks() const {
   return blame;
 }
 
-void BlockSearch::chooseCuts(Outcome outcome) {
+void BlockSearch::chooseCuts() {
   constexpr unsigned kPercentFresh = 20;
-  constexpr unsigned kNumDraws = 8;
+  constexpr size_t kMaxDraws = 48;
   std::vector<double> sums = blameBlocks();
   std::partial_sum(sums.begin(), sums.end(), sums.begin());
-  if (sums.empty() || sums.back() == 0 ||
-      (outcome != Outcome::Refuted && random.chance(kPercentFresh))) {
+  if (sums.empty() || sums.back() == 0 || random.chance(kPercentFresh)) {
     cuts.clear();
     restarts.advance();
     return;
   }
-  for (unsigned i = 0; i < kNumDraws; ++i) {
+  for (size_t count = 1 + random.below(1 + random.below(kMaxDraws)); count > 0;
+       --count) {
     auto drawn = std::upper_bound(sums.begin(), sums.end() - 1,
                                   random.fraction() * sums.back());
     cuts.push_back(blocks->getSeam(items.size() + (drawn - sums.begin())));
@@ -137,7 +137,7 @@ Search::Outcome BlockSearch::run(int64_t newLimit, Budget &budget) {
     if (outcome == Outcome::Found) {
       startRest();
     } else if (outcome == Outcome::Refuted || stepsLeft <= 0) {
-      chooseCuts(outcome);
+      chooseCuts();
       stepsLeft = 0;
     }
   }

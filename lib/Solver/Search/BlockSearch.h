@@ -24,7 +24,7 @@ private:
   void startCore(Budget &budget);
   void startRest();
   std::vector<double> blameBlocks() const;
-  void chooseCuts(Outcome outcome);
+  void chooseCuts();
 
   const Items &items;
   Random &random;

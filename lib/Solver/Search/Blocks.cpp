@@ -13,9 +13,9 @@ static void eraseIf(Values &values, Fn isUnwanted) {
                values.end());
 }
 
-Blocks::Blocks(const Items &items, const Order &cuts)
-    : items(items), isCut(items.getNumSections() + 1),
-      startingAt(isCut.size()) {
+Blocks::Blocks(const Items &items, int64_t limit, const Order &cuts)
+    : items(items), limit(limit), grids(Grid::makeAll(items)),
+      isCut(items.getNumSections() + 1), startingAt(isCut.size()) {
   for (unsigned section : cuts)
     isCut[section] = true;
   all.reserve(size_t{2} * items.size());
@@ -60,8 +60,8 @@ bool Blocks::mergeOne(unsigned section) {
     });
     if (later == next.end())
       continue;
-    std::optional<OffsetSet> allowed = findAllowed(*earlier, *later);
-    if (!allowed) {
+    std::optional<Item> block = makeBlock(*earlier, *later);
+    if (!block) {
       isCut[seam] = true;
       continue;
     }
@@ -69,22 +69,49 @@ bool Blocks::mergeOne(unsigned section) {
     Stack second = std::move(*later);
     stacks.erase(earlier);
     next.erase(later);
-    merge(std::move(first), std::move(second), std::move(*allowed));
+    merge(std::move(first), std::move(second), std::move(*block));
     return true;
   }
   return false;
 }
 
-void Blocks::merge(Stack earlier, Stack later, OffsetSet allowed) {
+/// If it succeeds, the grids count the block instead of its members.
+std::optional<Item> Blocks::makeBlock(const Stack &earlier,
+                                      const Stack &later) {
+  std::optional<OffsetSet> allowed = findAllowed(earlier, later);
+  if (!allowed)
+    return std::nullopt;
+  Item block({earlier.span.begin, later.span.end}, earlier.size,
+             std::move(*allowed), all.size());
+  for (const Stack *stack : {&earlier, &later})
+    replaceInGrids(*stack, block, 1);
+  if (std::none_of(grids.begin(), grids.end(), [&](const Grid &grid) {
+        return grid.findOverload(block.span, 0, limit).has_value();
+      }))
+    return block;
+  for (const Stack *stack : {&earlier, &later})
+    replaceInGrids(*stack, block, -1);
+  return std::nullopt;
+}
+
+void Blocks::replaceInGrids(const Stack &stack, const Item &block, int sign) {
+  for (Grid &grid : grids) {
+    int64_t extra = grid.countLines(block);
+    for (unsigned member : stack.members)
+      extra -= grid.countLines(all[member]);
+    grid.add(stack.span, sign * extra);
+    steps += stack.span.size() + 20 * stack.members.size();
+  }
+}
+
+void Blocks::merge(Stack earlier, Stack later, Item block) {
   eraseIf(pins, [&](unsigned i) {
     return all[i].span == earlier.span || all[i].span == later.span;
   });
   steps += pins.size();
-  auto block = static_cast<unsigned>(all.size());
-  all.emplace_back(Span{earlier.span.begin, later.span.end}, earlier.size,
-                   std::move(allowed), block);
+  all.push_back(std::move(block));
   stacksOf.push_back({std::move(earlier.members), std::move(later.members)});
-  addToStack(block);
+  addToStack(all.size() - 1);
 }
 
 std::optional<OffsetSet> Blocks::findAllowed(const Stack &earlier,

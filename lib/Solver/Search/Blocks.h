@@ -3,6 +3,7 @@
 #ifndef SMEM_LIB_SOLVER_SEARCH_BLOCKS_H
 #define SMEM_LIB_SOLVER_SEARCH_BLOCKS_H
 
+#include "Search/Grid.h"
 #include "Search/StackOrder.h"
 
 #include <array>
@@ -24,8 +25,10 @@ namespace smem::solver {
 /// placements.
 class Blocks {
 public:
-  /// Merges no stacks at the beginnings of the sections in `cuts`.
-  explicit Blocks(const Items &items, const Order &cuts = {});
+  /// Merges no stacks at the beginnings of the sections in `cuts`, and none
+  /// whose block would need more padding than the limit leaves.
+  explicit Blocks(const Items &items, int64_t limit = kInfinity,
+                  const Order &cuts = {});
 
   const Items &getItems() const { return items; }
   /// The items and then the blocks, each after its members.
@@ -58,7 +61,9 @@ private:
 
   void addToStack(unsigned index);
   bool mergeOne(unsigned section);
-  void merge(Stack earlier, Stack later, OffsetSet allowed);
+  std::optional<Item> makeBlock(const Stack &earlier, const Stack &later);
+  void replaceInGrids(const Stack &stack, const Item &block, int sign);
+  void merge(Stack earlier, Stack later, Item block);
   std::optional<OffsetSet> findAllowed(const Stack &earlier,
                                        const Stack &later);
   Offsets findBases(const Stack &stack, unsigned strictest);
@@ -66,6 +71,9 @@ private:
   StackOrder getStackOrder(const Order &members) const;
 
   const Items &items;
+  int64_t limit;
+  /// They count the roots.
+  std::vector<Grid> grids;
   std::vector<bool> isCut;
   std::vector<Item> all;
   std::vector<std::array<Order, 2>> stacksOf;

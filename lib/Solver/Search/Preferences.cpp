@@ -17,14 +17,13 @@ void Preferences::redraw() {
   };
   baseWeight = vary(2);
   slackWeight = vary(7);
-  // With alignments, the long items are less often right, and what is wrong at
-  // the bottom shows only far above it.
-  double noise = items.areAllFree() ? 0.3 : vary(1);
-  prefersLow = random.chance(items.areAllFree() ? 30 : 60);
+  // With alignments, the long items are less often right.
+  double noise = items.areAllFree() ? 0.3 : vary(0.6);
+  prefersLow = random.chance(items.areAllFree() ? 30 : 10);
   for (double &count : failures)
     count /= 2;
 
-  size_t power = 4 + random.below(6);
+  size_t power = 2 + random.below(4);
   for (unsigned i = 0; i < items.size(); ++i) {
     lengths[i] = items[i].span.size() * (1 + noise * random.fraction());
     if (items[i].isFree() || items[i].pin >= 0)

@@ -8,37 +8,14 @@ using namespace smem::solver;
 using Kind = Terrain::Change::Kind;
 using Verdict = Terrain::Verdict;
 
-/// How many multiples of the pitch lie below `height`, 0 included.
-static int64_t countLines(int64_t height, int64_t pitch) {
-  return height / pitch + (height % pitch != 0);
-}
-
-/// How many multiples of the pitch an item covers at least.
-static int64_t countLines(const Item &item, int64_t pitch) {
-  int64_t period = item.allowed.getPeriod();
-  if (period != kInfinity && period % pitch != 0)
-    return item.size / pitch;
-  int64_t least = kInfinity;
-  for (int64_t offset : item.allowed.getResidues())
-    least = std::min(least, countLines(offset + item.size, pitch) -
-                                countLines(offset, pitch));
-  return least;
-}
-
 Terrain::Terrain(Items unplaced)
     : items(std::move(unplaced)), headroom(items),
       heights(items.getNumSections()), walls(heights.size() + 1),
       loads(heights), numCrossing(walls.size()), blocked(1, items.size()),
       offsets(items.size()), loadSteps(walls) {
-  for (int64_t pitch : items.getPitches()) {
-    if (pitch <= items.getGranule())
-      continue;
-    Grid &grid = grids.emplace_back(Grid{pitch, {}, loads});
-    for (unsigned i = 0; i < items.size(); ++i)
-      grid.itemLines.push_back(countLines(items[i], pitch));
-  }
   for (unsigned i = 0; i < items.size(); ++i)
     addLoad(i, 1);
+  grids = Grid::makeAll(items);
   for (size_t i = 0; i < walls.size(); ++i)
     walls[i] = numCrossing[i] > 0 ? 0 : kInfinity;
 }
@@ -69,7 +46,7 @@ void Terrain::addLoad(unsigned item, int sign) {
   add(loads, span, items[item].size);
   add(numCrossing, {span.begin + 1, span.end}, 1);
   for (Grid &grid : grids)
-    add(grid.loads, span, grid.itemLines[item]);
+    grid.add(span, sign * grid.getLines(item));
 }
 
 void Terrain::toggleBlocked(unsigned item) {
@@ -203,12 +180,9 @@ Verdict Terrain::check() {
 }
 
 Verdict Terrain::checkGrids(Span span, int64_t top) {
-  for (const Grid &grid : grids) {
-    int64_t room = countLines(limit, grid.pitch) - countLines(top, grid.pitch);
-    for (unsigned i = span.begin; i < span.end; ++i)
-      if (grid.loads[i] > room)
-        return DeadEnd{{i, i + 1}, i};
-  }
+  for (const Grid &grid : grids)
+    if (std::optional<unsigned> section = grid.findOverload(span, top, limit))
+      return DeadEnd{{*section, *section + 1}, *section};
   return std::nullopt;
 }
 

@@ -3,6 +3,7 @@
 #ifndef SMEM_LIB_SOLVER_SEARCH_TERRAIN_H
 #define SMEM_LIB_SOLVER_SEARCH_TERRAIN_H
 
+#include "Search/Grid.h"
 #include "Search/Headroom.h"
 #include "Search/Items.h"
 
@@ -88,16 +89,6 @@ public:
   size_t takeSteps() { return std::exchange(steps, 0); }
 
 private:
-  /// The multiples of a pitch. No two items cover the same one, and an item
-  /// that must start on one covers more of them than its size suggests.
-  struct Grid {
-    int64_t pitch;
-    /// How many lines each item covers at least.
-    std::vector<int64_t> itemLines;
-    /// The sum of that over the unplaced items of each section.
-    std::vector<int64_t> loads;
-  };
-
   void record(Change::Kind kind, unsigned item, Span span);
   void addLoad(unsigned item, int sign);
   void toggleBlocked(unsigned item);
@@ -118,6 +109,7 @@ private:
   std::vector<int64_t> loads;
   /// How many unplaced items cross each wall.
   std::vector<int> numCrossing;
+  /// They count the unplaced items.
   std::vector<Grid> grids;
   BitMatrix blocked;
   Offsets offsets;

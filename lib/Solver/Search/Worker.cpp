@@ -58,18 +58,18 @@ void Worker::addLocalSearches() {
   maxTightLimit = addSaturating(load, load / 64);
   Blocks blocks(*items);
   bool hasBlocks = 16 * blocks.getNumBlocks() >= items->size();
-  auto add = [&](int64_t tightShare, int64_t looseShare, auto search) {
-    methods.push_back({std::move(search), tightShare, looseShare});
-  };
   if (items->areAllFree()) {
     if (hasBlocks)
-      add(4, 4, std::make_unique<BlockSearch>(*items, random));
+      methods.push_back({std::make_unique<BlockSearch>(*items, random),
+                         /*tightShare=*/4});
     return;
   }
   bool favorsBlocks = hasBlocks && instance.getPinned().empty();
-  add(favorsBlocks ? 12 : 2, 1, std::make_unique<BlockSearch>(*items, random));
-  add(favorsBlocks ? 1 : 6, 6,
-      std::make_unique<EjectionSearch>(std::move(blocks), random));
+  methods.push_back({std::make_unique<BlockSearch>(*items, random),
+                     /*tightShare=*/favorsBlocks ? 12 : 3, /*looseShare=*/1});
+  methods.push_back(
+      {std::make_unique<EjectionSearch>(std::move(blocks), random),
+       /*tightShare=*/favorsBlocks ? 1 : 6, /*looseShare=*/6});
 }
 
 int64_t Worker::getFloor() const {
