@@ -23,7 +23,7 @@ Blocks::Blocks(const Items &items, int64_t limit, const Order &cuts)
     all.emplace_back(items[i]).index = i;
     addToStack(i);
   }
-  // A search must stay able to stop soon.
+  // A search must stay able to stop soon, and its memory grows with the spans.
   constexpr size_t kMaxSteps = 4'000'000;
   for (size_t before = 0; std::exchange(before, all.size()) != all.size();)
     for (unsigned section = items.getNumSections(); section-- > 0;)
@@ -108,7 +108,7 @@ void Blocks::merge(Stack earlier, Stack later, Item block) {
   eraseIf(pins, [&](unsigned i) {
     return all[i].span == earlier.span || all[i].span == later.span;
   });
-  steps += pins.size();
+  steps += pins.size() + block.span.size();
   all.push_back(std::move(block));
   stacksOf.push_back({std::move(earlier.members), std::move(later.members)});
   addToStack(all.size() - 1);

@@ -15,7 +15,7 @@ namespace smem::solver {
 class Precedences {
 public:
   /// Its memory grows with the sum of the items' sections, which this bounds.
-  static constexpr size_t kMaxCells = size_t{1} << 23;
+  static constexpr size_t kMaxCells = size_t{1} << 22;
 
   Precedences(const std::vector<Item> &items, unsigned numSections,
               int64_t limit);
@@ -55,7 +55,7 @@ private:
     std::vector<int64_t> reach;
     /// Whether the reach is out of date.
     std::vector<uint8_t> isStale;
-    /// The items whose neighbours are, with repeats.
+    /// The items whose neighbours are.
     Order rejoined;
   };
 

@@ -77,6 +77,7 @@ bool Preferences::canStackRest(unsigned item, int64_t top) {
   constexpr size_t kMaxSiblings = 24;
   siblings.clear();
   items.forEachWithSpan(items[item].span, [&](unsigned other) {
+    ++steps;
     if (other != item && items[other].pin < 0 && siblings.size() < kMaxSiblings)
       siblings.add(items[other]);
   });

@@ -30,7 +30,7 @@ static bool hasPinsAndFewPairs(const Instance &instance) {
 
 Worker::Worker(const Instance &instance, unsigned seed, unsigned index)
     : instance(instance), index(index), random(seed, index) {
-  // The complete searches soon decide a smaller problem.
+  // The smaller a problem is, the likelier a complete search can decide it.
   constexpr unsigned kMinSizeForLocalSearch = 24;
   if (TilingSearch::suits(instance))
     methods.push_back(
@@ -38,14 +38,15 @@ Worker::Worker(const Instance &instance, unsigned seed, unsigned index)
          /*tightShare=*/5});
   else if (instance.isLine() && instance.size() >= kMinSizeForLocalSearch)
     addLocalSearches();
+  int64_t share = items && instance.size() < 64 ? 6 : 1;
   if (instance.getProblem().conflicts.empty())
-    methods.push_back({std::make_unique<LineSearch>(instance, random)});
+    methods.push_back({std::make_unique<LineSearch>(instance, random), share});
   if (!isComplete() && canListPairs(instance))
     methods.push_back({std::make_unique<GraphSearch>(instance, random)});
   // With pins, only one worker adds it, since tight problems need the rest.
   if ((!isComplete() || (index == 1 && hasPinsAndFewPairs(instance))) &&
       canListPairs(instance))
-    methods.push_back({std::make_unique<OrderSearch>(instance)});
+    methods.push_back({std::make_unique<OrderSearch>(instance), share});
 }
 
 /// `LineSearch` does well without pins and alignments. With them, ejections do

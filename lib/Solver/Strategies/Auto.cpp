@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "LowerBound.h"
 #include "Strategy.h"
 
 using namespace smem::solver;
@@ -32,6 +33,17 @@ private:
 void smem::solver::runAuto(const Instance &instance, const Options &options,
                            Incumbent &best) {
   const Incumbent start = best.fork();
+  Incumbent ofHillClimb = start;
+  std::unique_ptr<Task> climb = makeHillClimb(instance, options, ofHillClimb);
+  // With pins or padding, it is often the first to meet a capacity.
+  bool climbsEarly =
+      options.anyFit && isFirstFitCheap(instance) &&
+      (!instance.getPinned().empty() || choosePitches(instance).size() > 1);
+  if (climbsEarly) {
+    climb->step();
+    if (best.isDone())
+      return;
+  }
   Incumbent ofExact = start;
   std::unique_ptr<Task> exact = startExact(instance, options, ofExact);
   if (!exact)
@@ -47,12 +59,19 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
   constexpr unsigned kMinSizeToSearchLater = 64;
   int64_t exactDelay = 0;
   int64_t othersDelay = steps;
+  // `exact` has two workers, so this gives the others a third of the time.
+  unsigned othersShare = 1;
   if (instance.getGraph()) {
     bool searchesLater = !instance.getPinned().empty() &&
                          instance.size() >= kMinSizeToSearchLater;
     exactDelay = searchesLater ? steps : 0;
     othersDelay = searchesLater ? 0 : kHeadStart;
     steps = 0;
+  } else if (climbsEarly) {
+    // On a large problem, a step of the searches takes longer than theirs.
+    othersShare = 6;
+    othersDelay = 0;
+    steps /= 4;
   }
   auto others = std::make_unique<Schedule>();
   for (Strategy *strategy :
@@ -63,16 +82,13 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
     };
     others->add(std::make_unique<Once>(runAlone, steps), 1);
   }
-  Incumbent ofHillClimb = start;
-  std::unique_ptr<Task> climb = makeHillClimb(instance, options, ofHillClimb);
   // On a small line, the searches soon overtake all but its first placements.
   if (instance.isLine() && instance.getGraph())
     climb = std::make_unique<Fading>(std::move(climb));
   others->add(std::move(climb), 1);
 
-  // `exact` has two workers, so the others get up to a third of the time.
   Schedule all;
   all.add(std::move(exact), 1, exactDelay);
-  all.add(std::move(others), 1, othersDelay);
+  all.add(std::move(others), othersShare, othersDelay);
   all.run(best);
 }
