@@ -69,9 +69,9 @@ void BlockSearch::startCore(Budget &budget) {
 void BlockSearch::startRest() {
   constexpr int64_t kStepsPerItem = 6'000;
   Offsets offsets = ofCore->getOffsets();
-  std::vector<EjectionSearch::Placement> placements;
+  std::vector<EjectionSearch::Placement> placements(core.size());
   for (unsigned i = 0; i < core.size(); ++i)
-    placements.push_back({offsets[i], core[i]});
+    placements[i] = {offsets[i], core[i]};
   ofAll.emplace(*blocks, random);
   ofAll->startFrom(std::move(placements));
   stepsLeft = kStepsPerItem * items.size() * restarts.getLength();

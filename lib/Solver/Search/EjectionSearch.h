@@ -18,7 +18,7 @@ public:
     unsigned item;
   };
 
-  EjectionSearch(Blocks blocks, Random &random);
+  EjectionSearch(Blocks merged, Random &random);
 
   /// Whether its memory stays small.
   static bool suits(const Items &items);
@@ -45,7 +45,7 @@ private:
   }
   void setLimit(int64_t newLimit);
   unsigned takeFromPool();
-  std::optional<int64_t> chooseOffset(unsigned item);
+  std::optional<int64_t> chooseOffset(unsigned index);
   void insert(unsigned item, int64_t offset);
   void split(unsigned block);
 

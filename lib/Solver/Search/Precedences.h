@@ -67,7 +67,7 @@ private:
   void link(unsigned item);
   void listNeighbors(Direction side, unsigned item);
   template <Direction Near>
-  void update(unsigned item);
+  void update(unsigned index);
   void updateAll();
 
   const std::vector<Item> &items;

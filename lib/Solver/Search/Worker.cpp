@@ -30,7 +30,7 @@ static bool hasPinsAndFewPairs(const Instance &instance) {
 
 Worker::Worker(const Instance &instance, unsigned seed, unsigned index)
     : instance(instance), index(index), random(seed, index) {
-  // The smaller a problem is, the likelier a complete search can decide it.
+  // The complete searches soon decide a smaller problem.
   constexpr unsigned kMinSizeForLocalSearch = 24;
   if (TilingSearch::suits(instance))
     methods.push_back(
@@ -38,6 +38,7 @@ Worker::Worker(const Instance &instance, unsigned seed, unsigned index)
          /*tightShare=*/5});
   else if (instance.isLine() && instance.size() >= kMinSizeForLocalSearch)
     addLocalSearches();
+  // Beside local searches, they get more while they may still decide it.
   int64_t share = items && instance.size() < 64 ? 6 : 1;
   if (instance.getProblem().conflicts.empty())
     methods.push_back({std::make_unique<LineSearch>(instance, random), share});
