@@ -44,7 +44,7 @@ static void stackOnTop(const Instance &instance, const Order &order,
 
 template <typename Placer>
 static Offsets place(const Instance &instance, const Order &order, Fit fit,
-                     Incumbent *caller) {
+                     Incumbent *caller, size_t *steps) {
   constexpr size_t kBuffersPerPoll = 2048;
   Placer placer(instance);
   Offsets offsets = instance.getInitialOffsets();
@@ -70,6 +70,8 @@ static Offsets place(const Instance &instance, const Order &order, Fit fit,
     offsets[order[next]] = findOffset(order[next]);
     placer.place(order[next], offsets[order[next]]);
   }
+  if (steps)
+    *steps += placer.getSteps();
   return offsets;
 }
 
@@ -78,10 +80,10 @@ static bool usesGraph(const Instance &instance) {
 }
 
 Offsets smem::solver::placeInOrder(const Instance &instance, const Order &order,
-                                   Fit fit, Incumbent *caller) {
+                                   Fit fit, Incumbent *caller, size_t *steps) {
   return usesGraph(instance)
-             ? place<GraphPlacer>(instance, order, fit, caller)
-             : place<TimelinePlacer>(instance, order, fit, caller);
+             ? place<GraphPlacer>(instance, order, fit, caller, steps)
+             : place<TimelinePlacer>(instance, order, fit, caller, steps);
 }
 
 Offsets smem::solver::placeLowestFirst(const Instance &instance,

@@ -23,8 +23,9 @@ Order orderBySize(const Instance &instance);
 /// Places `order`, a permutation of the movable buffers. In a large instance, a
 /// buffer that takes too long to find a hole goes above all its neighbours,
 /// as do all that are left when `caller`, which may be null, is stopped.
+/// It adds the work that it took to `steps`.
 Offsets placeInOrder(const Instance &instance, const Order &order, Fit fit,
-                     Incumbent *caller);
+                     Incumbent *caller, size_t *steps = nullptr);
 
 /// Always places the buffer that can go lowest, and of those the first in
 /// `order`. Where too many are live for that, the rest go as they come.

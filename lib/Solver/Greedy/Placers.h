@@ -3,6 +3,7 @@
 #ifndef SMEM_LIB_SOLVER_GREEDY_PLACERS_H
 #define SMEM_LIB_SOLVER_GREEDY_PLACERS_H
 
+#include "Greedy/Fit.h"
 #include "Greedy/Occupancy.h"
 #include "Instance.h"
 
@@ -47,6 +48,8 @@ public:
         [&](const Placed &other) { return other.range.begin <= offset; });
     placed.insert(above, {{offset, offset + instance[index].size}, index});
   }
+
+  size_t getSteps() const { return getPlacingCost(instance); }
 
 private:
   struct Placed {
@@ -93,6 +96,7 @@ public:
       if (allowance == 0)
         return getHoleAboveAll(hole.first);
       --allowance;
+      ++numVisits;
       Obstacle &obstacle = obstacles[i];
       if (const ByteRange *next = obstacle.skipBelow(hole.first)) {
         int64_t last = next->begin - obstacle.own.end;
@@ -122,6 +126,11 @@ public:
   /// For a caller that keeps lifetimes apart by itself.
   void placeForConflicts(unsigned buffer, int64_t offset) {
     ranges[buffer] = {offset, offset + instance[buffer].size};
+  }
+
+  /// About how many steps of a `Budget` all calls have taken.
+  size_t getSteps() const {
+    return 40 * (instance.size() + instance.getEvents().size()) + 3 * numVisits;
   }
 
 private:
@@ -176,6 +185,7 @@ private:
   std::vector<ByteRange> ranges;
   /// Steps that may be spent on holes. What one buffer leaves, the next gets.
   size_t allowance = 0;
+  size_t numVisits = 0;
 
   int64_t alignment = 1;
   ByteSet listed;

@@ -68,10 +68,10 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
     othersDelay = searchesLater ? 0 : kHeadStart;
     steps = 0;
   } else if (climbsEarly) {
-    // On a large problem, a step of the searches takes longer than theirs.
-    othersShare = 6;
+    // A few swaps cost less than setting up a large search.
+    othersShare = 2;
     othersDelay = 0;
-    steps /= 4;
+    exactDelay = steps / 2;
   }
   auto others = std::make_unique<Schedule>();
   for (Strategy *strategy :
@@ -80,7 +80,8 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
       Incumbent own = start;
       strategy(instance, options, own);
     };
-    others->add(std::make_unique<Once>(runAlone, steps), 1);
+    others->add(std::make_unique<Once>(runAlone, steps), 1,
+                /*delay=*/climbsEarly ? steps / 2 : 0);
   }
   // On a small line, the searches soon overtake all but its first placements.
   if (instance.isLine() && instance.getGraph())

@@ -125,18 +125,19 @@ public:
     constexpr unsigned kIdleUntilContent = 500;
     if (peak == kInfinity) {
       tryOrder(orderByUrgency(instance));
-      return getFirstFitSteps(instance);
+      return std::exchange(placingSteps, 0);
     }
     // While the placement exceeds the capacity, it keeps trying.
     bool isContent =
         numIdle >= kIdleUntilContent && peak <= best.getGoal().capacity;
-    int64_t before = budget.getRemaining();
     budget.spend(getPlacingCost(instance));
+    int64_t before = budget.getRemaining();
     if (isContent || budget.isSpent() || order.empty() ||
         numSwaps++ == options.maxIterations)
       return std::nullopt;
     trySwap();
-    return before - budget.getRemaining();
+    return before - budget.getRemaining() +
+           static_cast<int64_t>(std::exchange(placingSteps, 0));
   }
 
 private:
@@ -156,7 +157,8 @@ private:
   }
 
   void tryOrder(Order next) {
-    Offsets nextOffsets = placeInOrder(instance, next, Fit::First, &best);
+    Offsets nextOffsets =
+        placeInOrder(instance, next, Fit::First, &best, &placingSteps);
     int64_t nextPeak = instance.getPeak(nextOffsets);
     if (nextPeak > peak)
       return;
@@ -174,6 +176,8 @@ private:
   Incumbent &best;
   Random random;
   Budget budget;
+  /// The budget pays an estimate in advance. Turns are shared by the real work.
+  size_t placingSteps = 0;
   Order order;
   Offsets offsets;
   int64_t peak = kInfinity;
