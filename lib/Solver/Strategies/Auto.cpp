@@ -33,13 +33,18 @@ private:
 void smem::solver::runAuto(const Instance &instance, const Options &options,
                            Incumbent &best) {
   const Incumbent start = best.fork();
-  Incumbent ofHillClimb = start;
-  std::unique_ptr<Task> climb = makeHillClimb(instance, options, ofHillClimb);
+  // Most small problems are solved in less time than it takes to set this up.
+  std::optional<Incumbent> ofHillClimb;
+  std::unique_ptr<Task> climb;
+  auto startClimb = [&] {
+    climb = makeHillClimb(instance, options, ofHillClimb.emplace(start));
+  };
   // With pins or padding, it is often the first to meet a capacity.
   bool climbsEarly =
       options.anyFit && isFirstFitCheap(instance) &&
       (!instance.getPinned().empty() || choosePitches(instance).size() > 1);
   if (climbsEarly) {
+    startClimb();
     climb->step();
     if (best.isDone())
       return;
@@ -83,6 +88,8 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
     others->add(std::make_unique<Once>(runAlone, steps), 1,
                 /*delay=*/climbsEarly ? steps / 2 : 0);
   }
+  if (!climb)
+    startClimb();
   // On a small line, the searches soon overtake all but its first placements.
   if (instance.isLine() && instance.getGraph())
     climb = std::make_unique<Fading>(std::move(climb));
