@@ -129,6 +129,12 @@ private:
   std::vector<unsigned> leaders;
 };
 
+template <typename Values, typename Fn>
+void eraseIf(Values &values, Fn isUnwanted) {
+  values.erase(std::remove_if(values.begin(), values.end(), isUnwanted),
+               values.end());
+}
+
 /// Sorts indices by increasing `key(index)`, and ties by index, so that every
 /// standard library gives the same order.
 template <typename KeyFn>

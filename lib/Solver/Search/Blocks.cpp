@@ -7,12 +7,6 @@ using namespace smem::solver;
 static constexpr size_t kMaxResidues = 64;
 static constexpr size_t kMaxMembersToOrder = 16;
 
-template <typename Values, typename Fn>
-static void eraseIf(Values &values, Fn isUnwanted) {
-  values.erase(std::remove_if(values.begin(), values.end(), isUnwanted),
-               values.end());
-}
-
 Blocks::Blocks(const Items &items, int64_t limit, const Order &cuts)
     : items(items), limit(limit), grids(Grid::makeAll(items)),
       isCut(items.getNumSections() + 1), startingAt(isCut.size()) {

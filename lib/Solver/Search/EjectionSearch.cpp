@@ -69,9 +69,7 @@ void EjectionSearch::startFrom(std::vector<Placement> placements) {
     isPlaced[root] = true;
     weights[root] = baseWeights[root] *= kReluctance;
   }
-  pool.erase(std::remove_if(pool.begin(), pool.end(),
-                            [&](unsigned i) { return isPlaced[i]; }),
-             pool.end());
+  eraseIf(pool, [&](unsigned i) { return isPlaced[i]; });
 }
 
 void EjectionSearch::adopt(const Offsets &offsets) {
