@@ -30,16 +30,17 @@ public:
   Hole findHole(int64_t from) {
     int64_t size = instance[buffer].size;
     int64_t alignment = instance[buffer].alignment;
-    int64_t offset = alignUp(from, alignment);
     for (; cursor < placed.size(); ++cursor) {
-      const Placed &other = placed[cursor];
-      if (other.range.end <= offset || !graph.test(buffer, other.buffer))
-        continue;
-      if (other.range.begin - size >= offset)
-        return {offset, other.range.begin - size};
-      offset = alignUp(other.range.end, alignment);
+      // Which buffers conflict is hard to predict, so only a hole branches.
+      auto [range, other] = placed[cursor];
+      int64_t mask = -int64_t{graph.test(buffer, other)};
+      if ((range.begin & mask) - size >= from)
+        if (Hole hole = {alignUp(from, alignment), range.begin - size};
+            mask != 0 && hole.first <= hole.last)
+          return hole;
+      from = std::max(from, range.end & mask);
     }
-    return {offset, kInfinity};
+    return {alignUp(from, alignment), kInfinity};
   }
 
   void place(unsigned index, int64_t offset) {

@@ -51,7 +51,7 @@ public:
   /// After a round, whether more would be of use.
   bool isOpen() const { return state != nullptr; }
 
-  /// Returns the steps that the busier worker took.
+  /// Returns the steps that the busier worker took, or a lone one's share.
   int64_t runRound(const Options &options, Incumbent &best) {
     if (!state)
       state = std::make_unique<SearchState>(component.problem);
@@ -61,17 +61,27 @@ public:
 
     std::array<Progress, kNumWorkers> results = {progress, progress};
     std::array<Budget, kNumWorkers> budgets = {Budget(steps), Budget(steps)};
-    unsigned numWorkers =
-        runWorkers(options.threads, steps, [&](unsigned index) {
-          std::optional<Worker> &worker = state->workers[index];
-          if (!worker)
-            worker.emplace(state->instance, options.seed, index);
-          // Counters that share a cache line would slow both threads.
-          Budget budget(steps);
-          worker->runRound(results[index], budget);
-          budgets[index] = budget;
-          return results[index].goal.isMetBy(results[index].peak);
-        });
+    auto work = [&](unsigned index) {
+      std::optional<Worker> &worker = state->workers[index];
+      if (!worker)
+        worker.emplace(state->instance, options.seed, index);
+      // Counters that share a cache line would slow both threads.
+      Budget budget(steps);
+      worker->runRound(results[index], budget);
+      budgets[index] = budget;
+      return results[index].goal.isMetBy(results[index].peak);
+    };
+    // To meet a capacity, both would search alike. A search needs some time to
+    // get anywhere, which the second would only spend again.
+    constexpr unsigned kMinSizeToStartAlone = 64;
+    bool isAlone = progress.goal.anyFit && steps < kMaxRoundSteps &&
+                   state->instance.isLine() &&
+                   state->instance.size() >= kMinSizeToStartAlone;
+    unsigned numWorkers = 1;
+    if (isAlone)
+      work(0);
+    else
+      numWorkers = runWorkers(options.threads, steps, work);
 
     int64_t spent = 0;
     for (unsigned i = 0; i < numWorkers; ++i) {
@@ -84,7 +94,7 @@ public:
     if (best.getGoal().isMetBy(progress.peak) ||
         (first && first->isExhausted(progress)))
       state.reset();
-    return spent;
+    return isAlone ? spent / kNumWorkers : spent;
   }
 
   void copyTo(Offsets &wholeOffsets) const {

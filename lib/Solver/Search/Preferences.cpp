@@ -74,11 +74,11 @@ double Preferences::getPriority(unsigned index, int64_t slack) {
 /// Whether the other items of the same span can follow with no padding. They
 /// leave no step between them, but alignments allow few of their orders.
 bool Preferences::canStackRest(unsigned item, int64_t top) {
-  constexpr size_t kMaxSiblings = 24;
   siblings.clear();
   items.forEachWithSpan(items[item].span, [&](unsigned other) {
     ++steps;
-    if (other != item && items[other].pin < 0 && siblings.size() < kMaxSiblings)
+    if (other != item && items[other].pin < 0 &&
+        siblings.size() < StackOrder::kMaxSize)
       siblings.add(items[other]);
   });
   steps += 12;
