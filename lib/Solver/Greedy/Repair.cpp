@@ -68,86 +68,122 @@ Offsets Repair::findFloors(std::vector<Entry> &top, int64_t height) const {
   return floors.take();
 }
 
-Repair::Patch Repair::makePatch(Random &random, TimelinePlacer *placer) const {
-  constexpr size_t kMaxBuffers = 128'000;
-  constexpr size_t kBuffersInAllTries = 300'000;
-  constexpr size_t kStepsPerBuffer = 85;
-  Patch patch = {tooLow, tooHigh};
-  patch.steps = static_cast<int64_t>(2 * hulls.size() + 1000);
+int64_t Repair::chooseCut(Random &random) const {
   // A high cut frees far fewer buffers, so it can come up more often.
   double depth = random.fraction();
   depth *= random.fraction();
-  int64_t height =
-      tooHigh - 1 -
-      static_cast<int64_t>(depth * static_cast<double>(tooHigh - tooLow - 1));
+  return tooHigh - 1 -
+         static_cast<int64_t>(depth *
+                              static_cast<double>(tooHigh - tooLow - 1));
+}
+
+/// Returns the steps that it took.
+size_t Repair::startPatch(unsigned worker, bool isThorough) {
+  constexpr size_t kMaxBuffers = 128'000;
+  constexpr size_t kBuffersInAllTries = 100'000;
+  Random &random = randoms[worker];
+  Patch &patch = patches[worker] = {tooLow, tooHigh};
+  int64_t height = isThorough ? 0 : chooseCut(random);
   std::vector<Entry> top = findTop(height);
-  if (top.empty() || top.size() > kMaxBuffers) {
-    (top.empty() ? patch.tooHigh : patch.tooLow) = height;
-    return patch;
+  size_t count = top.size();
+  if (count == 0 || count > kMaxBuffers) {
+    (count == 0 ? patch.tooHigh : patch.tooLow) = height;
+    return 2 * hulls.size() + 1000;
   }
   Offsets floors = findFloors(top, height);
   for (Entry &entry : top)
     entry.buffer = hulls[entry.buffer].buffer;
-  patch.steps += static_cast<int64_t>(4 * hulls.size() + 50 * top.size());
-  Valleys valleys(instance, std::move(top), std::move(floors));
-  if (valleys.getLeastPeak() >= peak) {
-    patch.tooHigh = height;
-    return patch;
-  }
 
-  Valleys::Request request = {
-      {0.005 * (1 + random.fraction()),
-       random.chance(25) ? Levelling::Cautious : Levelling::Bold},
-      best.getGoal().lowerBound,
-      /*numTries=*/
-      static_cast<unsigned>(std::clamp<size_t>(
-          kBuffersInAllTries / valleys.getEntries().size(), 3, 24))};
-  request.placer = placer;
-  Offsets byEntry = valleys.fill(request, random);
-  patch.steps +=
-      static_cast<int64_t>(kStepsPerBuffer * request.numTries * byEntry.size() +
-                           2 * valleys.getNumVisits());
-  patch.peak = 0;
-  for (size_t i = 0; i < byEntry.size(); ++i) {
-    unsigned buffer = valleys.getEntries()[i].buffer;
-    patch.moves.emplace_back(buffer, byEntry[i]);
-    patch.peak = std::max(patch.peak, byEntry[i] + instance[buffer].size);
+  bool isBold = isThorough || random.chance(75);
+  Valleys::Request request = {{0.005 * (1 + random.fraction()),
+                               isBold ? Levelling::Bold : Levelling::Cautious},
+                              best.getGoal().lowerBound};
+  request.numTries = std::clamp<size_t>(kBuffersInAllTries / count, 3, 16);
+  if (isThorough) {
+    request.numBands = 200;
+    request.numTries = 5;
+    // Large buffers leave the deepest slivers, so they had better go in while
+    // there is still a wide choice.
+    request.style.sizeBonus = 0.12;
   }
-  return patch;
+  request.placer = lifters[worker].get();
+  patch.valleys.emplace(instance, std::move(top), std::move(floors));
+  patch.valleys->start(std::move(request));
+  patch.isOpen = patch.valleys->getLeastPeak() < peak;
+  if (!patch.isOpen)
+    patch.tooHigh = height;
+  return 6 * hulls.size() + 50 * count + 1000;
 }
 
-std::optional<int64_t> Repair::step() {
-  auto read = [&] {
-    offsets.clear();
-    peak = 0;
-    for (size_t i = 0; i < hulls.size(); ++i) {
-      offsets.push_back(placement[hulls[i].buffer]);
-      peak = std::max(peak, offsets[i] + sizes[i]);
-    }
-    tooHigh = peak;
-  };
-  if (best.getPeak() < peak) {
-    placement = best.getOffsets();
-    tooLow = -1;
-    read();
+/// Fills some bands, and returns the steps that they took.
+size_t Repair::continuePatch(unsigned worker) {
+  constexpr size_t kStepsPerTurn = 8'000'000;
+  Patch &patch = patches[worker];
+  if (!patch.isOpen)
+    return 0;
+  Valleys &valleys = *patch.valleys;
+  size_t before = valleys.getSteps();
+  bool isComplete = false;
+  while (patch.isOpen && valleys.getSteps() - before < kStepsPerTurn) {
+    isComplete = !valleys.fillNextBand(randoms[worker]);
+    patch.isOpen = !isComplete && valleys.getLeastPeak() <= peak;
   }
-  // It waits for another task to change what lies lower.
-  if (tooHigh - tooLow <= 1 + peak / 1000)
-    return static_cast<int64_t>(Skyline::getCost(instance));
-  std::array<Patch, kNumWorkers> patches;
-  runWorkers(options.threads, kInfinity, [&](unsigned worker) {
-    patches[worker] = makePatch(randoms[worker], lifters[worker].get());
-    return false;
-  });
+  if (isComplete) {
+    patch.peak = 0;
+    for (size_t i = 0; i < valleys.getEntries().size(); ++i)
+      patch.peak = std::max(patch.peak,
+                            valleys.getOffsets()[i] +
+                                instance[valleys.getEntries()[i].buffer].size);
+  }
+  return valleys.getSteps() - before;
+}
+
+void Repair::keepBestPatch() {
   tooLow = std::max(patches[0].tooLow, patches[1].tooLow);
   tooHigh = std::min(patches[0].tooHigh, patches[1].tooHigh);
   const Patch &patch = patches[patches[1].peak < patches[0].peak];
-  if (patch.peak <= peak) {
-    for (auto [buffer, offset] : patch.moves)
-      placement[buffer] = offset;
-    read();
-    if (peak < best.getPeak())
-      best.offer(placement);
+  if (patch.peak > peak)
+    return;
+  const std::vector<Entry> &entries = patch.valleys->getEntries();
+  for (size_t i = 0; i < entries.size(); ++i)
+    placement[entries[i].buffer] = patch.valleys->getOffsets()[i];
+  readPlacement();
+  if (peak < best.getPeak())
+    best.offer(placement);
+}
+
+void Repair::readPlacement() {
+  offsets.clear();
+  peak = 0;
+  for (size_t i = 0; i < hulls.size(); ++i) {
+    offsets.push_back(placement[hulls[i].buffer]);
+    peak = std::max(peak, offsets[i] + sizes[i]);
   }
-  return (patches[0].steps + patches[1].steps) / 2;
+  tooHigh = peak;
+}
+
+std::optional<int64_t> Repair::step() {
+  auto isAnyOpen = [&] { return patches[0].isOpen || patches[1].isOpen; };
+  bool starts = !isAnyOpen();
+  if (starts && best.getPeak() < peak) {
+    placement = best.getOffsets();
+    tooLow = -1;
+    readPlacement();
+  }
+  // The waste lies low if high cuts do not soon get near the bound.
+  auto pass = static_cast<int64_t>(Skyline::getCost(instance));
+  bool isThorough = starts && spent >= 2 * pass && !best.isNearBound(1) &&
+                    !std::exchange(wasThorough, true);
+  // It waits for another task to change what lies lower.
+  if (starts && !isThorough && tooHigh - tooLow <= 1 + peak / 1000)
+    return spend(pass);
+  std::array<size_t, kNumWorkers> steps = {};
+  runWorkers(options.threads, kInfinity, [&](unsigned worker) {
+    steps[worker] = starts ? startPatch(worker, isThorough) : 0;
+    steps[worker] += continuePatch(worker);
+    return false;
+  });
+  if (!isAnyOpen())
+    keepBestPatch();
+  return spend(static_cast<int64_t>((steps[0] + steps[1]) / 2));
 }

@@ -41,13 +41,13 @@ void Skyline::start(unsigned style) {
   constexpr std::array<PassStyle, 10> kStyles = {{
       {0.01, Levelling::Bold},
       {0.02},
-      {0.02, Levelling::Never, /*prefersLarge=*/true},
+      {0.02, Levelling::Never, /*sizeBonus=*/1000},
       {0.005, Levelling::Cautious},
       {1000},
       {0.01, Levelling::Cautious},
       {0.1},
       {0.002},
-      {0.3, Levelling::Never, /*prefersLarge=*/true},
+      {0.3, Levelling::Never, /*sizeBonus=*/1000},
       {0.05, Levelling::Cautious},
   }};
   request.style = kStyles[style % kStyles.size()];
@@ -76,7 +76,8 @@ void Skyline::learn(const Offsets &offsets) {
 }
 
 Offsets Skyline::placeByFloors() {
-  std::vector<double> byEntry = valleys.getFirstPriorities(request);
+  valleys.start(request);
+  std::vector<double> byEntry = valleys.getFirstPriorities();
   std::vector<double> priorities(instance.size());
   for (size_t i = 0; i < byEntry.size(); ++i)
     priorities[valleys.getEntries()[i].buffer] = byEntry[i];
@@ -94,7 +95,10 @@ Offsets Skyline::place(int64_t goal) {
   Offsets offsets = instance.getInitialOffsets();
   std::unique_ptr<TimelinePlacer> placer = makeLifter(instance);
   request.placer = placer.get();
-  Offsets byEntry = valleys.fill(request, random);
+  valleys.start(request);
+  while (valleys.fillNextBand(random))
+    continue;
+  const Offsets &byEntry = valleys.getOffsets();
   for (size_t i = 0; i < byEntry.size(); ++i)
     offsets[valleys.getEntries()[i].buffer] = byEntry[i];
   learn(offsets);

@@ -2,6 +2,7 @@
 
 #include "Greedy/Valleys.h"
 
+#include <array>
 #include <cmath>
 
 using namespace smem::solver;
@@ -33,17 +34,25 @@ int64_t smem::solver::lift(TimelinePlacer &placer, unsigned buffer,
   return offset;
 }
 
+static int64_t getHighest(const Offsets &heights) {
+  int64_t highest = 0;
+  for (int64_t height : heights)
+    highest = std::max(highest, height);
+  return highest;
+}
+
 Valleys::Valleys(const Instance &instance, std::vector<SpanTree::Entry> entries,
                  Offsets floors)
     : waiting(std::move(entries)), floors(std::move(floors)),
-      weightsBefore(this->floors.size() + 1) {
+      skyline(Offsets()), weightsBefore(this->floors.size() + 1) {
   extents.reserve(getEntries().size());
   for (auto [span, buffer] : getEntries())
     extents.push_back({instance[buffer].size, instance[buffer].alignment});
-  start();
 }
 
-void Valleys::start() {
+void Valleys::reset() {
+  skyline = Segments(floors);
+  numFilled = 0;
   offsets.assign(extents.size(), -1);
   numWaiting = extents.size();
   numRetried = 0;
@@ -72,11 +81,6 @@ Offsets Valleys::getReach(const Band &band) const {
   return reach;
 }
 
-int64_t Valleys::getLeastPeak() const {
-  Offsets reach = getReach({Segments(floors)});
-  return *std::max_element(reach.begin(), reach.end());
-}
-
 void Valleys::findFirstEnds() {
   firstEnds.assign(floors.size() + 1, ~0U);
   for (size_t i = 0; i < extents.size(); ++i)
@@ -86,74 +90,75 @@ void Valleys::findFirstEnds() {
     firstEnds[i] = std::min(firstEnds[i], firstEnds[i + 1]);
 }
 
-void Valleys::weigh(const Request &request, const Offsets &reach,
-                    double scale) {
+void Valleys::weigh(const Offsets &reach, double scale) {
   // Sums of weights would lose a smaller one.
   constexpr double kLeastWeight = 1e-7;
-  reaches = MaxTree(reach);
-  highestReach = reaches.getHighest({0, static_cast<unsigned>(reach.size())});
+  int64_t highest = getHighest(reach);
+  double sum = 0;
   for (size_t i = 0; i < reach.size(); ++i) {
     double root =
-        scale / (scale + static_cast<double>(highestReach - reach[i]) / 3);
-    double weight = root * root * root * root * root + kLeastWeight;
-    weightsBefore[i + 1] =
-        weightsBefore[i] +
-        (request.emphasis.empty() ? weight : weight * request.emphasis[i]);
+        3 * scale / (3 * scale + static_cast<double>(highest - reach[i]));
+    double square = root * root;
+    double weight = square * square * root + kLeastWeight;
+    sum += request.emphasis.empty() ? weight : weight * request.emphasis[i];
+    weightsBefore[i + 1] = sum;
   }
 }
 
-/// A salt other than 0 varies them a little. More would leave wider slivers.
-std::vector<double> Valleys::getPriorities(const PassStyle &style,
-                                           uint64_t salt) const {
-  constexpr double kNoise = 0.04;
-  std::vector<double> priorities(extents.size(), SpanTree::kRemoved);
+void Valleys::setBulks() {
+  int64_t largest = 1;
+  for (Extent extent : extents)
+    largest = std::max(largest, extent.size);
+  bulks.clear();
+  for (Extent extent : extents) {
+    double share =
+        static_cast<double>(extent.size) / static_cast<double>(largest);
+    bulks.push_back(1 + request.style.sizeBonus * std::sqrt(std::sqrt(share)));
+  }
+}
+
+std::vector<double> Valleys::getPriorities() const {
+  std::vector<double> priorities(extents.size());
   for (size_t i = 0; i < extents.size(); ++i) {
-    if (offsets[i] >= 0)
-      continue;
-    double factor = 1;
-    if (salt != 0)
-      factor += kNoise * 0x1p-32 * static_cast<uint32_t>(mixBits(salt + i));
-    double bulk = std::sqrt(std::sqrt(static_cast<double>(extents[i].size)));
-    // Otherwise size only breaks ties.
-    priorities[i] = getWeight(getEntries()[i].span) * factor *
-                    (style.prefersLarge ? bulk : 1 + bulk * 1e-9);
+    // Which entries wait is hard to predict, so it does not branch.
+    std::array<double, 2> choices = {
+        SpanTree::kRemoved, getWeight(getEntries()[i].span) * bulks[i]};
+    priorities[i] = choices[offsets[i] < 0];
   }
   return priorities;
 }
 
-std::vector<double> Valleys::getFirstPriorities(const Request &request) {
-  weigh(request, getReach({Segments(floors)}),
+std::vector<double> Valleys::getFirstPriorities() {
+  weigh(getReach({skyline}),
         request.style.scale * static_cast<double>(request.goal));
-  return getPriorities(request.style, 0);
+  return getPriorities();
 }
 
 /// A tall buffer in a shallow valley turns the neighbour into a valley. If that
 /// weighs enough, and this one has bytes to spare, it is better to waste them
 /// and stay level.
-bool Valleys::shouldStayLevel(const Segments &skyline, Segments::Segment valley,
-                              int64_t size, Levelling levelling,
-                              double caution) const {
+bool Valleys::shouldStayLevel(const Segments &around, Segments::Segment valley,
+                              int64_t size, double caution) const {
+  Levelling levelling = request.style.levelling;
   constexpr double kMaxRatio = 20;
-  int64_t depth = skyline.getRim() - valley.height;
+  int64_t depth = around.getRim() - valley.height;
   if (levelling == Levelling::Never || depth >= size)
     return false;
   bool isBold = levelling == Levelling::Bold;
   double own = getWeight(valley.span);
   double loss = static_cast<double>(depth) * own * caution * (isBold ? 10 : 3);
   double gain = static_cast<double>(size - depth) *
-                std::min(getWeight(skyline.getRimSpan()), kMaxRatio * own);
+                std::min(getWeight(around.getRimSpan()), kMaxRatio * own);
   return loss < gain &&
          depth <= (highestReach - reaches.getHighest(valley.span)) /
                       (isBold ? 4 : 100);
 }
 
-void Valleys::fillBand(Band &band, int64_t top, const Request &request,
-                       Random &random) {
+void Valleys::fillBand(Band &band, int64_t top, Random &random) {
   TimelinePlacer *placer = request.placer;
   double caution = 1 + 3 * random.fraction();
-  Segments &skyline = band.skyline;
   while (band.placed.size() < numWaiting) {
-    std::optional<Segments::Segment> next = skyline.takeValley(top);
+    std::optional<Segments::Segment> next = band.skyline.takeValley(top);
     if (!next)
       return;
     auto [valley, height] = *next;
@@ -161,9 +166,9 @@ void Valleys::fillBand(Band &band, int64_t top, const Request &request,
     std::optional<unsigned> found = firstEnds[valley.begin] <= valley.end
                                         ? waiting.findBest(valley, valley)
                                         : std::nullopt;
-    if (!found || shouldStayLevel(skyline, *next, extents[*found].size,
-                                  request.style.levelling, caution)) {
-      skyline.put(valley, skyline.getRim());
+    if (!found ||
+        shouldStayLevel(band.skyline, *next, extents[*found].size, caution)) {
+      band.skyline.put(valley, band.skyline.getRim());
       continue;
     }
     waiting.remove(*found);
@@ -171,9 +176,9 @@ void Valleys::fillBand(Band &band, int64_t top, const Request &request,
     int64_t offset = placer ? lift(*placer, buffer, height)
                             : alignUp(height, extents[*found].alignment);
     band.placed.emplace_back(*found, offset);
-    skyline.put({span.end, valley.end}, height);
-    skyline.put(span, offset + extents[*found].size);
-    skyline.put({valley.begin, span.begin}, height);
+    band.skyline.put({span.end, valley.end}, height);
+    band.skyline.put(span, offset + extents[*found].size);
+    band.skyline.put({valley.begin, span.begin}, height);
   }
 }
 
@@ -200,35 +205,45 @@ double Valleys::getExcess(const Band &band, const Offsets &reach,
   return sum;
 }
 
-Valleys::Band Valleys::chooseBand(const Band &below, int64_t top, double unit,
-                                  const Request &request, Random &random) {
+Valleys::Band Valleys::chooseBand(int64_t top, double scale, Random &random) {
+  const Band below = {skyline};
+  auto goal = static_cast<double>(request.goal);
+  const Offsets before = getReach(below);
+  reaches = MaxTree(before);
+  highestReach = getHighest(before);
+  findFirstEnds();
   Band best = below;
   double leastExcess = 0;
+  // It adds what each try has wasted, and slowly forgets it.
+  Offsets feared = before;
   for (unsigned attempt = 0; attempt < request.numTries; ++attempt) {
-    uint64_t salt = attempt == 0 ? 0 : (random.below(1U << 30) + 1) << 24;
-    waiting.reset(getPriorities(request.style, salt));
+    weigh(feared, scale);
+    waiting.reset(getPriorities());
     Band band = below;
-    fillBand(band, top, request, random);
+    fillBand(band, top, random);
+    size_t numPlaced = band.placed.size();
+    steps += extents.size() / 2 + before.size() + 70 * numPlaced;
     if (request.numTries == 1)
       return band;
     Offsets reach = getReach(band);
-    auto rise = static_cast<double>(
-        *std::max_element(reach.begin(), reach.end()) - highestReach);
-    size_t numPlaced = band.placed.size();
-    if (double excess = getExcess(band, reach, unit);
+    if (double excess = getExcess(band, reach, scale * 0.7 + goal / 700);
         attempt == 0 || excess < leastExcess) {
       leastExcess = excess;
       best = std::move(band);
     }
-    if (request.tolerance > 0 &&
-        (rise < request.tolerance * static_cast<double>(request.goal) ||
-         (numRetried += numPlaced) > extents.size()))
+    auto rise = static_cast<double>(getHighest(reach) - highestReach);
+    if (request.tolerance > 0 && (rise < request.tolerance * goal ||
+                                  (numRetried += numPlaced) > extents.size()))
       break;
+    for (size_t i = 0; i < reach.size(); ++i)
+      if (reach[i] > 0)
+        feared[i] = addSaturating(reach[i], (feared[i] - before[i]) / 4 * 3);
   }
   return best;
 }
 
-void Valleys::keep(const Band &band) {
+void Valleys::keep(Band band) {
+  skyline = std::move(band.skyline);
   for (auto [entry, offset] : band.placed) {
     offsets[entry] = offset;
     loadSteps[getEntries()[entry].span.begin] -= extents[entry].size;
@@ -237,34 +252,33 @@ void Valleys::keep(const Band &band) {
   numWaiting -= band.placed.size();
 }
 
-Offsets Valleys::fill(const Request &request, Random &random) {
-  constexpr unsigned kNumBands = 28;
-  if (extents.empty())
-    return {};
-  bool hasBands = request.style.levelling != Levelling::Never;
-  Band best = {Segments(floors)};
-  Offsets reach = getReach(best);
+void Valleys::start(Request newRequest) {
+  request = std::move(newRequest);
+  reset();
+  setBulks();
+  Offsets reach = getReach({skyline});
+  auto highest = std::max_element(reach.begin(), reach.end());
+  if (highest == reach.end())
+    return;
+  highestReach = *highest;
+  base = floors[highest - reach.begin()];
+}
+
+bool Valleys::fillNextBand(Random &random) {
+  if (numWaiting == 0)
+    return false;
   auto goal = static_cast<double>(request.goal);
-  auto base = static_cast<double>(
-      floors[std::max_element(reach.begin(), reach.end()) - reach.begin()]);
   // The share of the goal from a band on. High bands are thinner.
   auto getRest = [&](unsigned index) {
-    double share = 1 - static_cast<double>(index) / kNumBands;
-    return share * std::sqrt(share) * std::max(1 - base / goal, 0.01);
+    double share = 1 - static_cast<double>(index) / request.numBands;
+    return share * std::sqrt(share) *
+           std::max(1 - static_cast<double>(base) / goal, 0.01);
   };
-
-  for (unsigned index = 0; numWaiting > 0; ++index) {
-    int64_t top = hasBands && index + 1 < kNumBands
-                      ? static_cast<int64_t>(goal * (1 - getRest(index + 1)))
-                      : kInfinity;
-    double scale = request.style.scale * goal * std::sqrt(getRest(index));
-    const Band below = {best.skyline};
-    findFirstEnds();
-    weigh(request, getReach(below), scale);
-    best = chooseBand(below, top, scale / 2 + goal / 1000, request, random);
-    keep(best);
-  }
-  Offsets result = std::move(offsets);
-  start();
-  return result;
+  double scale = request.style.scale * goal * std::sqrt(getRest(numFilled));
+  bool isLast = ++numFilled == request.numBands ||
+                request.style.levelling == Levelling::Never;
+  int64_t top = isLast ? kInfinity
+                       : static_cast<int64_t>(goal * (1 - getRest(numFilled)));
+  keep(chooseBand(top, scale, random));
+  return numWaiting > 0;
 }

@@ -21,7 +21,9 @@ struct PassStyle {
   /// highest.
   double scale;
   Levelling levelling = Levelling::Never;
-  bool prefersLarge = false;
+  /// The largest buffer gains this share of its weight, and others less. By
+  /// default, size only breaks ties.
+  double sizeBonus = 1e-9;
 };
 
 /// Places buffers from the bottom up, in near-linear time. Each valley of the
@@ -35,7 +37,10 @@ public:
     PassStyle style;
     /// The peak to aim for.
     int64_t goal;
-    /// It fills each band this often, and goes on from the best.
+    /// How many bands a style that levels has.
+    unsigned numBands = 28;
+    /// It fills each band this often, and goes on from the best. Each try takes
+    /// more care of the sections in which the earlier ones wasted bytes.
     unsigned numTries = 1;
     /// If positive, a band is good enough when it adds less than this share of
     /// the goal to the highest reach, and the retries at most double the work.
@@ -54,13 +59,19 @@ public:
   const std::vector<SpanTree::Entry> &getEntries() const {
     return waiting.getEntries();
   }
-  size_t getNumVisits() const { return waiting.getNumVisits(); }
-  /// No pass ends below this.
-  int64_t getLeastPeak() const;
-  /// Returns the offset of each entry.
-  Offsets fill(const Request &request, Random &random);
-  /// What each entry would weigh in the first band.
-  std::vector<double> getFirstPriorities(const Request &request);
+  /// About how many steps of a `Budget` all calls have taken.
+  size_t getSteps() const { return steps + 3 * waiting.getNumVisits() / 2; }
+
+  /// Begins a pass.
+  void start(Request newRequest);
+  /// Returns whether any entry still waits.
+  bool fillNextBand(Random &random);
+  /// The pass will not end below this.
+  int64_t getLeastPeak() const { return highestReach; }
+  /// For each entry. Negative while it waits.
+  const Offsets &getOffsets() const { return offsets; }
+  /// What each entry would weigh in the first band of the pass.
+  std::vector<double> getFirstPriorities();
 
 private:
   struct Extent {
@@ -72,36 +83,44 @@ private:
     std::vector<std::pair<unsigned, int64_t>> placed = {};
   };
 
-  void start();
+  void reset();
+  void setBulks();
   Offsets getReach(const Band &band) const;
   void findFirstEnds();
-  void weigh(const Request &request, const Offsets &reach, double scale);
+  void weigh(const Offsets &reach, double scale);
   double getWeight(Span span) const {
     return weightsBefore[span.end] - weightsBefore[span.begin];
   }
-  std::vector<double> getPriorities(const PassStyle &style,
-                                    uint64_t salt) const;
-  bool shouldStayLevel(const Segments &skyline, Segments::Segment valley,
-                       int64_t size, Levelling levelling, double caution) const;
-  void fillBand(Band &band, int64_t top, const Request &request,
-                Random &random);
+  std::vector<double> getPriorities() const;
+  bool shouldStayLevel(const Segments &around, Segments::Segment valley,
+                       int64_t size, double caution) const;
+  void fillBand(Band &band, int64_t top, Random &random);
   double getExcess(const Band &band, const Offsets &reach, double unit) const;
-  Band chooseBand(const Band &below, int64_t top, double unit,
-                  const Request &request, Random &random);
-  void keep(const Band &band);
+  Band chooseBand(int64_t top, double scale, Random &random);
+  void keep(Band band);
 
   SpanTree waiting;
   std::vector<Extent> extents;
   Offsets floors;
 
-  /// Negative for an entry that waits.
+  // The current pass.
+  Request request = {};
+  /// The floor of the section that reaches highest, where the bands begin.
+  int64_t base = 0;
+  unsigned numFilled = 0;
+  Segments skyline;
   Offsets offsets;
+  /// For each entry, what its weight is multiplied by.
+  std::vector<double> bulks;
   size_t numWaiting = 0;
   size_t numRetried = 0;
   /// How the load of the waiting entries changes at each section.
   Offsets loadSteps;
-  /// As they were at the bottom of the band.
+  /// For each section, the sum of the weights of the earlier ones.
   std::vector<double> weightsBefore;
+  size_t steps = 0;
+
+  // As they were at the bottom of the band.
   /// For each section, the first end of a waiting entry that begins no sooner.
   Order firstEnds;
   MaxTree reaches;

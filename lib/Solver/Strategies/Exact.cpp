@@ -27,11 +27,7 @@ public:
         std::unique_ptr<Skylines> skylines, int64_t pass);
 
   std::optional<int64_t> step() override {
-    int64_t allowed = best.isNearBound(1) ? steps
-                      : best.isNearBound(2)
-                          ? std::min(2 * steps, stepsToGetNear)
-                          : stepsToGetNear;
-    if (spent >= allowed)
+    if (spent >= (best.isNearBound(1) ? steps : stepsToGetNear))
       return std::nullopt;
     std::optional<int64_t> taken = schedule.step();
     spent += taken.value_or(0);
