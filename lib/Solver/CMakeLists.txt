@@ -22,6 +22,7 @@ smem_add_library(SmemSolver NO_MLIR
   Search/Blocks.cpp
   Search/Boundaries.cpp
   Search/Bounds.cpp
+  Search/Contacts.cpp
   Search/EjectionSearch.cpp
   Search/GraphSearch.cpp
   Search/Headroom.cpp

@@ -9,8 +9,6 @@
 
 #include "Search/BlockSearch.h"
 
-#include "SegmentTrees.h"
-
 using namespace smem::solver;
 
 /// Joins the sections between which none of these items ends or none starts.
@@ -34,16 +32,15 @@ static void joinSections(std::vector<Item> &items, unsigned numSections) {
 /// The roots that have pins, or are live when the load is near its highest. If
 /// those are most of them, it is all.
 Order BlockSearch::chooseCore() {
-  int64_t highest = *std::max_element(loads.begin(), loads.end());
+  int64_t highest = highestLoads.getHighest({0, items.getNumSections()});
   double near =
       (0.94 - 0.06 * random.fraction()) * static_cast<double>(highest);
-  MaxTree tree(loads);
   Order roots = blocks->getRoots();
   Order chosen;
   for (unsigned root : roots) {
     const Item &item = blocks->getAll()[root];
     if (item.allowed.getPeriod() == kInfinity ||
-        static_cast<double>(tree.getHighest(item.span)) >= near)
+        static_cast<double>(highestLoads.getHighest(item.span)) >= near)
       chosen.push_back(root);
   }
   return 2 * chosen.size() > roots.size() ? roots : chosen;
@@ -60,7 +57,7 @@ void BlockSearch::startCore(Budget &budget) {
   joinSections(coreItems, items.getNumSections());
   ofCore.emplace(
       Items(std::move(coreItems), items.getGranule(), items.getPitches()),
-      random);
+      random, /*isComplete=*/false);
   budget.spend(blocks->getSteps() + size_t{200} * items.size());
   stepsLeft =
       kStepsPerRoot * static_cast<int64_t>(core.size()) * restarts.getLength();
@@ -68,13 +65,21 @@ void BlockSearch::startCore(Budget &budget) {
 
 void BlockSearch::startRest() {
   constexpr int64_t kStepsPerItem = 6'000;
-  Offsets offsets = ofCore->getOffsets();
+  Offsets ofRoots = ofCore->getOffsets();
   std::vector<EjectionSearch::Placement> placements(core.size());
   for (unsigned i = 0; i < core.size(); ++i)
-    placements[i] = {offsets[i], core[i]};
+    placements[i] = {ofRoots[i], core[i]};
   ofAll.emplace(*blocks, random);
   ofAll->startFrom(std::move(placements));
   stepsLeft = kStepsPerItem * items.size() * restarts.getLength();
+}
+
+Offsets BlockSearch::expandCore() const {
+  Offsets ofRoots = ofCore->getOffsets();
+  Offsets ofBuffers(items.size());
+  for (unsigned i = 0; i < core.size(); ++i)
+    blocks->place(core[i], ofRoots[i], ofBuffers);
+  return ofBuffers;
 }
 
 /// For each block, how likely it is that merging its stacks was a mistake. It
@@ -94,7 +99,7 @@ std::vector<double> BlockSearch::blameBlocks() const {
         blame[member] = blame[block];
     if (all[block].isFree())
       blame[block] *= kSeldomFactor;
-    if (loads[blocks->getSeam(block)] == limit)
+    if (items.getLoads()[blocks->getSeam(block)] == limit)
       blame[block] *= kSeldomFactor;
   }
   blame.erase(blame.begin(), blame.begin() + items.size());
@@ -132,8 +137,11 @@ Search::Outcome BlockSearch::run(int64_t newLimit, Budget &budget) {
         ofAll ? ofAll->run(limit, share) : ofCore->run(limit, share);
     budget.spend(steps - share.getRemaining());
     stepsLeft -= steps - share.getRemaining();
-    if (outcome == Outcome::Found && ofAll)
+    if (outcome == Outcome::Found &&
+        (ofAll || core.size() == blocks->getRoots().size())) {
+      offsets = ofAll ? ofAll->getOffsets() : expandCore();
       return outcome;
+    }
     if (outcome == Outcome::Found) {
       startRest();
     } else if (outcome == Outcome::Refuted || stepsLeft <= 0) {

@@ -5,6 +5,7 @@
 
 #include "Search/EjectionSearch.h"
 #include "Search/LineSearch.h"
+#include "SegmentTrees.h"
 
 namespace smem::solver {
 
@@ -12,10 +13,10 @@ namespace smem::solver {
 class BlockSearch final : public Search {
 public:
   BlockSearch(const Items &items, Random &random)
-      : items(items), random(random), loads(items.getLoads()) {}
+      : items(items), random(random), highestLoads(items.getLoads()) {}
 
   Outcome run(int64_t limit, Budget &budget) override;
-  Offsets getOffsets() const override { return ofAll->getOffsets(); }
+  Offsets getOffsets() const override { return offsets; }
   int64_t getLowerBound() const override { return 0; }
   bool isComplete() const override { return false; }
 
@@ -23,12 +24,13 @@ private:
   Order chooseCore();
   void startCore(Budget &budget);
   void startRest();
+  Offsets expandCore() const;
   std::vector<double> blameBlocks() const;
   void chooseCuts();
 
   const Items &items;
   Random &random;
-  std::vector<int64_t> loads;
+  MaxTree highestLoads;
   int64_t limit = -1;
   Order cuts;
   /// A run is the attempts from one that has no cuts to the next.
@@ -40,6 +42,7 @@ private:
   std::optional<LineSearch> ofCore;
   std::optional<EjectionSearch> ofAll;
   int64_t stepsLeft = 0;
+  Offsets offsets;
 };
 
 } // namespace smem::solver

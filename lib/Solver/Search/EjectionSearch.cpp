@@ -1,9 +1,10 @@
 //===- EjectionSearch.cpp - Local search on a line of time ----------------===//
 //
 // Each move takes an item from the pool, and puts it where the items in its way
-// weigh least. These go into the pool. An item that has to eject others gains
-// weight, so the ones that are hard to place end up staying. This follows the
-// guided ejection search of Nagata and Bräysy.
+// weigh least, less a discount for its contacts. These go into the pool. An
+// item that has to eject others gains weight, so the ones that are hard to
+// place end up staying. This follows the guided ejection search of Nagata and
+// Bräysy.
 //
 // It starts with blocks, of which there are few, and splits each that has
 // gained too much weight.
@@ -27,7 +28,7 @@ bool EjectionSearch::suits(const Items &items) {
 /// that have little slack. The mean over the buffers is 1.
 static std::vector<double> findBaseWeights(const Blocks &blocks) {
   const Items &buffers = blocks.getItems();
-  std::vector<int64_t> loads = buffers.getLoads();
+  const std::vector<int64_t> &loads = buffers.getLoads();
   auto highest =
       static_cast<double>(*std::max_element(loads.begin(), loads.end()));
   std::vector<double> times = {0};
@@ -38,8 +39,8 @@ static std::vector<double> findBaseWeights(const Blocks &blocks) {
   for (const Item &item : blocks.getAll()) {
     double length = times[item.span.end] - times[item.span.begin];
     double rarity = item.allowed.getRarity(buffers.getGranule());
-    weights.push_back(static_cast<double>(item.size) * length *
-                      std::sqrt(std::sqrt(length * rarity)));
+    double root = std::sqrt(static_cast<double>(item.size) * length);
+    weights.push_back(root * std::sqrt(root * std::sqrt(rarity)));
   }
   double total =
       std::accumulate(weights.begin(), weights.begin() + buffers.size(), 0.0);
@@ -50,8 +51,9 @@ static std::vector<double> findBaseWeights(const Blocks &blocks) {
 
 EjectionSearch::EjectionSearch(Blocks merged, Random &random)
     : blocks(std::move(merged)), items(blocks.getAll()), random(random),
-      pool(blocks.getRoots()), baseWeights(findBaseWeights(blocks)),
-      weights(baseWeights),
+      pool(blocks.getRoots()), contacts(blocks),
+      baseWeights(findBaseWeights(blocks)), weights(baseWeights),
+      snugness(items.size()),
       lastInserted(items.size(), std::numeric_limits<int>::min()) {
   constexpr size_t kMaxPairWeights = size_t{1} << 16;
   size_t size = 1;
@@ -107,27 +109,46 @@ unsigned EjectionSearch::takeFromPool() {
   return item;
 }
 
-/// Fails if the pins leave the item no place.
-std::optional<int64_t> EjectionSearch::chooseOffset(unsigned index) {
-  constexpr double kPairFactor = 3;
-  constexpr double kNoise = 0.1;
+double EjectionSearch::getCostOfEjecting(unsigned obstacle, unsigned item) {
+  constexpr double kPairFactor = 10;
+  constexpr double kSnugFactor = 0.3;
   // What just came in should stay for some moves, or they go round in circles.
   constexpr int64_t kRecentMoves = 6;
-  constexpr double kRecentFactor = 1.6;
-  constexpr double kCostPerWeight = 4096;
+  constexpr double kRecentFactor = 2;
+  // A shorter item finds a new place more easily.
+  constexpr double kShorterFactor = 0.6;
+  Span own = items[item].span;
+  Span its = items[obstacle].span;
+  int isShorter = int{own.begin <= its.begin} & int{its.end <= own.end} &
+                  int{its.size() < own.size()};
+  int isRecent = numMoves - lastInserted[obstacle] < kRecentMoves;
+  return (weights[obstacle] +
+          kPairFactor * baseWeights[obstacle] * getPairWeight(item, obstacle)) *
+         (1 + kSnugFactor * snugness[obstacle]) *
+         (1 + isRecent * (kRecentFactor - 1)) *
+         (1 + isShorter * (kShorterFactor - 1));
+}
+
+/// Fails if the pins leave the item no place.
+std::optional<int64_t> EjectionSearch::chooseOffset(unsigned index) {
+  constexpr double kNoise = 0.1;
   const Item &item = items[index];
   if (item.size > limit)
     return std::nullopt;
+  auto toCost = [](double weight) {
+    constexpr double kCostPerWeight = 4096;
+    return static_cast<int64_t>(
+        std::min<double>(1 + kCostPerWeight * weight, Obstacles::kMaxCost));
+  };
   obstacles.collect(*precedences, item);
+  double perValue = 0.75 * weights[index] + 2;
+  for (auto [begin, end, value] : contacts.collect(*precedences, item))
+    obstacles.addDiscount(begin, end, toCost(value * perValue));
   uint64_t salt = mixBits(random.below(1U << 31));
   auto getCost = [&](unsigned other) {
-    double weight = weights[other] + kPairFactor * baseWeights[other] *
-                                         getPairWeight(index, other);
-    weight *=
+    double noise =
         1 + kNoise * 0x1p-32 * static_cast<uint32_t>(mixBits(salt + other));
-    weight *= numMoves - lastInserted[other] < kRecentMoves ? kRecentFactor : 1;
-    auto cost = static_cast<int64_t>(
-        std::min<double>(1 + kCostPerWeight * weight, Obstacles::kMaxCost));
+    int64_t cost = toCost(getCostOfEjecting(other, index) * noise);
     return isFixed(other) ? Obstacles::kFixed : cost;
   };
   std::optional<Hole> hole =
@@ -147,10 +168,11 @@ void EjectionSearch::insert(unsigned item, int64_t offset) {
     pool.push_back(other);
     getPairWeight(item, other) += 1;
     getPairWeight(other, item) += 1;
-    weights[other] *= 0.98;
+    weights[other] *= 0.975;
   }
   if (!ejected.empty())
-    weights[item] += 0.6 * baseWeights[item] + 0.9;
+    weights[item] += 2 * (baseWeights[item] + 1);
+  snugness[item] = std::min(contacts.getValueAt(offset), 3.0);
   lastInserted[item] = numMoves;
   precedences->replace(ejected, item, offset, /*prefersUp=*/random.chance(50));
 
@@ -174,13 +196,13 @@ void EjectionSearch::split(unsigned block) {
 }
 
 Search::Outcome EjectionSearch::run(int64_t newLimit, Budget &budget) {
-  constexpr double kGrowthToSplit = 5;
+  constexpr double kGrowthToSplit = 10;
   newLimit -= newLimit % blocks.getItems().getGranule();
   if (newLimit != limit || !precedences)
     setLimit(newLimit);
   while (!pool.empty()) {
     budget.spend(std::exchange(steps, 0) + precedences->takeSteps() +
-                 obstacles.takeSteps());
+                 obstacles.takeSteps() + contacts.takeSteps());
     if (budget.isSpent())
       return Outcome::Unknown;
     unsigned item = takeFromPool();

@@ -4,6 +4,7 @@
 #define SMEM_LIB_SOLVER_SEARCH_EJECTIONSEARCH_H
 
 #include "Search/Blocks.h"
+#include "Search/Contacts.h"
 #include "Search/Obstacles.h"
 #include "Search/Search.h"
 
@@ -45,6 +46,7 @@ private:
   }
   void setLimit(int64_t newLimit);
   unsigned takeFromPool();
+  double getCostOfEjecting(unsigned obstacle, unsigned item);
   std::optional<int64_t> chooseOffset(unsigned index);
   void insert(unsigned item, int64_t offset);
   void split(unsigned block);
@@ -58,6 +60,7 @@ private:
   std::vector<Placement> start;
   Order pool;
   Obstacles obstacles;
+  Contacts contacts;
   Order ejected;
 
   std::vector<double> baseWeights;
@@ -65,6 +68,8 @@ private:
   std::vector<double> weights;
   /// How often two items ejected each other lately. Pairs may share an entry.
   std::vector<float> pairWeights;
+  /// What the contacts of each item were worth when it came in.
+  std::vector<double> snugness;
   std::vector<int64_t> lastInserted;
   int64_t numMoves = 0;
   size_t steps = 0;

@@ -8,8 +8,7 @@
 
 using namespace smem::solver;
 
-static std::vector<Item> makeItems(const Instance &instance) {
-  int64_t granule = instance.findGranule();
+static std::vector<Item> makeItems(const Instance &instance, int64_t granule) {
   std::vector<Item> items;
   for (unsigned i = 0; i < instance.size(); ++i) {
     const Buffer &buffer = instance[i];
@@ -30,16 +29,15 @@ static unsigned countSections(const std::vector<Item> &items) {
   return count;
 }
 
-Items::Items(const Instance &instance)
-    : Items(makeItems(instance), instance.findGranule(),
-            choosePitches(instance)) {}
+Items::Items(const Instance &instance, int64_t granule)
+    : Items(makeItems(instance, granule), granule, choosePitches(instance)) {}
 
 Items::Items(std::vector<Item> unsorted, int64_t granule,
              std::vector<int64_t> pitches)
     : items(std::move(unsorted)), granule(granule), pitches(std::move(pitches)),
       firstFrom(countSections(items) + 1), endingAt(firstFrom.size()),
-      endedBy(firstFrom.size(), size()), unplaced(1, size()),
-      numUnplaced(size()) {
+      loads(firstFrom.size()), endedBy(firstFrom.size(), size()),
+      unplaced(1, size()), numUnplaced(size()) {
   auto getKey = [](const Item &item) {
     return std::tuple(item.span.begin, ~item.span.end, -item.size,
                       -item.allowed.getPeriod(), item.index);
@@ -52,22 +50,15 @@ Items::Items(std::vector<Item> unsorted, int64_t granule,
     ++firstFrom[items[i].span.begin + 1];
     endingAt[items[i].span.end].push_back(i);
     unplaced.set(0, i);
+    loads[items[i].span.begin] += items[i].size;
+    loads[items[i].span.end] -= items[i].size;
   }
+  loads.pop_back();
+  std::partial_sum(loads.begin(), loads.end(), loads.begin());
   std::partial_sum(firstFrom.begin(), firstFrom.end(), firstFrom.begin());
   for (unsigned end = 1; end < endingAt.size(); ++end) {
     std::copy_n(endedBy[end - 1], endedBy.getNumWords(), endedBy[end]);
     for (unsigned item : endingAt[end])
       endedBy.set(end, item);
   }
-}
-
-std::vector<int64_t> Items::getLoads() const {
-  std::vector<int64_t> loads(firstFrom.size());
-  for (const Item &item : items) {
-    loads[item.span.begin] += item.size;
-    loads[item.span.end] -= item.size;
-  }
-  loads.pop_back();
-  std::partial_sum(loads.begin(), loads.end(), loads.begin());
-  return loads;
 }

@@ -34,7 +34,8 @@ struct Item {
 /// of them are unplaced.
 class Items {
 public:
-  explicit Items(const Instance &instance);
+  explicit Items(const Instance &instance)
+      : Items(instance, instance.findGranule()) {}
   /// No section may be empty.
   Items(std::vector<Item> unsorted, int64_t granule,
         std::vector<int64_t> pitches);
@@ -43,7 +44,7 @@ public:
   const Item &operator[](unsigned index) const { return items[index]; }
   unsigned getNumSections() const { return firstFrom.size() - 1; }
   /// The bytes of all items in each section.
-  std::vector<int64_t> getLoads() const;
+  const std::vector<int64_t> &getLoads() const { return loads; }
   bool areAllFree() const { return allFree; }
   /// A divisor of all offsets and ends, when no item could move down.
   int64_t getGranule() const { return granule; }
@@ -93,6 +94,8 @@ public:
   const Order &getEndingAt(unsigned end) const { return endingAt[end]; }
 
 private:
+  Items(const Instance &instance, int64_t granule);
+
   std::vector<Item> items;
   bool allFree = true;
   int64_t granule;
@@ -100,6 +103,7 @@ private:
   /// For each section, the first item that begins there or later.
   std::vector<unsigned> firstFrom;
   std::vector<Order> endingAt;
+  std::vector<int64_t> loads;
   BitMatrix endedBy;
   BitMatrix unplaced;
   unsigned numUnplaced;

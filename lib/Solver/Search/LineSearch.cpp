@@ -24,16 +24,11 @@ using Kind = Terrain::Change::Kind;
 
 static constexpr int64_t kLineFailuresPerRestart = 40;
 
-LineSearch::LineSearch(const Instance &instance, Random &random)
-    : LineSearch(Items(instance), random) {
-  complete = instance.isLine();
-}
-
-LineSearch::LineSearch(Items unplaced, Random &random)
-    : random(random), terrain(std::move(unplaced)), items(terrain.getItems()),
-      preferences(terrain, random), restarts(kLineFailuresPerRestart),
-      moves(terrain.getNumSections()), deepest(items.size()),
-      coverSteps(moves.size() + 1) {}
+LineSearch::LineSearch(Items unplaced, Random &random, bool isComplete)
+    : complete(isComplete), random(random), terrain(std::move(unplaced)),
+      items(terrain.getItems()), preferences(terrain, random),
+      restarts(kLineFailuresPerRestart), moves(terrain.getNumSections()),
+      deepest(items.size()), coverSteps(moves.size() + 1) {}
 
 /// Collects the items that may be placed next, and how many cover each section.
 LineSearch::Tops LineSearch::findCandidates(Span valley) {

@@ -17,9 +17,8 @@ constexpr unsigned kMaxLineSize = 8192;
 /// lifetimes, so it is complete only if the instance is a line.
 class LineSearch final : public Search {
 public:
-  LineSearch(const Instance &instance, Random &random);
   /// The offsets that it finds are in the order of the items' indices.
-  LineSearch(Items unplaced, Random &random);
+  LineSearch(Items unplaced, Random &random, bool isComplete);
 
   Outcome run(int64_t limit, Budget &budget) override;
   Offsets getOffsets() const override;
@@ -60,7 +59,7 @@ private:
   void undoTo(size_t depth);
   void restart();
 
-  bool complete = false;
+  bool complete;
   Random &random;
   Terrain terrain;
   const Items &items;

@@ -27,6 +27,7 @@ void Obstacles::collect(const Precedences &precedences, const Item &item) {
              std::min(precedences.getLowestTop(other), top), other};
     kept += kept->begin < kept->end;
   }
+  edges.clear();
   count = kept - obstacles.data();
   steps += 200 + order.size() + 12 * count;
 }
@@ -65,7 +66,7 @@ void Obstacles::sortEdges() {
 std::optional<Hole> Obstacles::sweep(const OffsetSet &allowed, Random &random) {
   edges.push_back({end, 0});
   std::optional<Hole> cheapest;
-  int64_t least = kFixed - 1;
+  int64_t least = kFixed / 2;
   size_t numTies = 0;
   int64_t cost = 0;
   int64_t begin = 0;

@@ -13,8 +13,9 @@ namespace smem::solver {
 /// way at some offsets.
 class Obstacles {
 public:
-  /// The cost of an obstacle that must stay. Others cost from 1 to `kMaxCost`.
-  static constexpr int64_t kFixed = int64_t{1} << 48;
+  /// The cost of an obstacle that must stay. Others cost from 1 to `kMaxCost`,
+  /// which also bounds a discount. All of those add up to less than half of it.
+  static constexpr int64_t kFixed = int64_t{1} << 49;
   static constexpr int64_t kMaxCost = int64_t{1} << 33;
 
   /// In the way at the offsets [begin, end).
@@ -25,17 +26,23 @@ public:
   };
 
   void collect(const Precedences &precedences, const Item &item);
+  /// Lowers the cost of the offsets [begin, end), until the next `collect`.
+  void addDiscount(int64_t begin, int64_t end, int64_t amount) {
+    edges.push_back({begin, -amount});
+    edges.push_back({end, amount});
+  }
 
   /// Offsets at which the obstacles cost least, of which the first is allowed.
   /// Fails if a fixed one is at each allowed offset.
   template <typename Fn>
   std::optional<Hole> findCheapest(const OffsetSet &allowed, Random &random,
                                    Fn getCost) {
-    edges.resize(2 * count);
+    size_t first = edges.size();
+    edges.resize(first + 2 * count);
     for (size_t i = 0; i < count; ++i) {
       int64_t cost = getCost(obstacles[i].item);
-      edges[2 * i] = {obstacles[i].begin, cost};
-      edges[2 * i + 1] = {obstacles[i].end, -cost};
+      edges[first + 2 * i] = {obstacles[i].begin, cost};
+      edges[first + 2 * i + 1] = {obstacles[i].end, -cost};
     }
     sortEdges();
     return sweep(allowed, random);

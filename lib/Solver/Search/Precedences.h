@@ -22,6 +22,7 @@ public:
 
   int64_t getLimit() const { return limit; }
   Span getSpan(unsigned item) const { return items[item].span; }
+  bool has(unsigned item) const { return isIn[item]; }
   /// The items that are in, each after all that lie below it.
   const Order &getOrder() const { return order; }
   /// Where an item ends if all slide down.

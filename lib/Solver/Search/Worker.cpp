@@ -41,7 +41,10 @@ Worker::Worker(const Instance &instance, unsigned seed, unsigned index)
   // Beside local searches, they get more while they may still decide it.
   int64_t share = items && instance.size() < 64 ? 6 : 1;
   if (instance.getProblem().conflicts.empty())
-    methods.push_back({std::make_unique<LineSearch>(instance, random), share});
+    methods.push_back(
+        {std::make_unique<LineSearch>(items ? *items : Items(instance), random,
+                                      instance.isLine()),
+         share});
   if (!isComplete() && canListPairs(instance))
     methods.push_back({std::make_unique<GraphSearch>(instance, random)});
   // With pins, only one worker adds it, since tight problems need the rest.
@@ -55,7 +58,7 @@ Worker::Worker(const Instance &instance, unsigned seed, unsigned index)
 void Worker::addLocalSearches() {
   if (!EjectionSearch::suits(items.emplace(instance)))
     return;
-  std::vector<int64_t> loads = instance.getLoads();
+  const std::vector<int64_t> &loads = items->getLoads();
   int64_t load = *std::max_element(loads.begin(), loads.end());
   maxTightLimit = addSaturating(load, load / 64);
   Blocks blocks(*items);
@@ -66,9 +69,14 @@ void Worker::addLocalSearches() {
                          /*tightShare=*/4});
     return;
   }
-  bool favorsBlocks = hasBlocks && instance.getPinned().empty();
+  bool hasPins = !instance.getPinned().empty();
+  bool favorsBlocks = hasBlocks && !hasPins;
   methods.push_back({std::make_unique<BlockSearch>(*items, random),
-                     /*tightShare=*/favorsBlocks ? 12 : 3, /*looseShare=*/1});
+                     /*tightShare=*/
+                         favorsBlocks ? 12
+                     : hasPins        ? 1
+                                      : 3,
+                     /*looseShare=*/1});
   methods.push_back(
       {std::make_unique<EjectionSearch>(std::move(blocks), random),
        /*tightShare=*/favorsBlocks ? 1 : 6, /*looseShare=*/6});
