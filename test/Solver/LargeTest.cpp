@@ -41,19 +41,41 @@ TEST(Large, NearlyAllAreLive) {
   expectNearBound(makeProblem(10000, getLifetime), 1);
 }
 
-TEST(Large, RepairsThePeakOfWidelyVaryingSizes) {
-  Random random(9);
+static Problem makeWidelyVaryingSizes(unsigned seed) {
+  Random random(seed);
   Problem problem;
   for (int64_t i = 0; i < 12'000; ++i) {
     int64_t scale = int64_t{1} << random.between(6, 19);
     problem.buffers.push_back(makeBuffer(random.between(scale, 2 * scale),
                                          {{i, i + random.between(1, 1000)}}));
   }
+  return problem;
+}
+
+TEST(Large, RepairsThePeakOfWidelyVaryingSizes) {
+  Problem problem = makeWidelyVaryingSizes(9);
   Solution first = solveWith(problem, "exact", /*effort=*/0);
   Solution repaired = solveWith(problem, "exact", /*effort=*/16);
   EXPECT_TRUE(isValidPlacement(problem, repaired.offsets));
-  EXPECT_LT(4 * (repaired.peak - first.lowerBound),
-            3 * (first.peak - first.lowerBound));
+  EXPECT_GT(first.peak, first.lowerBound * 1.01);
+  EXPECT_EQ(repaired.peak, first.lowerBound);
+}
+
+TEST(Large, LongRepairsGainWithEffortOnAnyNumberOfThreads) {
+  Problem problem = makeWidelyVaryingSizes(7);
+  Options options;
+  options.strategy = "exact";
+  Solution solution = solveWith(problem, "exact", /*effort=*/0);
+  for (unsigned effort : {1, 4, 12, 32}) {
+    options.effort = effort;
+    Solution next = solveWith(problem, options);
+    EXPECT_LE(next.peak, solution.peak) << effort;
+    solution = std::move(next);
+  }
+  EXPECT_TRUE(isValidPlacement(problem, solution.offsets));
+  EXPECT_LE(solution.peak, solution.lowerBound * 1.005);
+  options.threads = 2;
+  EXPECT_EQ(solveWith(problem, options).offsets, solution.offsets);
 }
 
 TEST(Large, FindsTheCliquesOfTwoMillionConflicts) {

@@ -94,9 +94,9 @@ TEST(LocalSearch, ThreadsBuffersBetweenPins) {
   unsigned numFitting = 0;
   for (unsigned seed = 0; seed < 40; ++seed) {
     Random random(seed);
-    Problem problem = makeCutProblem(random, 250, 1024, 20);
+    Problem problem = makeCutProblem(random, 300, 1024, 10);
     constrain(problem, random, 1, 10);
-    numFitting += fits(problem, /*effort=*/8);
+    numFitting += fits(problem, /*effort=*/4);
   }
   EXPECT_GE(numFitting, 37U);
 }

@@ -39,6 +39,7 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
   auto startClimb = [&] {
     climb = makeHillClimb(instance, options, ofHillClimb.emplace(start));
   };
+  int64_t steps = getFirstFitSteps(instance);
   // With pins or padding, it is often the first to meet a capacity.
   bool climbsEarly =
       options.anyFit && isFirstFitCheap(instance) &&
@@ -53,7 +54,6 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
   std::unique_ptr<Task> exact = startExact(instance, options, ofExact);
   if (!exact)
     return;
-  int64_t steps = getFirstFitSteps(instance);
   if (!isFirstFitCheap(instance) &&
       (!isWorthFirstFit(instance) || steps > getSteps(options)))
     return exact->run(best);
@@ -62,22 +62,12 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
   // up costs more than the first placements of all the others.
   constexpr int64_t kHeadStart = 400'000;
   constexpr unsigned kMinSizeToSearchLater = 64;
-  int64_t exactDelay = 0;
-  int64_t othersDelay = steps;
-  // `exact` has two workers, so this gives the others a third of the time.
-  unsigned othersShare = 1;
-  if (instance.getGraph()) {
-    bool searchesLater = !instance.getPinned().empty() &&
-                         instance.size() >= kMinSizeToSearchLater;
-    exactDelay = searchesLater ? steps : 0;
-    othersDelay = searchesLater ? 0 : kHeadStart;
-    steps = 0;
-  } else if (climbsEarly) {
-    // A few swaps cost less than setting up a large search.
-    othersShare = 2;
-    othersDelay = 0;
-    exactDelay = steps / 2;
-  }
+  bool isSmall = instance.getGraph() != nullptr;
+  bool climbsFirst = isSmall ? !instance.getPinned().empty() &&
+                                   instance.size() >= kMinSizeToSearchLater
+                             : climbsEarly;
+  int64_t exactDelay = climbsFirst ? (isSmall ? 4 : 1) * steps : 0;
+  int64_t othersDelay = climbsFirst ? 0 : isSmall ? kHeadStart : steps;
   auto others = std::make_unique<Schedule>();
   for (Strategy *strategy :
        {runBestFit, runColoring, runStorageGroups, runNoReuse}) {
@@ -85,18 +75,20 @@ void smem::solver::runAuto(const Instance &instance, const Options &options,
       Incumbent own = start;
       strategy(instance, options, own);
     };
-    others->add(std::make_unique<Once>(runAlone, steps), 1,
+    // On a small problem, they are no more than a few turns of the search.
+    others->add(std::make_unique<Once>(runAlone, isSmall ? 0 : steps), 1,
                 /*delay=*/climbsEarly ? steps / 2 : 0);
   }
   if (!climb)
     startClimb();
   // On a small line, the searches soon overtake all but its first placements.
-  if (instance.isLine() && instance.getGraph())
+  if (instance.isLine() && isSmall)
     climb = std::make_unique<Fading>(std::move(climb));
   others->add(std::move(climb), 1);
 
+  // `exact` has two workers, so the others get a third of the time.
   Schedule all;
   all.add(std::move(exact), 1, exactDelay);
-  all.add(std::move(others), othersShare, othersDelay);
+  all.add(std::move(others), 1, othersDelay);
   all.run(best);
 }
