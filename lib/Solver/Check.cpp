@@ -142,7 +142,10 @@ static std::optional<Error> checkTotal(const Problem &problem) {
     for (int64_t term : {rise, buffer.size, alignment - before})
       if (alignment == kInfinity || __builtin_add_overflow(total, term, &total))
         return Error{ErrorKind::Overflow,
-                     "the total size of the buffers overflows 64 bits",
+                     std::string(highestPin > 0
+                                     ? "the highest pinned offset plus "
+                                     : "") +
+                         "the total size of the buffers overflows 64 bits",
                      {i}};
   }
   return std::nullopt;

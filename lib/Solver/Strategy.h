@@ -45,7 +45,7 @@ std::unique_ptr<Task> makeNarrowing(const Instance &instance,
 bool isWorthFirstFit(const Instance &instance);
 /// Whether a problem gets first fit whatever the effort.
 inline bool isFirstFitCheap(const Instance &instance) {
-  return instance.size() <= 32'768;
+  return instance.getMovable().size() <= 32'768;
 }
 /// The steps that one of the strategies that build on first fit is charged.
 int64_t getFirstFitSteps(const Instance &instance);

@@ -71,7 +71,8 @@ TEST(CheckProblem, RejectsOverflow) {
   std::string message = "the total size of the buffers overflows 64 bits";
   expectBadBuffer(makeBuffer(INT64_MAX - 2), Kind::Overflow, message);
   expectBadBuffer(makeBuffer(1, {}, INT64_MAX), Kind::Overflow, message);
-  expectBadBuffer(makeBuffer(1, {}, 1, INT64_MAX - 2), Kind::Overflow, message);
+  expectBadBuffer(makeBuffer(1, {}, 1, INT64_MAX - 2), Kind::Overflow,
+                  "the highest pinned offset plus " + message);
   expectBadBuffer(
       makeBuffer(1, {}, 1, INT64_MAX), Kind::Overflow,
       "pinned offset 9223372036854775807 plus size 1 overflows 64 bits");

@@ -78,6 +78,43 @@ TEST(Large, LongRepairsGainWithEffortOnAnyNumberOfThreads) {
   EXPECT_EQ(solveWith(problem, options).offsets, solution.offsets);
 }
 
+TEST(Large, AutoTriesAllStrategiesIfFewBuffersCanMove) {
+  Problem problem = makeProblem(
+      40'000, [](Random &random, int64_t i) -> std::vector<Interval> {
+        return {{i, i + random.between(1, 60)}};
+      });
+  Solution layout = solveWith(problem, "best-fit");
+  for (size_t i = 0; i < problem.buffers.size(); ++i)
+    if (i % 20 != 0)
+      problem.buffers[i].pinnedOffset = layout.offsets[i];
+  for (const char *strategy : {"best-fit", "hill-climb"})
+    EXPECT_LE(solveWith(problem).peak, solveWith(problem, strategy).peak);
+}
+
+TEST(Large, CanStopWithinOneDescentOfADenseSearch) {
+  Random random(5);
+  Problem problem;
+  for (unsigned i = 0; i < 1000; ++i) {
+    int64_t start = random.between(0, 300);
+    int64_t pause = start + random.between(1, 40);
+    int64_t resumption = pause + random.between(1, 60);
+    problem.buffers.push_back(makeBuffer(
+        random.between(1, 20),
+        {{start, pause}, {resumption, resumption + random.between(1, 40)}},
+        random.between(1, 8)));
+  }
+  Options options;
+  options.strategy = "exact";
+  options.effort = 64;
+  unsigned numPolls = 0;
+  options.shouldStop = [&] {
+    ++numPolls;
+    return false;
+  };
+  EXPECT_TRUE(isValidPlacement(problem, solveWith(problem, options).offsets));
+  EXPECT_GE(numPolls, 20U);
+}
+
 TEST(Large, FindsTheCliquesOfTwoMillionConflicts) {
   constexpr unsigned kGroupSize = 1500;
   Problem problem = makeProblem(int64_t{2} * kGroupSize, [](Random &, int64_t) {

@@ -110,6 +110,8 @@ def test_reads_flag_files_in_their_place(tmp_path, encoding, newline):
         ("--flagfile=.\n", "cannot read the flag file '.'"),
         ("--flagfile=flags\n", "it includes itself"),
         ("--flagfile=absent\n", "cannot read the flag file 'absent'"),
+        ("--output=./flags\n", "would replace the flag file"),
+        ("--report=flags\n--report-format=json\n", "would replace the flag file"),
         ("#" * 2**20 + "\n", "larger than the limit of 1 MiB"),
     ],
     ids=[
@@ -121,12 +123,15 @@ def test_reads_flag_files_in_their_place(tmp_path, encoding, newline):
         "folder",
         "cycle",
         "absent",
+        "output",
+        "report",
         "huge",
     ],
 )
 def test_refuses_a_bad_flag_file(tmp_path, text, message):
     (tmp_path / "flags").write_text(text)
     result = solve("--flagfile=flags")
+    assert (tmp_path / "flags").read_bytes() == text.encode()
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
 

@@ -65,16 +65,22 @@ static bool checkWritten(const std::string &path, std::error_code error) {
   return !error;
 }
 
+bool smem::tool::checkKeeps(const std::string &output, const std::string &path,
+                            StringRef what) {
+  if (output == "-" || !fs::is_regular_file(output) ||
+      !fs::equivalent(output, path))
+    return true;
+  complain("the output would replace the " + what + ", '" + output + "'");
+  return false;
+}
+
 bool smem::tool::checkOutput(const std::string &output,
                              const std::string &input) {
   if (output.empty() || output == "-")
     return true;
-  if (fs::is_regular_file(output) &&
-      fs::equivalent(output,
-                     input.empty() || input == "-" ? "/dev/stdin" : input)) {
-    complain("the output would replace the problem, '" + output + "'");
+  if (!checkKeeps(output, input.empty() || input == "-" ? "/dev/stdin" : input,
+                  "problem"))
     return false;
-  }
   if (fs::is_directory(output))
     return checkWritten(output, make_error_code(std::errc::is_a_directory));
   // The dot makes a file in the place of the folder an error.

@@ -28,6 +28,9 @@ struct TableFile : solver::Table {
 /// Finds out before a long search that its result would be lost, or would
 /// replace the problem.
 bool checkOutput(const std::string &output, const std::string &input);
+/// Complains if the output is the file at `path`, which `what` describes.
+bool checkKeeps(const std::string &output, const std::string &path,
+                llvm::StringRef what);
 
 /// A regular file is replaced whole or not at all.
 bool writeFile(const std::string &path, llvm::StringRef text);

@@ -268,12 +268,12 @@ std::optional<Flags> smem::tool::parseFlags(int argc, char **argv) {
 
   cl::HideUnrelatedOptions(category);
   smem::setVersionPrinter("smem-solve");
-  std::optional<std::vector<std::string>> arguments =
+  std::optional<Respelled> respelled =
       respell(ArrayRef(argv, argc).drop_front());
-  if (!arguments)
+  if (!respelled)
     return std::nullopt;
   std::vector<const char *> words = {argv[0]};
-  for (const std::string &argument : *arguments)
+  for (const std::string &argument : respelled->arguments)
     words.push_back(argument.c_str());
   if (!cl::ParseCommandLineOptions(
           static_cast<int>(words.size()), words.data(),
@@ -282,5 +282,10 @@ std::optional<Flags> smem::tool::parseFlags(int argc, char **argv) {
           "found,\nand with 2 on bad input or unwritable output.\n",
           &errs()))
     return std::nullopt;
-  return readFlags();
+  std::optional<Flags> flags = readFlags();
+  for (const std::string &path : respelled->flagFiles)
+    if (flags && !(checkKeeps(flags->output, path, "flag file") &&
+                   checkKeeps(flags->report, path, "flag file")))
+      return std::nullopt;
+  return flags;
 }

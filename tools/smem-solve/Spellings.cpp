@@ -48,7 +48,7 @@ class Speller {
 public:
   /// `where` is their place in a flag file, if they come from one.
   bool add(ArrayRef<std::string> arguments, const std::string &where = "");
-  std::optional<std::vector<std::string>> finish() const;
+  std::optional<Respelled> finish() const;
 
 private:
   struct Argument {
@@ -62,7 +62,7 @@ private:
 
   std::vector<Argument> all;
   StringSet<> mayBeUnknown;
-  unsigned numFiles = 0;
+  std::vector<std::string> files;
 };
 } // namespace
 
@@ -109,7 +109,8 @@ bool Speller::addFile(const std::string &path) {
     complain("cannot read the flag file '" + path + "': " + why);
     return false;
   };
-  if (++numFiles > kMaxFiles)
+  files.push_back(path);
+  if (files.size() > kMaxFiles)
     return refuse("it includes itself, or there are more than 100 flag files");
   // A pipe has no size to ask for.
   std::string bytes(kMaxBytes + 1, '\0');
@@ -146,7 +147,7 @@ bool Speller::addFile(const std::string &path) {
   return true;
 }
 
-std::optional<std::vector<std::string>> Speller::finish() const {
+std::optional<Respelled> Speller::finish() const {
   bool hasInput = any_of(
       all, [](const Argument &argument) { return argument.name == "input"; });
   std::vector<std::string> kept;
@@ -169,11 +170,10 @@ std::optional<std::vector<std::string>> Speller::finish() const {
     hasInput |= ownName.empty();
     kept.push_back(text);
   }
-  return kept;
+  return Respelled{kept, files};
 }
 
-std::optional<std::vector<std::string>>
-smem::tool::respell(ArrayRef<char *> arguments) {
+std::optional<Respelled> smem::tool::respell(ArrayRef<char *> arguments) {
   Speller speller;
   if (!speller.add(
           std::vector<std::string>(arguments.begin(), arguments.end())))

@@ -11,12 +11,17 @@
 
 namespace smem::tool {
 
+struct Respelled {
+  std::vector<std::string> arguments;
+  /// The paths of those that were read.
+  std::vector<std::string> flagFiles;
+};
+
 /// Rewrites arguments for LLVM's parser, whose options must be registered. It
 /// reads each `--flagfile`, drops the unknown flags that `--undefok` names, and
 /// respells the hyphenated flags of MiniMalloc's Python command. Reports what
 /// is wrong, if anything.
-std::optional<std::vector<std::string>>
-respell(llvm::ArrayRef<char *> arguments);
+std::optional<Respelled> respell(llvm::ArrayRef<char *> arguments);
 
 } // namespace smem::tool
 

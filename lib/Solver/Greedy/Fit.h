@@ -47,6 +47,11 @@ private:
   int64_t top = 0;
 };
 
+/// The steps that it takes to put the pins of a large instance into a placer.
+inline size_t getPinningCost(const Instance &instance) {
+  return 500 * instance.getPinned().size();
+}
+
 } // namespace smem::solver
 
 #endif // SMEM_LIB_SOLVER_GREEDY_FIT_H

@@ -33,8 +33,10 @@ size_t Skyline::getCost(const Instance &instance) {
     return 1024 * (instance.size() + instance.getEvents().size()) +
            64 * instance.getProblem().conflicts.size();
   return size_t{220} * instance.size() +
-         (isCompacted(instance) ? getPlacingCost(instance)
-                                : 8 * instance.getProblem().conflicts.size());
+         (isCompacted(instance)
+              ? getPlacingCost(instance)
+              : getPinningCost(instance) +
+                    8 * instance.getProblem().conflicts.size());
 }
 
 void Skyline::start(unsigned style) {

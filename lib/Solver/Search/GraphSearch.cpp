@@ -396,10 +396,17 @@ bool GraphSearch::decide(Group group) {
   return rest.begin == rest.end || (!isKnownDeadEnd(rest) && propagate(rest));
 }
 
-/// Places items until all are placed, which returns true, or a dead end.
+/// Places items until all are placed, which returns true, or a dead end. It
+/// goes on beyond the budget, since the next run may have another limit, but
+/// only so far: then it sets `isPaused`.
 bool GraphSearch::descend() {
+  constexpr int64_t kMaxOverdraft = 32'000'000;
   bool isPropagated = true;
   while (!decisions.empty()) {
+    if (isPropagated && budget.getRemaining() < -kMaxOverdraft) {
+      isPaused = true;
+      return false;
+    }
     Decision &last = decisions.back();
     if (last.solvedEnd == last.group.end) {
       decisions.pop_back();
@@ -430,6 +437,7 @@ GraphSearch::Group GraphSearch::backtrack() {
 GraphSearch::Group GraphSearch::restart() {
   undo(0);
   decisions.clear();
+  isPaused = false;
   leastExcess = kInfinity;
   for (CliqueState &clique : cliques)
     clique.numFailures -= clique.numFailures / 4;
@@ -438,12 +446,15 @@ GraphSearch::Group GraphSearch::restart() {
 
 Search::Outcome GraphSearch::solve(Group group) {
   while (!budget.isSpent()) {
-    if (!propagate(group)) {
+    bool resumes = std::exchange(isPaused, false);
+    if (!resumes && !propagate(group)) {
       if (group.isFresh)
         recordDeadEnd(group);
-    } else if (decide(group) && descend()) {
+    } else if ((resumes || decide(group)) && descend()) {
       return Outcome::Found;
     }
+    if (isPaused)
+      break;
     if (decisions.empty())
       return Outcome::Refuted;
     group = restarts.isDue() ? restart() : backtrack();

@@ -138,6 +138,8 @@ private:
   Restarts restarts;
   /// What to go on with, in a run that is not decided yet.
   std::optional<Group> openGroup;
+  /// Whether it goes on with `descend` instead.
+  bool isPaused = false;
 
   std::vector<unsigned> unplaced;
   std::vector<Decision> decisions;

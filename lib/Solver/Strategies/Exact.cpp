@@ -17,7 +17,8 @@ bool smem::solver::isWorthFirstFit(const Instance &instance) {
 int64_t smem::solver::getFirstFitSteps(const Instance &instance) {
   return static_cast<int64_t>(instance.getGraph()
                                   ? getPlacingCost(instance)
-                                  : 2'000 * size_t{instance.size()});
+                                  : 2'000 * instance.getMovable().size() +
+                                        getPinningCost(instance));
 }
 
 namespace {
