@@ -15,7 +15,7 @@ constexpr unsigned kNumWorkers = 2;
 /// returns true, since one thread then never starts the second.
 template <typename Job>
 unsigned runWorkers(unsigned threads, int64_t steps, Job job) {
-  constexpr int64_t kStepsWorthAThread = 100'000;
+  constexpr int64_t kStepsWorthAThread = 200'000;
   bool isParallel = threads > 1 && steps >= kStepsWorthAThread;
   auto second =
       std::async(isParallel ? std::launch::async | std::launch::deferred
