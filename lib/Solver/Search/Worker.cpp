@@ -71,12 +71,9 @@ void Worker::addLocalSearches() {
   }
   bool hasPins = !instance.getPinned().empty();
   bool favorsBlocks = hasBlocks && !hasPins;
+  int64_t blockShare = favorsBlocks ? 12 : hasPins ? 1 : 3;
   methods.push_back({std::make_unique<BlockSearch>(*items, random),
-                     /*tightShare=*/
-                         favorsBlocks ? 12
-                     : hasPins        ? 1
-                                      : 3,
-                     /*looseShare=*/1});
+                     /*tightShare=*/blockShare, /*looseShare=*/1});
   methods.push_back(
       {std::make_unique<EjectionSearch>(std::move(blocks), random),
        /*tightShare=*/favorsBlocks ? 1 : 6, /*looseShare=*/6});
