@@ -32,7 +32,7 @@ static void joinSections(std::vector<Item> &items, unsigned numSections) {
 /// The roots that have pins, or are live when the load is near its highest. If
 /// those are most of them, it is all.
 Order BlockSearch::chooseCore() {
-  int64_t highest = highestLoads.getHighest({0, items.getNumSections()});
+  int64_t highest = items.getHighestLoad();
   double near =
       (0.94 - 0.06 * random.fraction()) * static_cast<double>(highest);
   Order roots = blocks->getRoots();

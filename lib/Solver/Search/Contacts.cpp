@@ -10,8 +10,7 @@ Contacts::Contacts(const Blocks &blocks)
     : items(blocks.getAll()),
       boundaries(blocks.getItems().getNumSections() + 1) {
   const std::vector<int64_t> &loads = blocks.getItems().getLoads();
-  auto highest =
-      static_cast<double>(*std::max_element(loads.begin(), loads.end()));
+  auto highest = static_cast<double>(blocks.getItems().getHighestLoad());
   std::vector<unsigned> numBuffers(boundaries.size());
   for (unsigned i = 0; i < items.size(); ++i) {
     for (unsigned time : {items[i].span.begin, items[i].span.end}) {

@@ -28,11 +28,9 @@ bool EjectionSearch::suits(const Items &items) {
 /// that have little slack. The mean over the buffers is 1.
 static std::vector<double> findBaseWeights(const Blocks &blocks) {
   const Items &buffers = blocks.getItems();
-  const std::vector<int64_t> &loads = buffers.getLoads();
-  auto highest =
-      static_cast<double>(*std::max_element(loads.begin(), loads.end()));
+  auto highest = static_cast<double>(buffers.getHighestLoad());
   std::vector<double> times = {0};
-  for (int64_t load : loads)
+  for (int64_t load : buffers.getLoads())
     times.push_back(times.back() +
                     1 / (1.05 - static_cast<double>(load) / highest));
   std::vector<double> weights;

@@ -45,6 +45,9 @@ public:
   unsigned getNumSections() const { return firstFrom.size() - 1; }
   /// The bytes of all items in each section.
   const std::vector<int64_t> &getLoads() const { return loads; }
+  int64_t getHighestLoad() const {
+    return *std::max_element(loads.begin(), loads.end());
+  }
   bool areAllFree() const { return allFree; }
   /// A divisor of all offsets and ends, when no item could move down.
   int64_t getGranule() const { return granule; }

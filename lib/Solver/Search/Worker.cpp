@@ -58,8 +58,7 @@ Worker::Worker(const Instance &instance, unsigned seed, unsigned index)
 void Worker::addLocalSearches() {
   if (!EjectionSearch::suits(items.emplace(instance)))
     return;
-  const std::vector<int64_t> &loads = items->getLoads();
-  int64_t load = *std::max_element(loads.begin(), loads.end());
+  int64_t load = items->getHighestLoad();
   maxTightLimit = addSaturating(load, load / 64);
   Blocks blocks(*items);
   bool hasBlocks = 16 * blocks.getNumBlocks() >= items->size();
